@@ -15,6 +15,8 @@ export interface PlacedPane {
   width: number;
   height: number;
   paint(surface: Surface, state: State): void;
+  /** It shows no figure of a reading. */
+  still?: boolean;
 }
 
 /** The dashboard's panes that have room, each in its place. */
@@ -22,35 +24,44 @@ export function placePanes(layout: Layout, columns: number): PlacedPane[] {
   const { devicesRows, noticeRows, chartRows, charts, lowerRows, queueColumns, side, sideColumns, eventRows } = layout;
   const lower = devicesRows + chartRows;
   const edge = (chart: number): number => Math.round((chart * columns) / charts.length);
-  const place = (
-    name: string,
-    paint: PlacedPane["paint"],
-    left: number,
-    top: number,
-    width: number,
-    height: number,
-  ): PlacedPane => ({ name, paint, left, top, width, height });
-  return [
-    place("devices", (surface, state) => paintDevices(surface, state, noticeRows), 0, 0, columns, devicesRows),
-    ...charts.map((name, at) =>
-      place(
+  const sideRows = lowerRows - eventRows;
+  const panes: PlacedPane[] = [
+    {
+      name: "devices",
+      paint: (surface, state) => paintDevices(surface, state, noticeRows),
+      left: 0,
+      top: 0,
+      width: columns,
+      height: devicesRows,
+    },
+    ...charts.map(
+      (name, at): PlacedPane => ({
         name,
-        (surface, state) => paintChart(surface, state, name),
-        edge(at),
-        devicesRows,
-        edge(at + 1) - edge(at),
-        chartRows,
-      ),
+        paint: (surface, state) => paintChart(surface, state, name),
+        left: edge(at),
+        top: devicesRows,
+        width: edge(at + 1) - edge(at),
+        height: chartRows,
+      }),
     ),
-    place("queue", paintQueue, 0, lower, queueColumns, lowerRows),
-    place(
-      side,
-      side === "processes" ? paintProcesses : paintCores,
-      queueColumns,
-      lower,
-      sideColumns,
-      lowerRows - eventRows,
-    ),
-    place("events", paintEvents, queueColumns, lower + lowerRows - eventRows, sideColumns, eventRows),
-  ].filter(({ width, height }) => width > 0 && height > 0);
+    { name: "queue", paint: paintQueue, still: true, left: 0, top: lower, width: queueColumns, height: lowerRows },
+    {
+      name: side,
+      paint: side === "processes" ? paintProcesses : paintCores,
+      left: queueColumns,
+      top: lower,
+      width: sideColumns,
+      height: sideRows,
+    },
+    {
+      name: "events",
+      paint: paintEvents,
+      still: true,
+      left: queueColumns,
+      top: lower + sideRows,
+      width: sideColumns,
+      height: eventRows,
+    },
+  ];
+  return panes.filter(({ width, height }) => width > 0 && height > 0);
 }

@@ -25,27 +25,18 @@ function shapeOf(state: State): Shape {
   };
 }
 
-/** The usual tick: only readings are new, and neither the rows nor the keys on offer depend on them. */
-function onlyReadingsChanged(before: State, now: State): boolean {
-  const [old, fresh] = [before.snapshot, now.snapshot];
-  if (!old || !fresh || now.page || now.fleet || now.focus === "processes") return false;
-  if (old.gpus.length !== fresh.gpus.length || JSON.stringify(old.notices) !== JSON.stringify(fresh.notices))
-    return false;
-  return (Object.keys(now) as (keyof State)[]).every(
-    (key) => key === "snapshot" || key === "events" || before[key] === now[key],
-  );
-}
-
 /** Gives the store's shape, as the same object for as long as it is the same. */
 export function followShape(store: Store): () => Shape {
-  let { state } = store;
+  let { state, revision } = store;
   let shape = shapeOf(state);
   return () => {
-    if (state !== store.state && !onlyReadingsChanged(state, store.state)) {
+    // The keys on offer for a process depend on the reading that lists it.
+    const onProcess = state.focus === "processes" || state.page?.kind === "process";
+    if (revision !== store.revision || (onProcess && state !== store.state)) {
       const next = shapeOf(store.state);
       if (!isDeepStrictEqual(next, shape)) shape = next;
     }
-    state = store.state;
+    ({ state, revision } = store);
     return shape;
   };
 }

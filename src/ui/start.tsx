@@ -23,21 +23,18 @@ export interface Ending {
 function watch(store: Store, live: Live, jobs: Jobs): void {
   const readings = new Readings(live.intervalMs);
   live.watch((snapshot) => {
-    const { events: before, snapshot: first } = store.state;
-    if (!first) {
+    const first = !store.state.snapshot;
+    if (first) {
       const { id = null, warning } = live.firstSelection(snapshot);
       store.set({ selected: { ...store.state.selected, devices: id } });
       if (warning) store.say(warning, "warn");
     }
-    store.set(readings.add(snapshot, Date.parse(snapshot.time ?? "") || Date.now()));
+    store.setReading(readings.add(snapshot));
     // Stored results are read once the first reading has been drawn, so that however many there are it does not wait.
-    if (first) jobs.pollIfDue();
-    else setImmediate(() => jobs.poll());
-    const { events } = store.state;
-    const grave =
-      events === before ? undefined : events.findLast((event) => event.tone === "bad" && !before.includes(event));
+    if (first) setImmediate(() => jobs.poll());
+    else jobs.pollIfDue();
     // On a small screen the list of events is out of sight.
-    if (grave && first) store.say(`${grave.text}. Press e for all events.`, "bad");
+    if (readings.alarm) store.say(`${readings.alarm.text}. Press e for all events.`, "bad");
   });
 }
 
@@ -64,7 +61,7 @@ export function startSession({ screen, store }: Opened, wire: (session: Session)
     };
     wire(session);
     screen.onMouse = (event) => point(session, event);
-    mountInk(screen, <App session={session} />).catch(reject);
+    mountInk(screen, <App session={session} />, () => store.revision).catch(reject);
     setTimeout(() => session.jobs?.poll(), RESULTS_AT_LATEST_MS);
   });
 }

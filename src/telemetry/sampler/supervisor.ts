@@ -45,6 +45,7 @@ export function supervise(
   let main: SamplerChild | null = null;
   let standby: SamplerChild | null = null;
   let restart: NodeJS.Timeout | undefined;
+  let ticker: NodeJS.Timeout | undefined;
   let stopped = false;
   let failures = 0;
   let trouble = "does not answer";
@@ -97,6 +98,7 @@ export function supervise(
     child.kill();
     failures++;
     trouble = how;
+    tickIn(tickMs);
     // Once every source has answered, the one that runs native code is the likely cause.
     const suspect = child.inside ?? (knownGpus.some((gpu) => gpu.source === "nvml") ? "NVIDIA" : null);
     if (suspect && (child.count === 0 || failures > 1)) startStandby(suspect);
@@ -112,6 +114,8 @@ export function supervise(
       trouble = "does not answer";
       keepXids(earlier, snapshot.gpus);
       knownGpus = snapshot.gpus;
+      // Nothing can be late before then, so while readings come on time they are all that wakes this process.
+      tickIn(intervalMs + tickMs);
       deliver(snapshot, { count: child.count, provisional: false });
     };
     // The next one starts only when this one is gone, so that samplers which cannot be killed do not pile up.
@@ -124,11 +128,17 @@ export function supervise(
     main = child;
   }
 
-  // Silence is counted in ticks and not by the clock, so time for which this process was suspended does not count.
-  const ticker = setInterval(() => {
-    quietMs += tickMs;
+  function tickIn(ms: number): void {
+    clearTimeout(ticker);
+    ticker = setTimeout(tick, ms, ms);
+  }
+
+  /** Silence is counted in ticks and not by the clock, so time for which this process was suspended does not count. */
+  function tick(elapsedMs: number): void {
+    tickIn(tickMs);
+    quietMs += elapsedMs;
     if (main) {
-      main.silentMs += tickMs;
+      main.silentMs += elapsedMs;
       const limitMs = main.count > 0 ? intervalMs + KILL_AFTER_MS : failures > 0 ? retryLimitMs() : START_LIMIT_MS;
       if (main.silentMs > limitMs) fail(main, "does not answer");
       else if (main.inside && main.silentMs > STANDBY_AFTER_MS) startStandby(main.inside);
@@ -137,18 +147,19 @@ export function supervise(
       startStandby("NVIDIA");
     }
     if (quietMs >= nextStaleMs) emitStale();
-  }, tickMs);
+  }
 
   /** Early retries are cut short, since a driver that hung once often answers a fresh process. */
   function retryLimitMs(): number {
     return Math.min(KILL_AFTER_MS * failures, START_LIMIT_MS);
   }
 
+  tickIn(tickMs);
   startMain();
   return {
     stop() {
       stopped = true;
-      clearInterval(ticker);
+      clearTimeout(ticker);
       clearTimeout(restart);
       main?.kill();
       stopStandby();

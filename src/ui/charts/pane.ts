@@ -1,4 +1,5 @@
 import { cpuPercent, hostMemory } from "../../core/describe/device-row.ts";
+import type { Order } from "../../core/job.ts";
 import { formatBytes, formatElapsed, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { chartedGpu } from "../devices/model.ts";
 import { paintFrame } from "../paint/frame.ts";
@@ -48,23 +49,43 @@ function chartFor(name: ChartName, state: State): Chart {
   };
 }
 
+interface Run {
+  deviceId: string;
+  workload: string;
+  startMs: number;
+  /** Infinite while it runs. */
+  endMs: number;
+}
+
+let listed: (Pick<State, "results" | "queue"> & { runs: Run[] }) | undefined;
+
+/** Every chart asks on every reading, so the times are parsed only when the lists are new. */
+function runsOf({ results, queue }: State): Run[] {
+  if (listed?.results === results && listed.queue === queue) return listed.runs;
+  const run = ({ device, workload }: Order, startedAt: string | null | undefined, endMs: number): Run[] =>
+    startedAt ? [{ deviceId: device.id, workload, startMs: Date.parse(startedAt), endMs }] : [];
+  const runs = [
+    ...results.flatMap((result) => run(result, result.startedAt, Date.parse(result.finishedAt))),
+    ...queue.jobs.flatMap((entry) =>
+      entry.status === "running" ? run(entry.job, entry.progress?.startedAt, Number.POSITIVE_INFINITY) : [],
+    ),
+  ];
+  listed = { results, queue, runs };
+  return runs;
+}
+
 /** Marks on the bottom edge when each run began and ended. Every run shows on the host's charts, since each uses it. */
-function markRuns(axis: Surface, { results, queue, history }: State, deviceId: string): number {
-  const { latestMs, intervalMs } = history;
+function markRuns(axis: Surface, state: State, charted: string): number {
+  const { latestMs, intervalMs } = state.history;
   let leftmost = axis.width;
   if (latestMs === null) return leftmost;
-  const running = queue.jobs.flatMap((entry) =>
-    entry.status === "running"
-      ? [{ ...entry.job, startedAt: entry.progress?.startedAt ?? null, finishedAt: null }]
-      : [],
-  );
-  const column = (time: string): number =>
-    Math.min(axis.width - 1, axis.width - 1 - Math.floor((latestMs - Date.parse(time)) / intervalMs / 2));
-  for (const { device, workload, startedAt, finishedAt } of [...results, ...running]) {
-    if (startedAt === null || (deviceId !== "cpu" && device.id !== deviceId)) continue;
-    const end = finishedAt === null ? axis.width : column(finishedAt);
-    if (end < 0) continue;
-    const start = column(startedAt);
+  const column = (ms: number): number =>
+    Math.min(axis.width - 1, axis.width - 1 - Math.floor((latestMs - ms) / intervalMs / 2));
+  const oldestMs = latestMs - axis.width * intervalMs * 2;
+  for (const { deviceId, workload, startMs, endMs } of runsOf(state).filter((run) => run.endMs > oldestMs)) {
+    if (charted !== "cpu" && deviceId !== charted) continue;
+    const end = Number.isFinite(endMs) ? column(endMs) : axis.width;
+    const start = column(startMs);
     const from = Math.max(0, start + 1);
     axis.text(from, 0, "─".repeat(Math.max(0, end - from)), MAGENTA);
     if (end - from >= 2)

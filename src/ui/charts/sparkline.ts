@@ -21,7 +21,9 @@ export function paintSparkline(
   for (let x = 0; x < surface.width; x++) {
     const left = heightOf(values[2 * x]);
     const right = heightOf(values[2 * x + 1]);
-    for (let row = 0; row * 4 < Math.max(left, right); row++) {
+    const full = (unicode ? Math.min(left, right) : Math.max(left, right)) >> 2;
+    surface.putDown(x, surface.height - full, unicode ? "⣿" : "#", style, full);
+    for (let row = full; row * 4 < Math.max(left, right); row++) {
       const a = Math.max(0, Math.min(4, left - row * 4));
       const b = Math.max(0, Math.min(4, right - row * 4));
       surface.put(x, surface.height - 1 - row, (unicode ? BRAILLE[a]?.[b] : ASCII[Math.max(a, b)]) as string, style);

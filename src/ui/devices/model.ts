@@ -5,12 +5,10 @@ export function deviceIds({ snapshot }: State): string[] {
   return snapshot ? [...snapshot.gpus.map(({ id }) => id), "cpu"] : [];
 }
 
-export function selectedDeviceId(state: State): string {
-  const ids = deviceIds(state);
-  const marked = state.fleet
-    ? state.fleet.selected().slice(state.fleet.current.name.length + 1)
-    : state.selected.devices;
-  return ids.find((id) => id === marked) ?? ids[0] ?? "cpu";
+export function selectedDeviceId({ snapshot, fleet, selected }: State): string {
+  const marked = fleet ? fleet.selected().slice(fleet.current.name.length + 1) : selected.devices;
+  if (!snapshot || marked === "cpu") return "cpu";
+  return (snapshot.gpus.find(({ id }) => id === marked) ?? snapshot.gpus[0])?.id ?? "cpu";
 }
 
 /** The GPU that the charts follow: the selected one, or the first while the CPU is selected. */

@@ -6,29 +6,30 @@ import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";
 import { paintHint, paintLines, shortParagraph } from "../paint/text.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
-import { BLUE, BOLD, CYAN, DIM, GREEN, INVERSE, PLAIN, RED, toneStyle, YELLOW } from "../screen/style.ts";
+import { BLUE, BOLD, CYAN, DIM, GREEN, INVERSE, PLAIN, RED, type Style, toneStyle, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { selectedDeviceId } from "./model.ts";
 
 /** Past this share of memory, the next allocation may well fail. */
 const FULL_PERCENT = 95;
 
-export function deviceColumns(unicode: boolean): Column<DeviceRow>[] {
+function deviceColumns(unicode: boolean): Column<DeviceRow>[] {
   const old = (row: DeviceRow): boolean => row.state.words === "stale";
   const reading = (row: DeviceRow, text: string): Span => ({ text, style: text === UNKNOWN || old(row) ? DIM : PLAIN });
-  const gauge = (row: DeviceRow, percent: number | null, style: number) => (width: number) =>
+  const gauge = (row: DeviceRow, percent: number | null, width: number, style: Style): Line =>
     bar(percent, width, old(row) ? DIM : style, unicode);
   return [
     { title: "#", priority: 10, cell: (row) => ({ text: row.index }) },
     { title: "Name", priority: 7, shrinksTo: 14, cell: (row) => ({ text: row.name }) },
-    { title: "", priority: 2, width: 6, growsTo: 36, cell: (row) => gauge(row, row.busyPercent, GREEN) },
+    { title: "", priority: 2, width: 6, growsTo: 36, draw: (row, width) => gauge(row, row.busyPercent, width, GREEN) },
     { title: "Busy", priority: 8, right: true, cell: (row) => reading(row, formatWhole(row.busyPercent, "%")) },
     {
       title: "",
       priority: 1,
       width: 6,
       growsTo: 36,
-      cell: (row) => gauge(row, row.memoryPercent, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
+      draw: (row, width) =>
+        gauge(row, row.memoryPercent, width, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
     },
     { title: "Memory", priority: 6, width: 10, right: true, cell: (row) => reading(row, row.memory) },
     { title: "Temp", priority: 5, right: true, cell: (row) => reading(row, row.temperature) },
@@ -42,6 +43,8 @@ export function deviceColumns(unicode: boolean): Column<DeviceRow>[] {
     },
   ];
 }
+
+const COLUMNS = { unicode: deviceColumns(true), ascii: deviceColumns(false) };
 
 export function statusCorner({ snapshot, replay, history, readonly, fleet }: State): Line {
   const driver = known(
@@ -68,7 +71,8 @@ export function statusCorner({ snapshot, replay, history, readonly, fleet }: Sta
 
 /** The notices under the list, the gravest first. The events page has them in full. */
 export function noticeLines({ snapshot }: State, width: number, most: number): Line[] {
-  const notices = snapshot?.notices.toSorted((a, b) => Number(b.kind === "fault") - Number(a.kind === "fault")) ?? [];
+  if (!snapshot?.notices.length) return [];
+  const notices = snapshot.notices.toSorted((a, b) => Number(b.kind === "fault") - Number(a.kind === "fault"));
   const lines: Line[] = [];
   for (const { message, fix, kind } of notices) {
     if (lines.length < most)
@@ -79,40 +83,70 @@ export function noticeLines({ snapshot }: State, width: number, most: number): L
   return lines;
 }
 
-export function paintDevices(surface: Surface, state: State, noticeRows: number): void {
-  const { snapshot, fleet } = state;
-  if (fleet) {
-    fleet.paint(surface, state, noticeRows);
-    return;
-  }
-  const rows = snapshot ? [...snapshot.gpus.map(gpuRow), hostRow(snapshot.host, snapshot.stale)] : [];
+interface DeviceList {
+  title: string;
+  count: number;
+  /** The place of the marked row. */
+  selected: number;
+  /** It is asked only for those in view. */
+  rowAt(place: number): DeviceRow;
+  /** The titles of columns to leave out. */
+  without?: string[];
+}
+
+/** Gives the rows in view, and the surface that starts at the first of them. */
+export function paintDeviceList(
+  surface: Surface,
+  state: State,
+  noticeRows: number,
+  list: DeviceList,
+): { rows: DeviceRow[]; body: Surface } {
+  const { title, count, selected, without } = list;
   const notices = noticeLines(state, surface.width, noticeRows);
   const room = surface.height - 2 - notices.length;
   const header = room > 1;
   const shown = room - Number(header);
-  const id = selectedDeviceId(state);
-  const selected = rows.findIndex((row) => row.id === id);
-  const first = firstShown(selected, shown, rows.length);
+  const first = firstShown(selected, shown, count);
+  const rows: DeviceRow[] = [];
+  for (let place = first; place < Math.min(count, first + shown); place++) rows.push(list.rowAt(place));
   const focused = state.focus === "devices";
+  const footer = scrollFooter(first, shown, count);
   const inside = paintFrame(surface, {
-    title: "Devices",
+    title,
     target: { pane: "devices" },
     corner: statusCorner(state),
-    footer: scrollFooter(first, shown, rows.length),
+    footer,
     focused,
   });
-  if (!snapshot) paintHint(inside, "Waiting for the first reading…");
+  const columns = COLUMNS[state.unicode ? "unicode" : "ascii"];
+  if (count === 0) paintHint(inside, "Waiting for the first reading…");
   else
     paintTable(inside, {
-      // The host has no power or clock to show.
-      columns: deviceColumns(state.unicode).filter(
-        ({ title }) => rows.length > 1 || !["Power", "Clock"].includes(title),
-      ),
-      rows: rows.slice(first, first + shown),
+      columns: without ? columns.filter((column) => !without.includes(column.title)) : columns,
+      rows,
       targetOf: ({ id }) => ({ pane: "devices", id }),
-      selected: rows[selected],
+      selected: rows[selected - first],
       focused,
       header,
     });
-  paintLines(inside, notices, 1, room);
+  if (notices.length > 0) paintLines(inside, notices, 1, room);
+  return { rows, body: inside.part(0, Number(header), inside.width, shown) };
+}
+
+export function paintDevices(surface: Surface, state: State, noticeRows: number): void {
+  if (state.fleet) {
+    state.fleet.paint(surface, state, noticeRows);
+    return;
+  }
+  const { snapshot } = state;
+  const rows = snapshot ? [...snapshot.gpus.map(gpuRow), hostRow(snapshot.host, snapshot.stale)] : [];
+  const id = selectedDeviceId(state);
+  paintDeviceList(surface, state, noticeRows, {
+    title: "Devices",
+    count: rows.length,
+    selected: rows.findIndex((row) => row.id === id),
+    rowAt: (place) => rows[place] as DeviceRow,
+    // The host has no power or clock to show.
+    without: rows.length === 1 ? ["Power", "Clock"] : undefined,
+  });
 }

@@ -61,13 +61,10 @@ export class HostView {
       },
     };
     this.remote.watch((snapshot) => {
-      const { events: before, snapshot: last } = this.own;
-      const wasAway = !last || last.stale;
+      const wasAway = this.own.snapshot?.stale ?? true;
       [this.heardMs, this.slow] = [performance.now(), false];
-      this.set(readings.add(snapshot, Date.parse(snapshot.time ?? "") || Date.now()));
-      const { events } = this.own;
-      const grave = events !== before && events.findLast((event) => event.tone === "bad" && !before.includes(event));
-      if (grave && last) this.say(`${grave.text}.`, "bad");
+      this.set(readings.add(snapshot));
+      if (readings.alarm) this.say(`${readings.alarm.text}.`, "bad");
       if (wasAway) onNews();
     });
   }

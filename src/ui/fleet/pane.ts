@@ -2,10 +2,7 @@
 import { type DeviceRow, gpuRow, hostRow } from "../../core/describe/device-row.ts";
 import { joined } from "../../core/describe/facts.ts";
 import { plural, printable } from "../../core/text.ts";
-import { deviceColumns, noticeLines, statusCorner } from "../devices/pane.ts";
-import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
-import { paintTable } from "../paint/table.ts";
-import { paintLines } from "../paint/text.ts";
+import { paintDeviceList } from "../devices/pane.ts";
 import { clip } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, RED, YELLOW } from "../screen/style.ts";
@@ -56,32 +53,14 @@ export function paintFleet(
   hosts: ReadonlyMap<string, HostView>,
 ): void {
   const ids = state.fleet?.ids() ?? [];
-  const notices = noticeLines(state, surface.width, noticeRows);
-  const room = surface.height - 2 - notices.length;
-  const header = room > 1;
-  const shown = room - Number(header);
-  const selected = ids.indexOf(state.fleet?.selected() ?? "");
-  const first = firstShown(selected, shown, ids.length);
   const viewOf = (id: string): HostView => hosts.get(hostOf(id)) as HostView;
-  const rows = ids.slice(first, first + shown).map((id) => rowOf(id, viewOf(id)));
-  const focused = state.focus === "devices";
   const away = [...hosts.values()].filter(({ remote, slow }) => remote.trouble || slow).length;
-  const inside = paintFrame(surface, {
+  const { rows, body } = paintDeviceList(surface, state, noticeRows, {
     title: `Devices of ${plural(hosts.size, "host")}${away > 0 ? `, ${away} not answering` : ""}`,
-    target: { pane: "devices" },
-    corner: statusCorner(state),
-    footer: scrollFooter(first, shown, ids.length),
-    focused,
+    count: ids.length,
+    selected: ids.indexOf(state.fleet?.selected() ?? ""),
+    rowAt: (place) => rowOf(ids[place] as string, viewOf(ids[place] as string)),
   });
-  paintTable(inside, {
-    columns: deviceColumns(state.unicode),
-    rows,
-    targetOf: ({ id }) => ({ pane: "devices", id }),
-    selected: rows[selected - first],
-    focused,
-    header,
-  });
-  for (const [at, { id, index }] of rows.entries())
-    if (index === "") inside.line(1, at + Number(header), heading(viewOf(id), inside.width - 1));
-  paintLines(inside, notices, 1, room);
+  for (const [y, { id, index }] of rows.entries())
+    if (index === "") body.line(1, y, heading(viewOf(id), body.width - 1));
 }

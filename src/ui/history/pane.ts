@@ -32,7 +32,7 @@ function columns(state: State): Column<Result>[] {
       right: true,
       cell: ({ seconds }) => ({ text: seconds ? formatSeconds(seconds.median) : "" }),
     },
-    { title: "Result", priority: 7, width: 20, growsTo: 200, cell: (result) => (width) => resultLine(result, width) },
+    { title: "Result", priority: 7, width: 20, growsTo: 200, draw: resultLine },
   ];
 }
 

@@ -1,7 +1,8 @@
 // The keys that change something outside the screen.
 import { EXIT } from "../../core/errors.ts";
+import type { GpuProcess } from "../../core/reading.ts";
 import { selectedDeviceId } from "../devices/model.ts";
-import { allProcesses, type ProcessRow, selectedProcess } from "../processes/model.ts";
+import { allProcesses, selectedProcess } from "../processes/model.ts";
 import { jobsToStop } from "../queue/model.ts";
 import { describeJobs, type Jobs } from "../state/jobs.ts";
 import type { State } from "../state/state.ts";
@@ -76,10 +77,10 @@ export function askToQuit({ store, jobs, quit }: Session): void {
   else quit(EXIT.done);
 }
 
-export function pointedProcess(state: State): ProcessRow | undefined {
+export function pointedProcess(state: State): GpuProcess | undefined {
   const { page } = state;
-  if (page) return page.kind === "process" ? allProcesses(state).find(({ id }) => id === page.id) : undefined;
-  return state.focus === "processes" ? selectedProcess(state) : undefined;
+  if (page) return page.kind === "process" ? allProcesses(state).find(({ id }) => id === page.id)?.process : undefined;
+  return state.focus === "processes" ? selectedProcess(state)?.process : undefined;
 }
 
 export function askToSignal(session: Session): void {

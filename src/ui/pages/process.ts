@@ -8,23 +8,24 @@ import type { State } from "../state/state.ts";
 export function processPage(state: State, id: string, width: number): PageContent {
   const row = allProcesses(state).find((each) => each.id === id);
   if (!row) return { title: "Process", lines: paragraph("It is no longer on the GPU.", width) };
+  const { process } = row;
   const listed = facts([
     ["Our job", row.ourJob],
     [
       "PID",
-      row.foreign &&
+      process.foreign &&
         "It is from another PID namespace, so nothing more is known of it here and it cannot be signalled.",
       "warn",
     ],
-    ["User", row.user ?? UNKNOWN],
-    ["GPU", `${row.gpuIndex}${row.migInstanceId === null ? "" : `, MIG instance ${row.migInstanceId}`}`],
-    ["Kind", row.kind === "both" ? "compute and graphics" : row.kind],
-    ["GPU memory", formatBytes(row.memoryBytes)],
-    ["GPU use", formatWhole(row.utilizationPercent, "%")],
-    ["CPU", formatWhole(row.cpuPercent, "% of one core")],
-    ["Host memory", formatBytes(row.hostMemoryBytes)],
-    ["Running for", formatElapsed(row.runSeconds)],
-    ["Command", row.command ?? row.name ?? UNKNOWN],
+    ["User", process.user ?? UNKNOWN],
+    ["GPU", `${row.gpuIndex}${process.migInstanceId === null ? "" : `, MIG instance ${process.migInstanceId}`}`],
+    ["Kind", process.kind === "both" ? "compute and graphics" : process.kind],
+    ["GPU memory", formatBytes(process.memoryBytes)],
+    ["GPU use", formatWhole(process.utilizationPercent, "%")],
+    ["CPU", formatWhole(process.cpuPercent, "% of one core")],
+    ["Host memory", formatBytes(process.hostMemoryBytes)],
+    ["Running for", formatElapsed(process.runSeconds)],
+    ["Command", process.command ?? process.name ?? UNKNOWN],
   ]);
-  return { title: `Process ${row.pid}`, lines: factLines(listed, width) };
+  return { title: `Process ${process.pid}`, lines: factLines(listed, width) };
 }

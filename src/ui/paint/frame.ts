@@ -12,28 +12,34 @@ export interface Frame {
   target?: Target;
 }
 
+function paintCorner(surface: Surface, corner: Line, from: number): void {
+  const right = surface.width - 1;
+  const lengthOf = (line: Line): number => line.reduce((sum, { text }) => sum + widthOf(text) + 3, -1);
+  let parts = corner;
+  while (parts.length > 0 && lengthOf(parts) > right - from) parts = parts.slice(1);
+  if (parts.length === 0) return;
+  let x = right - lengthOf(parts);
+  for (const [position, { text, style }] of parts.entries())
+    x = surface.text(surface.text(x, 0, position === 0 ? " " : " · ", DIM), 0, text, style);
+  surface.text(x, 0, " ");
+}
+
 /** Draws a titled border, and gives the surface inside it. */
-export function paintFrame(surface: Surface, { title, corner = [], footer, focused, target }: Frame): Surface {
-  if (target) surface.answersTo(target);
+export function paintFrame(surface: Surface, { title, corner, footer, focused, target }: Frame): Surface {
+  if (target) surface.answersTo(() => target);
   const [right, bottom] = [surface.width - 1, surface.height - 1];
   const edge = focused ? CYAN : DIM;
   surface.put(1, 0, "─", edge, right - 1);
   surface.put(1, bottom, "─", edge, right - 1);
-  for (let y = 1; y < bottom; y++) {
-    surface.put(0, y, "│", edge);
-    surface.put(right, y, "│", edge);
-  }
+  surface.putDown(0, 1, "│", edge, bottom - 1);
+  surface.putDown(right, 1, "│", edge, bottom - 1);
   surface.put(0, bottom, "╰", edge);
   surface.put(right, bottom, "╯", edge);
   surface.put(0, 0, "╭", edge);
   surface.put(right, 0, "╮", edge);
   const titleEnd = surface.text(1, 0, ` ${clip(title, surface.width - 4)} `, BOLD | (focused ? CYAN : PLAIN));
 
-  const lengthOf = (line: Line): number => line.reduce((sum, { text }) => sum + widthOf(text) + 3, -1);
-  let parts = corner;
-  while (parts.length > 0 && lengthOf(parts) > right - titleEnd) parts = parts.slice(1);
-  const spans = parts.flatMap((part, position) => [{ text: position === 0 ? " " : " · ", style: DIM }, part]);
-  if (parts.length > 0) surface.line(right - lengthOf(parts), 0, [...spans, { text: " " }]);
+  if (corner) paintCorner(surface, corner, titleEnd);
   if (footer && widthOf(footer) + 4 < surface.width)
     surface.text(right - widthOf(footer) - 3, bottom, ` ${footer} `, DIM);
   return surface.part(1, 1, surface.width - 2, surface.height - 2);

@@ -1,8 +1,8 @@
 import { clip, widthOf } from "../screen/cells.ts";
 import type { Line, Span, Surface, Target } from "../screen/grid.ts";
-import { BOLD, CYAN, DIM, PLAIN } from "../screen/style.ts";
+import { BOLD, CYAN, DIM, PLAIN, type Style } from "../screen/style.ts";
 
-export interface Column<Row> {
+interface Sizing {
   title: string;
   /** When there is too little room, the lowest goes first. */
   priority: number;
@@ -13,9 +13,11 @@ export interface Column<Row> {
   /** It takes spare room, up to this width. */
   growsTo?: number;
   right?: true;
-  /** Text, which sets the column's width; or a function that draws to whatever width there is. */
-  cell(row: Row): Span | ((width: number) => Line);
 }
+
+/** A `cell` is text, which sets the column's width. `draw` fills whatever width there is. */
+export type Column<Row> = Sizing &
+  ({ cell(row: Row): Span; draw?: undefined } | { draw(row: Row, width: number): Line; cell?: undefined });
 
 export interface Table<Row> {
   columns: readonly Column<Row>[];
@@ -29,51 +31,68 @@ export interface Table<Row> {
 
 interface Fitted<Row> {
   column: Column<Row>;
-  cells: ReturnType<Column<Row>["cell"]>[];
+  cells: Span[];
+  widths: number[];
   natural: number;
   width: number;
 }
 
-function fit<Row>({ columns, rows, header }: Table<Row>, room: number): { fitted: Fitted<Row>[]; gap: number } {
-  let fitted = columns.map((column) => {
-    const cells = rows.map((row) => column.cell(row));
-    const widths = cells.map((cell) => (typeof cell === "function" ? 0 : widthOf(cell.text)));
-    const natural = Math.max(column.width ?? 0, header ? column.title.length : 0, ...widths);
-    return { column, cells, natural, width: Math.min(natural, column.shrinksTo ?? natural) };
-  });
-  const spare = (gap: number): number => room - fitted.reduce((sum, { width }) => sum + width + gap, -gap);
-  while (spare(1) < 0 && fitted.length > 1) {
-    const lowest = Math.min(...fitted.map(({ column }) => column.priority));
-    const dropped = fitted.findLast(({ column }) => column.priority === lowest);
-    fitted = fitted.filter((each) => each !== dropped);
+function measure<Row>(column: Column<Row>, { rows, header }: Table<Row>): Fitted<Row> {
+  const cells = column.cell ? rows.map(column.cell) : [];
+  const widths = cells.map(({ text }) => widthOf(text));
+  const natural = Math.max(column.width ?? 0, header ? column.title.length : 0, ...widths);
+  return { column, cells, widths, natural, width: Math.min(natural, column.shrinksTo ?? natural) };
+}
+
+function fit<Row>(table: Table<Row>, room: number): { fitted: Fitted<Row>[]; gap: number } {
+  const fitted = table.columns.map((column) => measure(column, table));
+  /** With a gap of one cell. */
+  let spare = room + 1;
+  for (const { width } of fitted) spare -= width + 1;
+  while (spare < 0 && fitted.length > 1) {
+    const dropped = fitted.reduce((lowest, each) => (each.column.priority <= lowest.column.priority ? each : lowest));
+    fitted.splice(fitted.indexOf(dropped), 1);
+    spare += dropped.width + 1;
   }
-  for (const each of fitted) each.width = Math.min(each.natural, each.width + spare(1));
-  const gap = spare(2) >= 0 ? 2 : 1;
-  const growing = fitted.filter(({ column, width }) => (column.growsTo ?? 0) > width);
-  const share = Math.floor(spare(gap) / growing.length);
+  const growing: Fitted<Row>[] = [];
+  for (const each of fitted) {
+    const more = Math.min(each.natural - each.width, spare);
+    each.width += more;
+    spare -= more;
+    if ((each.column.growsTo ?? 0) > each.width) growing.push(each);
+  }
+  const gap = spare >= fitted.length - 1 ? 2 : 1;
+  const share = Math.floor((spare - (gap - 1) * (fitted.length - 1)) / growing.length);
   for (const each of growing) each.width = Math.min(each.column.growsTo ?? 0, each.width + share);
   return { fitted, gap };
 }
 
+/** `used` is the width of the text. */
+function paintCell(column: Surface, y: number, text: string, used: number, style: Style, right = false): void {
+  if (used > column.width) column.text(0, y, clip(text, column.width), style);
+  else column.text(right ? column.width - used : 0, y, text, style);
+}
+
 /** Aligned columns that fit the surface, with a mark beside the selected row. */
 export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
+  const { rows, header, focused } = table;
   const { fitted, gap } = fit(table, surface.width - 1);
-  const top = Number(table.header);
-  const selected = table.selected === undefined ? -1 : table.rows.indexOf(table.selected);
-  if (selected >= 0) surface.put(0, top + selected, "›", table.focused ? CYAN | BOLD : DIM);
-  for (const [y, row] of table.rows.entries())
-    surface.part(0, top + y, surface.width, 1).answersTo(table.targetOf(row));
+  const top = Number(header);
+  const selected = table.selected === undefined ? -1 : rows.indexOf(table.selected);
+  if (selected >= 0) surface.put(0, top + selected, "›", focused ? CYAN | BOLD : DIM);
+  surface.part(0, top, surface.width, rows.length).answersTo((y) => table.targetOf(rows[y] as Row));
   let x = 1;
-  for (const { column, cells, width } of fitted) {
-    const write = (y: number, text: string, style: number): void => {
-      const cut = clip(text, width);
-      surface.text(column.right ? x + width - widthOf(cut) : x, y, cut, style);
-    };
-    if (table.header) write(0, column.title, DIM);
-    cells.forEach((cell, row) => {
-      if (typeof cell === "function") surface.part(x, top + row, width, 1).line(0, 0, cell(width));
-      else write(top + row, cell.text, (cell.style ?? PLAIN) || (row === selected && table.focused ? BOLD : PLAIN));
-    });
+  for (const { column, cells, widths, width } of fitted) {
+    const { title, right, draw } = column;
+    const part = surface.part(x, 0, width, surface.height);
+    if (header && title) paintCell(part, 0, title, title.length, DIM, right);
+    for (let y = 0; y < rows.length; y++) {
+      if (draw) part.line(0, top + y, draw(rows[y] as Row, width));
+      else {
+        const { text, style } = cells[y] as Span;
+        paintCell(part, top + y, text, widths[y] as number, style || (y === selected && focused ? BOLD : PLAIN), right);
+      }
+    }
     x += width + gap;
   }
 }

@@ -11,21 +11,33 @@ import { type ProcessRow, processRows, SORTS, selectedProcess } from "./model.ts
 const value = (text: string): Span => ({ text, style: text === UNKNOWN ? DIM : PLAIN });
 
 const COLUMNS: Column<ProcessRow>[] = [
-  { title: "PID", priority: 8, right: true, cell: (row) => value(String(row.pid)) },
-  { title: "User", priority: 4, shrinksTo: 8, cell: (row) => value(clip(row.user ?? UNKNOWN, 16)) },
+  { title: "PID", priority: 8, right: true, cell: (row) => value(String(row.process.pid)) },
+  { title: "User", priority: 4, shrinksTo: 8, cell: (row) => value(clip(row.process.user ?? UNKNOWN, 16)) },
   { title: "GPU", priority: 5, right: true, cell: (row) => value(String(row.gpuIndex)) },
-  { title: "Memory", priority: 6, width: 8, right: true, cell: (row) => value(formatBytes(row.memoryBytes)) },
-  { title: "Use", priority: 3, width: 4, right: true, cell: (row) => value(formatWhole(row.utilizationPercent, "%")) },
-  { title: "CPU", priority: 2, width: 5, right: true, cell: (row) => value(formatWhole(row.cpuPercent, "%")) },
-  { title: "Time", priority: 1, width: 6, right: true, cell: (row) => value(formatElapsed(row.runSeconds)) },
+  { title: "Memory", priority: 6, width: 8, right: true, cell: (row) => value(formatBytes(row.process.memoryBytes)) },
+  {
+    title: "Use",
+    priority: 3,
+    width: 4,
+    right: true,
+    cell: (row) => value(formatWhole(row.process.utilizationPercent, "%")),
+  },
+  { title: "CPU", priority: 2, width: 5, right: true, cell: (row) => value(formatWhole(row.process.cpuPercent, "%")) },
+  { title: "Time", priority: 1, width: 6, right: true, cell: (row) => value(formatElapsed(row.process.runSeconds)) },
   {
     title: "Command",
     priority: 7,
     width: 10,
     growsTo: 1000,
-    cell: (row) => (width) => [{ text: clip(row.title, width), style: row.ourJob ? MAGENTA : PLAIN }],
+    draw: (row, width) => [{ text: clip(row.title, width), style: row.ourJob ? MAGENTA : PLAIN }],
   },
 ];
+
+const COLUMNS_BY_SORT = SORTS.map((sort) =>
+  COLUMNS.map((column) =>
+    column.title === sort.column ? { ...column, title: column.title + (sort.descending ? "↓" : "↑") } : column,
+  ),
+);
 
 function whyEmpty({ snapshot, processFilter }: State): string {
   if (processFilter) return "No process matches the filter.";
@@ -50,14 +62,10 @@ export function paintProcesses(surface: Surface, state: State): void {
     footer: scrollFooter(first, shown, rows.length),
     focused,
   });
-  const sort = SORTS[state.processSort];
-  const columns = COLUMNS.map((column) =>
-    column.title === sort?.column ? { ...column, title: column.title + (sort.descending ? "↓" : "↑") } : column,
-  );
   if (rows.length === 0) paintHint(inside, whyEmpty(state));
   else
     paintTable(inside, {
-      columns,
+      columns: COLUMNS_BY_SORT[state.processSort] ?? COLUMNS,
       rows: rows.slice(first, first + shown),
       targetOf: ({ id }) => ({ pane: "processes", id }),
       selected: focused ? selected : undefined,

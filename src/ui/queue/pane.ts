@@ -69,10 +69,8 @@ function columns(state: State): Column<QueueRow>[] {
       priority: 3,
       width: 21,
       growsTo: 200,
-      cell:
-        ({ result, queued }) =>
-        (width) =>
-          result ? resultLine(result, width) : progressLine(queued, width, state.unicode),
+      draw: ({ result, queued }, width) =>
+        result ? resultLine(result, width) : progressLine(queued, width, state.unicode),
     },
   ];
 }

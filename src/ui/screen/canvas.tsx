@@ -4,17 +4,21 @@ import type { Surface } from "./grid.ts";
 
 export type Painter = (surface: Surface) => void;
 
-/** The boxes that are painted on each frame. */
-export const Canvases: Context<Map<DOMElement, Painter>> = createContext(new Map());
+export interface Painted {
+  paint: Painter;
+  /** It shows no figure of a reading, so a routine reading leaves it as it is. */
+  still?: boolean;
+}
+
+/** Takes a box to paint, until the function that it gives is called. */
+export const AddCanvas: Context<(element: DOMElement, painted: Painted) => () => void> = createContext(
+  (_element: DOMElement, _painted: Painted) => () => {},
+);
 
 /** A box that Ink lays out and `paint` fills. Its content changes without React or Ink doing any work. */
-export function Canvas({ paint, ...box }: BoxProps & { paint: Painter; children?: ReactNode }): ReactNode {
-  const canvases = useContext(Canvases);
+export function Canvas({ paint, still, ...box }: BoxProps & Painted & { children?: ReactNode }): ReactNode {
+  const add = useContext(AddCanvas);
   const ref = useRef<DOMElement>(null);
-  useLayoutEffect(() => {
-    const element = ref.current;
-    if (element) canvases.set(element, paint);
-    return () => void (element && canvases.delete(element));
-  }, [canvases, paint]);
+  useLayoutEffect(() => (ref.current ? add(ref.current, { paint, still }) : undefined), [add, paint, still]);
   return <Box ref={ref} {...box} />;
 }

@@ -3,14 +3,14 @@ import stringWidth from "string-width";
 import { printable } from "../../core/text.ts";
 
 /** ASCII, Latin-1 signs, and the arrows, lines, blocks and dots that we draw with: each one cell wide. */
-const NARROW = /^[ -~°±µ·×…‹›←-↓─-◀✓✗⠀-⣿]*$/u;
+const NARROW = /^[ -~°±µ·×…‹›←-↓─-◀✓✗⠀-⣿]*$/;
 
 /**
  * One entry for each cell; the second cell of a wide character is empty. Control characters are replaced here, so
  * nothing that is drawn can reach the terminal as a command. Marks that join characters are dropped, because
  * terminals disagree on their width.
  */
-export function cellsOf(text: string): ArrayLike<string> {
+export function cellsOf(text: string): string | string[] {
   if (NARROW.test(text)) return text;
   return [...printable(text).normalize()].flatMap((character) => {
     const width = NARROW.test(character) ? 1 : /\p{M}|\p{Cf}|\p{Cs}/u.test(character) ? 0 : stringWidth(character);
@@ -25,9 +25,8 @@ export function clip(text: string, width: number): string {
   const cells = cellsOf(text);
   if (cells.length <= width) return text;
   if (width <= 0) return "";
-  return `${Array.from(cells)
-    .slice(0, cells[width - 1] === "" ? width - 2 : width - 1)
-    .join("")}…`;
+  if (typeof cells === "string") return `${cells.slice(0, width - 1)}…`;
+  return `${cells.slice(0, cells[width - 1] === "" ? width - 2 : width - 1).join("")}…`;
 }
 
 /** Lines of at most `width` cells, broken at spaces where there are any. */

@@ -16,9 +16,17 @@ export const styleOf = (cell: number): Style => cell & 0xff;
 export const characterOf = (cell: number): string => (isSecondHalf(cell) ? "" : String.fromCodePoint(cell >>> 8));
 
 /** A blank looks the same in every style but inverse. */
-function cellOf(character: string, style: Style): number {
-  const code = character.codePointAt(0) ?? 0;
+function cellOf(code: number, style: Style): number {
   return code === SPACE && !(style & INVERSE) ? BLANK_CELL : (code << 8) | style;
+}
+
+interface Region {
+  left: number;
+  top: number;
+  width: number;
+  height: number;
+  /** By the row within the region. */
+  targetOf(row: number): Target;
 }
 
 /** A screenful of cells. */
@@ -27,7 +35,7 @@ export class Grid {
   readonly rows: number;
   readonly cells: Int32Array;
   /** Later ones lie over earlier ones. */
-  regions: { left: number; top: number; width: number; height: number; target: Target }[] = [];
+  regions: Region[] = [];
 
   constructor(columns: number, rows: number) {
     this.columns = columns;
@@ -38,7 +46,7 @@ export class Grid {
   /** `other` is of the same size. */
   copyFrom(other: Grid): void {
     this.cells.set(other.cells);
-    this.regions = [];
+    this.regions = other.regions.slice();
   }
 
   textOf(row: number): string {
@@ -46,9 +54,10 @@ export class Grid {
   }
 
   targetAt(x: number, y: number): Target | undefined {
-    return this.regions.findLast(
+    const region = this.regions.findLast(
       ({ left, top, width, height }) => x >= left && x < left + width && y >= top && y < top + height,
-    )?.target;
+    );
+    return region?.targetOf(y - region.top);
   }
 }
 
@@ -76,13 +85,13 @@ export class Surface {
   }
 
   part(x: number, y: number, width: number, height: number): Surface {
-    const [fitWidth, fitHeight] = [Math.min(width, this.width - x), Math.min(height, this.height - y)];
-    return new Surface(this.grid, this.left + x, this.top + y, fitWidth, fitHeight);
+    const { grid, left, top } = this;
+    return new Surface(grid, left + x, top + y, Math.min(width, this.width - x), Math.min(height, this.height - y));
   }
 
-  answersTo(target: Target): void {
+  answersTo(targetOf: Region["targetOf"]): void {
     const { left, top, width, height } = this;
-    this.grid.regions.push({ left, top, width, height, target });
+    this.grid.regions.push({ left, top, width, height, targetOf });
   }
 
   /** Readies the cells from `from` up to `to` of a row for drawing, and gives the place of its column 0. */
@@ -101,8 +110,18 @@ export class Surface {
     const to = Math.min(this.width, x + count);
     if (y < 0 || y >= this.height || from >= to) return;
     const origin = this.claim(from, to, y);
-    const cell = cellOf(character, style);
-    for (let at = from; at < to; at++) this.grid.cells[origin + at] = cell;
+    const cell = cellOf(character.charCodeAt(0), style);
+    if (to - from === 1) this.grid.cells[origin + from] = cell;
+    else this.grid.cells.fill(cell, origin + from, origin + to);
+  }
+
+  /** The same, `count` times down a column that holds no wide character. */
+  putDown(x: number, y: number, character: string, style: Style, count: number): void {
+    if (x < 0 || x >= this.width) return;
+    const { cells, columns } = this.grid;
+    const cell = cellOf(character.charCodeAt(0), style);
+    const end = (this.top + Math.min(this.height, y + count)) * columns;
+    for (let at = (this.top + Math.max(0, y)) * columns + this.left + x; at < end; at += columns) cells[at] = cell;
   }
 
   /** Gives the column after it. */
@@ -113,14 +132,20 @@ export class Surface {
     if (y >= 0 && y < this.height && from < to) {
       const { cells } = this.grid;
       const origin = this.claim(from, to, y);
-      for (let at = from; at < to; at++) cells[origin + at] = cellOf(characters[at - x] as string, style);
-      if (characters[from - x] === "") cells[origin + from] = BLANK_CELL;
-      if (characters[to - x] === "") cells[origin + to - 1] = BLANK_CELL;
+      if (typeof characters === "string") {
+        for (let at = from; at < to; at++) cells[origin + at] = cellOf(characters.charCodeAt(at - x), style);
+      } else {
+        for (let at = from; at < to; at++) cells[origin + at] = cellOf(characters[at - x]?.codePointAt(0) ?? 0, style);
+        if (characters[from - x] === "") cells[origin + from] = BLANK_CELL;
+        if (characters[to - x] === "") cells[origin + to - 1] = BLANK_CELL;
+      }
     }
     return x + characters.length;
   }
 
   line(x: number, y: number, line: Line): number {
-    return line.reduce((at, { text, style }) => this.text(at, y, text, style), x);
+    let at = x;
+    for (const { text, style } of line) at = this.text(at, y, text, style);
+    return at;
   }
 }

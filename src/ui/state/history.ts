@@ -4,7 +4,10 @@ import type { Snapshot } from "../../core/reading.ts";
 /** Two readings to a cell: enough for a chart 512 columns wide. */
 export const HISTORY_LENGTH = 1024;
 
-export type Metric = "busy" | "memory" | "power" | "temperature" | "clock";
+/** A slot of a device's ring holds these, in this order. */
+const METRICS = ["busy", "memory", "power", "temperature", "clock"] as const;
+
+export type Metric = (typeof METRICS)[number];
 
 /** The latest readings of each device, one slot for each interval. A reading that is missing is NaN, and a gap. */
 export class History {
@@ -12,7 +15,7 @@ export class History {
   /** When the newest slot was read. */
   latestMs: number | null = null;
   private slots = 0;
-  private readonly devices = new Map<string, Record<Metric, Float32Array>>();
+  private readonly devices = new Map<string, Float32Array>();
 
   constructor(intervalMs: number) {
     this.intervalMs = intervalMs;
@@ -25,7 +28,7 @@ export class History {
     this.latestMs = timeMs;
     if (snapshot.stale) return;
     const { usedBytes, totalBytes } = hostMemory(snapshot.host);
-    this.set("cpu", { busy: cpuPercent(snapshot.host), memory: percentOf(usedBytes, totalBytes) });
+    this.set("cpu", [cpuPercent(snapshot.host), percentOf(usedBytes, totalBytes)]);
     for (const gpu of snapshot.gpus) {
       if (gpu.status !== "ok") continue;
       // A GPU that shares the host's memory may not say how much it could have.
@@ -33,44 +36,37 @@ export class History {
         gpu.memoryUsedBytes,
         gpu.memoryTotalBytes ?? (gpu.memoryShared ? snapshot.host.memory.totalBytes : null),
       );
-      this.set(gpu.id, {
-        busy: gpu.utilizationPercent,
-        memory,
-        power: gpu.powerWatts,
-        temperature: gpu.temperatureCelsius,
-        clock: gpu.clockMhz,
-      });
+      this.set(gpu.id, [gpu.utilizationPercent, memory, gpu.powerWatts, gpu.temperatureCelsius, gpu.clockMhz]);
     }
+    if (this.devices.size <= snapshot.gpus.length + 1) return;
     for (const id of this.devices.keys())
       if (id !== "cpu" && !snapshot.gpus.some((gpu) => gpu.id === id)) this.devices.delete(id);
   }
 
   /** The last `count` slots, oldest first. */
   last(deviceId: string, metric: Metric, count: number): number[] {
-    const ring = this.devices.get(deviceId)?.[metric];
+    const ring = this.devices.get(deviceId);
     const values = new Array<number>(count).fill(Number.NaN);
-    for (let age = 0; ring && age < Math.min(count, this.slots, HISTORY_LENGTH); age++) {
-      values[count - 1 - age] = ring[(this.slots - 1 - age) % HISTORY_LENGTH] as number;
-    }
+    const [offset, known] = [METRICS.indexOf(metric), Math.min(count, this.slots, HISTORY_LENGTH)];
+    for (let age = 0; ring && age < known; age++) values[count - 1 - age] = ring[this.startOf(age) + offset] as number;
     return values;
   }
 
-  private advance(): void {
-    const slot = this.slots++ % HISTORY_LENGTH;
-    for (const rings of this.devices.values()) for (const ring of Object.values(rings)) ring[slot] = Number.NaN;
+  /** Where in a ring the slot of that age begins. */
+  private startOf(age: number): number {
+    return ((this.slots - 1 - age) % HISTORY_LENGTH) * METRICS.length;
   }
 
-  private set(deviceId: string, values: Partial<Record<Metric, number | null>>): void {
-    const ring = (): Float32Array => new Float32Array(HISTORY_LENGTH).fill(Number.NaN);
-    const rings = this.devices.get(deviceId) ?? {
-      busy: ring(),
-      memory: ring(),
-      power: ring(),
-      temperature: ring(),
-      clock: ring(),
-    };
-    this.devices.set(deviceId, rings);
-    for (const [metric, value] of Object.entries(values))
-      rings[metric as Metric][(this.slots - 1) % HISTORY_LENGTH] = value ?? Number.NaN;
+  private advance(): void {
+    this.slots++;
+    const start = this.startOf(0);
+    for (const ring of this.devices.values()) ring.fill(Number.NaN, start, start + METRICS.length);
+  }
+
+  private set(deviceId: string, values: readonly (number | null)[]): void {
+    const ring = this.devices.get(deviceId) ?? new Float32Array(HISTORY_LENGTH * METRICS.length).fill(Number.NaN);
+    this.devices.set(deviceId, ring);
+    const start = this.startOf(0);
+    for (let offset = 0; offset < values.length; offset++) ring[start + offset] = values[offset] ?? Number.NaN;
   }
 }

@@ -87,6 +87,9 @@ export interface State {
   chosen: Omit<RunRequest, "devices">;
 }
 
+/** What a reading changes. */
+export type Seen = Pick<State, "snapshot" | "history" | "events">;
+
 export function initialState(
   given: Pick<State, "columns" | "rows" | "unicode" | "readonly" | "mouse">,
   intervalMs: number,

@@ -1,13 +1,23 @@
 import type { Tone } from "../../core/describe/facts.ts";
 import { UserError } from "../../core/errors.ts";
-import type { State } from "./state.ts";
+import type { Seen, State } from "./state.ts";
 
 /** A message stays for a moment, and longer the more there is to read. */
 const MESSAGE_MS = { least: 4000, perCharacter: 50 };
 
+/** Only figures are new: the devices, the notices and the events are as they were. */
+function isRoutine({ snapshot: before, events }: State, { snapshot: now, events: eventsNow }: Seen): boolean {
+  if (!before || !now || events !== eventsNow || before.gpus.length !== now.gpus.length) return false;
+  return (
+    before.notices.length + now.notices.length === 0 || JSON.stringify(before.notices) === JSON.stringify(now.notices)
+  );
+}
+
 /** The screen's state, outside React. */
 export class Store {
   state: State;
+  /** Counts every change but a routine reading. What shows no figure of a reading stays the same until this grows. */
+  revision = 0;
   private readonly listeners = new Set<() => void>();
   private messageTimer: NodeJS.Timeout | undefined;
 
@@ -21,6 +31,16 @@ export class Store {
   };
 
   set(change: Partial<State>): void {
+    this.revision++;
+    this.apply(change);
+  }
+
+  setReading(seen: Seen): void {
+    if (!isRoutine(this.state, seen)) this.revision++;
+    this.apply(seen);
+  }
+
+  private apply(change: Partial<State>): void {
     this.state = { ...this.state, ...change };
     for (const listener of this.listeners) listener();
   }

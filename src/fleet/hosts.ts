@@ -1,9 +1,9 @@
 // The hosts that the user named, checked before any of them reaches ssh.
-import { closeSync, openSync, readSync } from "node:fs";
-import { codeOf, messageOf, UserError } from "../core/errors.ts";
+import { messageOf, UserError } from "../core/errors.ts";
+import { MIB } from "../core/units.ts";
+import { readTextFile } from "../system/text-file.ts";
 
 const MAX_HOSTS = 256;
-const MAX_FILE_BYTES = 2 ** 20;
 
 /** ssh puts the name into a ProxyCommand's shell line, so it may hold nothing that a shell would act on. */
 function checked(host: string, where: string): string {
@@ -14,26 +14,20 @@ function checked(host: string, where: string): string {
   );
 }
 
-function readBounded(path: string): Buffer {
-  const bytes = Buffer.alloc(MAX_FILE_BYTES + 1);
-  let length = 0;
+function textOf(path: string): string {
+  const fix = "Name a file with one host on each line.";
+  let text: string | null;
   try {
-    const file = openSync(path, "r");
-    for (let got = 1; got > 0 && length < bytes.length; length += got)
-      got = readSync(file, bytes, length, bytes.length - length, null);
-    closeSync(file);
+    text = readTextFile(path, MIB);
   } catch (error) {
-    const why = codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
-    throw new UserError(`--hosts-file ${path} cannot be read: ${why}. Name a file with one host on each line.`);
+    throw new UserError(`--hosts-file ${path} cannot be read: ${messageOf(error)}. ${fix}`);
   }
-  if (length > MAX_FILE_BYTES) throw new UserError(`${path} is over 1 MiB. Name a file with one host on each line.`);
-  return bytes.subarray(0, length);
+  if (text === null) throw new UserError(`${path} is over 1 MiB. ${fix}`);
+  return text;
 }
 
 function listedIn(path: string): string[] {
-  const bytes = readBounded(path);
-  const hosts = bytes
-    .toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8")
+  const hosts = textOf(path)
     .split(/\r\n?|\n/)
     .flatMap((line, at) => {
       const host = line.replace(/#.*/, "").trim();

@@ -1,9 +1,9 @@
 // Reads results that `export`, `run`, `history` or `show` wrote as JSON, perhaps on another machine.
-import { readFileSync } from "node:fs";
 import * as z from "zod";
 import { messageOf, UserError } from "../core/errors.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { formatBytes, MIB } from "../core/units.ts";
+import { readTextFile } from "../system/text-file.ts";
 
 /** Tens of thousands of results. */
 const MAX_BYTES = 256 * MIB;
@@ -32,30 +32,20 @@ function complete(entry: unknown): z.ZodSafeParseResult<Result> {
   return parsed;
 }
 
-/** PowerShell's `>` writes UTF-16. */
-function decode(bytes: Buffer): string {
-  const utf16 =
-    bytes[0] === 0xff || bytes[1] === 0 ? "utf-16le" : bytes[0] === 0xfe || bytes[0] === 0 ? "utf-16be" : null;
-  return new TextDecoder(utf16 ?? "utf-8").decode(bytes);
-}
-
-function parse(path: string, sizeBytes: number): unknown {
-  if (sizeBytes > MAX_BYTES)
-    throw new UserError(
-      `${path} is ${formatBytes(sizeBytes)}, and the limit is ${formatBytes(MAX_BYTES)}. Export fewer results.`,
-    );
+function parse(path: string): unknown {
   try {
-    const text = decode(readFileSync(path));
+    const text = readTextFile(path, MAX_BYTES);
     // A terminal's copy may have a prompt or progress lines around the document.
-    return JSON.parse(text.slice(Math.max(0, text.search(/^\s*\{/m)), text.lastIndexOf("}") + 1));
+    if (text !== null) return JSON.parse(text.slice(Math.max(0, text.search(/^\s*\{/m)), text.lastIndexOf("}") + 1));
   } catch (error) {
     const cause = error instanceof SyntaxError ? "it is not JSON, or is cut short" : messageOf(error);
     throw new UserError(`Cannot read ${path}: ${cause}. ${FIX}`);
   }
+  throw new UserError(`${path} is over ${formatBytes(MAX_BYTES)}, which is the limit. Export fewer results.`);
 }
 
-export function readExported(path: string, sizeBytes: number): Result[] {
-  const { schema, results } = (parse(path, sizeBytes) ?? {}) as { schema?: unknown; results?: unknown };
+export function readExported(path: string): Result[] {
+  const { schema, results } = (parse(path) ?? {}) as { schema?: unknown; results?: unknown };
   if (typeof schema === "number" && schema > 1)
     throw new UserError(`${path} is in format ${schema}, from a newer gpubench-tui. Upgrade to read it.`);
   if (!Array.isArray(results) || results.length === 0) throw new UserError(`${path} holds no results. ${FIX}`);

@@ -9,12 +9,12 @@ import { matchId, type ResultStore } from "./store.ts";
 /** An id's start or end must be this long, so that a mistyped tag is not taken for one. */
 const LEAST_ID_PART = 4;
 
-function fileSize(path: string): number | null {
+/** A pipe counts, as in `compare <(ssh node gpubench-tui export --json) ours`. */
+function isFile(path: string): boolean {
   try {
-    const stats = statSync(path);
-    return stats.isDirectory() ? null : stats.size;
+    return !statSync(path).isDirectory();
   } catch {
-    return null;
+    return false;
   }
 }
 
@@ -23,10 +23,7 @@ export function selectResults(given: string, store: ResultStore, problems: strin
   const entries = store.entries(problems);
   const tags = [...new Set(entries.flatMap(({ tag }) => tag ?? []))];
   const whole = (name: string): Result[] | null => {
-    if (!tags.includes(name)) {
-      const size = fileSize(name);
-      return size === null ? null : readExported(name, size);
-    }
+    if (!tags.includes(name)) return isFile(name) ? readExported(name) : null;
     const found = store.find({ filter: { tag: [name] } });
     problems.push(...found.problems);
     return found.results;

@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import { messageOf } from "../core/errors.ts";
 import { MIB } from "../core/units.ts";
+import { readTextFile } from "./text-file.ts";
 
 /** What comes along from a web page or a chat, and is hard to see. */
 const PASTED: [RegExp, string][] = [
@@ -14,11 +15,9 @@ export function readTomlFile(path: string): { text: string; table: Record<string
   let text = "";
   try {
     const stats = statSync(path);
-    if (!(stats.isFile() || stats.isFIFO()) || stats.size > MIB) throw new Error("it is not a file of at most 1 MiB");
-    const bytes = readFileSync(path);
-    // PowerShell and Notepad can save UTF-16. The decoder drops a byte order mark.
-    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-    text = new TextDecoder(encoding).decode(bytes).replace(/\r(?!\n)/g, "\n");
+    const read = stats.isFile() || stats.isFIFO() ? readTextFile(path, MIB) : null;
+    if (read === null) throw new Error("it is not a file of at most 1 MiB");
+    text = read.replace(/\r(?!\n)/g, "\n");
     return { text, table: parse(text) };
   } catch (error) {
     const where = error instanceof TomlError ? `${path}, line ${error.line}` : path;

@@ -14,8 +14,11 @@ const RUN = ["run", "matmul", "--device", "cpu", "--set", "size=32", "--threads"
 
 test("reads a hosts file as people save it, and refuses what is no host", () => {
   const file = join(scratch(), "hosts");
-  writeFileSync(file, "\uFEFFa\r\n\r\n# rack 2\r\n me@b # spare\r\na\r\n");
-  expect(hostsFrom(["c"], [file])).toEqual(["c", "a", "me@b"]);
+  const text = "\uFEFFa\r\n\r\n# rack 2\r\n me@b # spare\r\na\r\n";
+  for (const content of [text, Buffer.from(text, "utf16le").swap16()]) {
+    writeFileSync(file, content);
+    expect(hostsFrom(["c"], [file])).toEqual(["c", "a", "me@b"]);
+  }
   expect(() => hostsFrom(["-v"], [])).toThrow("starts with -");
   writeFileSync(file, "a\nb c\n");
   expect(() => hostsFrom([], [file])).toThrow("line 2");

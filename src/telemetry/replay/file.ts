@@ -17,6 +17,7 @@ import { promisify } from "node:util";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
 import { printable } from "../../core/text.ts";
 import { GIB, KIB, MIB } from "../../core/units.ts";
+import { encodingOf } from "../../system/text-file.ts";
 
 /** The format has to show within this much of the start. */
 export const HEAD_BYTES: number = MIB;
@@ -61,12 +62,6 @@ function logFile(name: string, descriptor: number): LogFile {
       open = false;
     },
   };
-}
-
-/** Without a byte-order mark, UTF-16 still shows in ASCII text as every other byte being 0. */
-function encodingOf([a, b, c, d]: Buffer): "utf-8" | "utf-16le" | "utf-16be" {
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
-  return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d) ? "utf-16be" : "utf-8";
 }
 
 function unreadable(name: string, error: unknown): UserError {

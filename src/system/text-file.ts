@@ -1,0 +1,43 @@
+// Text that people made or saved. PowerShell and Notepad write UTF-16, with a byte order mark or without.
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { messageOf } from "../core/errors.ts";
+import { KIB } from "../core/units.ts";
+
+const PIECE_BYTES = 64 * KIB;
+
+/** From the first four bytes. Without a byte order mark, UTF-16 shows in ASCII text as every other byte being 0. */
+export function encodingOf([a, b, c, d]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
+  return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d) ? "utf-16be" : "utf-8";
+}
+
+function readUpTo(descriptor: number, maxBytes: number): Buffer | null {
+  const { size } = fstatSync(descriptor);
+  if (size > maxBytes) return null;
+  // A pipe has no size, so the limit is also held while reading.
+  let bytes = Buffer.allocUnsafe(size + PIECE_BYTES);
+  for (let length = 0; length <= maxBytes; ) {
+    if (length === bytes.length) bytes = Buffer.concat([bytes], Math.min(2 * length, maxBytes + 1));
+    const got = readSync(descriptor, bytes, length, bytes.length - length, null);
+    if (got === 0) return bytes.subarray(0, length);
+    length += got;
+  }
+  return null;
+}
+
+/**
+ * The text of a file or pipe, without its byte order mark. Null when it is over `maxBytes`.
+ * Throws an Error whose message is the cause alone, such as "no such file or directory".
+ */
+export function readTextFile(path: string, maxBytes: number): string | null {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    const bytes = readUpTo(descriptor, maxBytes);
+    return bytes && new TextDecoder(encodingOf(bytes)).decode(bytes);
+  } catch (error) {
+    throw new Error(messageOf(error).replace(/^E[A-Z]+: |,.*/gs, ""), { cause: error });
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}

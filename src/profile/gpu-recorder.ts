@@ -1,4 +1,5 @@
 // Turns the sampler's snapshots into a trace for each GPU.
+import { linkBytesPerSecond } from "../core/pcie.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { MIB } from "../core/units.ts";
 import { type GpuPoint, type GpuTrace, larger, type Trace, thinning } from "./trace.ts";
@@ -8,15 +9,8 @@ import { sumKnown } from "./tree.ts";
 const MEMORY_RISE_BYTES = 32 * MIB;
 /** A desktop keeps a card a few percent busy, which does not disturb a diagnosis. */
 const BUSY_BEFORE_PERCENT = 10;
-/** What one lane carries in one direction after line coding, for generations 1 to 6. */
-const LANE_BYTES_PER_SECOND = [0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9];
 
 type IsOurs = (pid: number) => boolean;
-
-function linkBytesPerSecond({ pcie }: Gpu): number | null {
-  const lane = LANE_BYTES_PER_SECOND[(pcie?.generation ?? 0) - 1];
-  return lane && pcie?.width ? lane * pcie.width : null;
-}
 
 function followGpu(first: Gpu, before: Gpu | undefined) {
   const trace: GpuTrace = {
@@ -72,7 +66,10 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
     // A server that was idle until now, such as Ollama or Ray, may be working for the command.
     const woke = !trace.busyBefore && (point.busyPercent ?? 0) >= BUSY_BEFORE_PERCENT;
     signs.unexplained ||= activity && (arrived || woke || !identified);
-    trace.linkBytesPerSecond = larger(trace.linkBytesPerSecond, linkBytesPerSecond(live));
+    trace.linkBytesPerSecond = larger(
+      trace.linkBytesPerSecond,
+      linkBytesPerSecond(live.pcie?.generation, live.pcie?.width),
+    );
     trace.powerLimitLowered ||= (live.powerLimitWatts ?? Number.NaN) < (live.powerDefaultLimitWatts ?? Number.NaN);
     trace.peakMemoryBytes = larger(trace.peakMemoryBytes, point.memoryBytes);
     trace.peakOwnMemoryBytes = larger(trace.peakOwnMemoryBytes, point.ownMemoryBytes);

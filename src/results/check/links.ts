@@ -1,14 +1,12 @@
 // PCIe, NVLink and the paths between GPUs.
 import { median } from "simple-statistics";
 import type { Finding } from "../../core/check.ts";
+import { linkBytesPerSecond } from "../../core/pcie.ts";
 import { plural } from "../../core/text.ts";
 import { formatRate } from "../../core/units.ts";
 import { finding, type Plan, type Subject, verifiedRate } from "./plan.ts";
 import type { Limits } from "./rules.ts";
 import { againstBaseline, rateText, whyNoYardstick } from "./speed.ts";
-
-/** Bytes a second that one lane carries each way, by generation. */
-const LANE_RATES = [0, 0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9];
 
 /** An idle card lowers its link, so only readings from under load count. */
 function pcieLink({ results }: Subject): Finding {
@@ -31,7 +29,7 @@ function pcieLink({ results }: Subject): Finding {
 
 function transfers(subject: Subject, plan: Plan): Finding[] {
   const { pcie } = subject.gpu;
-  const raw = (LANE_RATES[pcie?.maxGeneration ?? 0] ?? 0) * (pcie?.maxWidth ?? 0);
+  const raw = linkBytesPerSecond(pcie?.maxGeneration, pcie?.maxWidth);
   return (["to-device", "to-host"] as const).flatMap((stage) => {
     const result = subject.results[stage];
     const rate = verifiedRate(result);

@@ -1,6 +1,7 @@
 // PCIe traffic. NVML's byte counters wrap at 4 GiB, several times a second on a busy link, so their change between
 // ticks means nothing. Like nvidia-smi we look at 20 ms, but at all cards in the same 20 ms and between snapshots.
 import { setTimeout as delay } from "node:timers/promises";
+import { linkBytesPerSecond } from "../../core/pcie.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { KIB } from "../../core/units.ts";
 import type { Device } from "./nvml-device.ts";
@@ -18,11 +19,6 @@ function counters(device: Device): { tx: number; rx: number; timeMs: number } | 
   return tx === null || rx === null ? null : { tx, rx, timeMs: performance.now() };
 }
 
-/** A lane carries about 1 GB/s at generation 3, and twice as much with each later one. */
-function linkBytesPerSecond(link: Link): number {
-  return 1e9 * 2 ** ((link.maxGeneration ?? 6) - 3) * (link.maxWidth ?? 16);
-}
-
 /** Updates each link's traffic. Of the cards without counters, whose query blocks for 40 ms, only one takes its `turn`. */
 export async function probeTraffic(cards: readonly { device: Device; link: Link }[], turn: number): Promise<void> {
   await delay(0);
@@ -34,7 +30,8 @@ export async function probeTraffic(cards: readonly { device: Device; link: Link 
     if (!start || !end) continue;
     const seconds = (end.timeMs - start.timeMs) / 1000;
     // If we were kept waiting, a counter may have gone all the way round.
-    const sure = seconds * linkBytesPerSecond(link) < WRAP_BYTES;
+    const fastest = linkBytesPerSecond(link.maxGeneration ?? 6, link.maxWidth ?? 16);
+    const sure = fastest !== null && seconds * fastest < WRAP_BYTES;
     const rate = (bytes: number): number | null =>
       sure ? Math.round((bytes < 0 ? bytes + WRAP_BYTES : bytes) / seconds) : null;
     link.txBytesPerSecond = rate(end.tx - start.tx);

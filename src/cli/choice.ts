@@ -10,7 +10,7 @@ import type { Site } from "../runner/plan/place.ts";
 import { planJobs } from "../runner/plan/plan.ts";
 import type { Preference } from "../runner/plan/saved.ts";
 import { list } from "./option-values.ts";
-import { readSaved, settingsPath } from "./settings-file.ts";
+import { readSaved, type Saved, settingsPath } from "./settings-file.ts";
 
 export interface ChoiceFlags {
   device?: string[];
@@ -37,10 +37,15 @@ function fromVariable(name: string, env: NodeJS.ProcessEnv, check: (value: strin
   return values;
 }
 
-/** A saved Python goes into `env`, where probes and jobs find it. */
-export function choiceFrom(flags: ChoiceFlags, env: NodeJS.ProcessEnv, snapshot: Snapshot): Choice {
+/** Reads the settings file. Its Python, unless another is chosen, goes into `env`, where probes and jobs find it. */
+export function loadSaved(env: NodeJS.ProcessEnv): Saved {
   const saved = readSaved(settingsPath(env));
   if (saved.python) env[PYTHON_SETTING] ||= saved.python;
+  return saved;
+}
+
+export function choiceFrom(flags: ChoiceFlags, env: NodeJS.ProcessEnv, snapshot: Snapshot): Choice {
+  const saved = loadSaved(env);
   const devices = flags.device ?? fromVariable("GPUBENCH_TUI_DEVICE", env, (name) => findDevices(name, snapshot));
   const engines = flags.engine ?? fromVariable("GPUBENCH_TUI_ENGINE", env, findEngine);
   const unlessAuto = (name?: string): string | null => (name && name !== "auto" ? name : null);

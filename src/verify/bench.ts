@@ -81,5 +81,6 @@ export function unanswered({ cut, status, stdout, stderr }: Ran): { status: "fai
   if (cut === "budget") return { status: "not-run", detail: "It was stopped before its end." };
   if (cut === "limit") return { status: "fail", detail: "It did not finish within its time limit." };
   const words = (stderr.trim() || stdout.trim()).split("\n").at(-1)?.slice(0, 300);
-  return { status: "fail", detail: `It ended with status ${status}: ${words || "nothing was printed"}` };
+  const how = status === null ? "It gave no exit status" : `It ended with status ${status}`;
+  return { status: "fail", detail: `${how}: ${words || "nothing was printed"}` };
 }

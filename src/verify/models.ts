@@ -2,19 +2,17 @@
 import { geometricMean } from "simple-statistics";
 import * as z from "zod";
 import type { Result } from "../core/result.ts";
-import { parseJson } from "../system/files.ts";
-import { builtFile } from "../system/programs.ts";
-import { type Bench, unanswered } from "./bench.ts";
+import type { Bench } from "./bench.ts";
 import type { Finding } from "./finding.ts";
+import { askPeer } from "./peer.ts";
 import { runWorkload, type Target } from "./workloads.ts";
 
 /** One convolutional net and one transformer: all eight would take the whole budget. */
 const MODELS = ["resnet50", "bert-base"];
 const TARGET_RATIO = 0.9;
 const SECONDS = 2;
-const LIMIT_SECONDS = 90;
 
-const answerSchema = z.union([z.object({ skipped: z.string() }), z.object({ median: z.number().positive() })]);
+const answerSchema = z.object({ median: z.number().positive() });
 
 /** Asks plain_models.py for the step that a result timed. */
 export function peerRequest({ workload, params }: Pick<Result, "workload" | "params">): string {
@@ -34,13 +32,16 @@ export async function modelsBesidePyTorch(
     const args = [model, "--set", `mode=${mode}`, "--duration", `${SECONDS}s`];
     const { finding, result } = await runWorkload(bench, target, args);
     if (!result?.seconds) return finding;
-    const command = [python, builtFile("python/plain_models.py"), "cuda", "1", `${SECONDS}`, peerRequest(result)];
-    const ran = await bench.program(command, LIMIT_SECONDS, { CUDA_VISIBLE_DEVICES: target.device.id });
-    if (ran.cut === "missing") return { status: "skipped", detail: `${python} was not found. Name one with --python.` };
-    const peer = answerSchema.safeParse(parseJson(ran.stdout.trim().split("\n").at(-1) ?? "")).data;
-    if (!peer) return unanswered(ran);
-    if ("skipped" in peer) skipped.push(`${model} was left out: ${peer.skipped}`);
-    else ratios.set(model, peer.median / result.seconds.median);
+    const asked = await askPeer(bench, {
+      python,
+      script: "plain_models.py",
+      args: ["cuda", "1", `${SECONDS}`, peerRequest(result)],
+      gpuId: target.device.id,
+      answer: answerSchema,
+    });
+    if ("answer" in asked) ratios.set(model, asked.answer.median / result.seconds.median);
+    else if (asked.status === "skipped") skipped.push(`${model} was left out: ${asked.detail}`);
+    else return asked;
   }
   if (ratios.size === 0) return { status: "skipped", detail: skipped.join(" ") };
   const mean = geometricMean([...ratios.values()]);

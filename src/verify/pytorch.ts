@@ -1,17 +1,14 @@
 // Our speed as a share of PyTorch's, on the same GPU and in the same run.
 import * as z from "zod";
 import { formatRate } from "../core/units.ts";
-import { parseJson } from "../system/files.ts";
-import { builtFile } from "../system/programs.ts";
-import { type Bench, unanswered } from "./bench.ts";
+import type { Bench } from "./bench.ts";
 import type { Finding } from "./finding.ts";
+import { askPeer } from "./peer.ts";
 import { runWorkload, type Target } from "./workloads.ts";
 
 const TARGET_RATIO = 0.98;
 /** As long as our own runs measure, so that both meet the same power limit and heat. */
 const SECONDS = 5;
-/** Importing PyTorch from a network disk can take most of a minute. */
-const LIMIT_SECONDS = 90;
 
 export interface Contest {
   name: string;
@@ -39,19 +36,19 @@ export const CONTESTS: readonly Contest[] = [
   },
 ];
 
-const answerSchema = z.union([
-  z.object({ skipped: z.string() }),
-  z.object({ torch: z.string(), perSecond: z.number().positive() }),
-]);
+const answerSchema = z.object({ torch: z.string(), perSecond: z.number().positive() });
 
 export async function besidePyTorch(bench: Bench, target: Target, contest: Contest, python: string): Promise<Finding> {
   const { workload, size, set, rate } = contest;
-  const command = [python, builtFile("python/pytorch_peer.py"), workload, `${size}`, `${SECONDS}`];
-  const ran = await bench.program(command, LIMIT_SECONDS, { CUDA_VISIBLE_DEVICES: target.device.id });
-  if (ran.cut === "missing") return { status: "skipped", detail: `${python} was not found. Name one with --python.` };
-  const peer = answerSchema.safeParse(parseJson(ran.stdout.trim().split("\n").at(-1) ?? "")).data;
-  if (!peer) return unanswered(ran);
-  if ("skipped" in peer) return { status: "skipped", detail: peer.skipped };
+  const asked = await askPeer(bench, {
+    python,
+    script: "pytorch_peer.py",
+    args: [workload, `${size}`, `${SECONDS}`],
+    gpuId: target.device.id,
+    answer: answerSchema,
+  });
+  if (!("answer" in asked)) return asked;
+  const peer = asked.answer;
 
   const args = [workload, ...set.flatMap((each) => ["--set", each]), "--duration", `${SECONDS}s`];
   const { finding, result } = await runWorkload(bench, target, args);

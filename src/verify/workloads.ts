@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { jobTitle, outcome } from "../core/describe/result.ts";
+import { EXIT } from "../core/errors.ts";
 import type { Device } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { parseJson } from "../system/files.ts";
@@ -10,7 +11,6 @@ import type { Finding } from "./finding.ts";
 const JOB_LIMIT_SECONDS = 60;
 /** For `run` to plan the job, and to report that it timed out. */
 const PLANNING_SECONDS = 30;
-const BAD_INPUT = 2;
 const runSchema = z.object({ results: z.array(resultSchema) });
 
 export interface Target {
@@ -22,7 +22,7 @@ function judgeRun(ran: Ran): { finding: Finding; result?: Result } {
   const result = ran.cut ? undefined : runSchema.safeParse(parseJson(ran.stdout)).data?.results[0];
   if (!result) {
     // Such as a default size that does not fit in this card's free memory.
-    if (ran.status === BAD_INPUT) return { finding: { status: "skipped", detail: ran.stderr.trim() } };
+    if (ran.status === EXIT.badInput) return { finding: { status: "skipped", detail: ran.stderr.trim() } };
     return { finding: unanswered(ran) };
   }
   if (result.status === "skipped") return { finding: { status: "skipped", detail: result.reason ?? "" } };

@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { softwareDevice } from "../../src/core/device.ts";
 import { unknownHost } from "../../src/core/unknown.ts";
@@ -44,4 +46,20 @@ test("a driver that does not give freed memory back fails the leak workload", as
   const { steps, exit } = await json("verify-gpu", "--quick", "--workload", "leak", "--output", scratch());
   expect(steps.find(({ name }) => name.startsWith("leak, small, cuda")).status).toBe("fail");
   expect(exit).toBe(1);
+});
+
+test.for(["--python", "the settings"])("PyTorch is timed in the Python from %s", async (where, context) => {
+  const [config, python] = [scratch(), join(scratch(), "python")];
+  writeFileSync(python, `#!/bin/sh\necho '{"skipped":"The named Python was asked."}'\n`, { mode: 0o755 });
+  mkdirSync(join(config, "gpubench-tui"));
+  if (where === "the settings") writeFileSync(join(config, "gpubench-tui/settings.toml"), `python = "${python}"`);
+  // An idle card fails the steps before it at once.
+  const { env } = standinCuda(context, { count: 1, "all.fault": FAULT.idle });
+  const machine = box({ ...env, XDG_CONFIG_HOME: config, GPUBENCH_TUI_PYTHON: "" });
+  const flags = where === "--python" ? [where, python] : [];
+  const { steps } = await machine.json("verify-gpu", "--workload", "add", "--output", scratch(), ...flags);
+  expect(steps.find(({ name }) => name.startsWith("bf16 matmul"))).toMatchObject({
+    status: "skipped",
+    detail: "The named Python was asked.",
+  });
 });

@@ -7,6 +7,7 @@ import { EXIT, messageOf, UserError } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { toJson } from "../../core/text.ts";
+import { findPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts";
 import { findDevices, rankedGpus, whyOffLimits } from "../../runner/plan/devices.ts";
 import { siteOf } from "../../runner/plan/plan.ts";
 import { makePrivateFolder, writeWhole } from "../../system/files.ts";
@@ -15,6 +16,7 @@ import { conclude, type Entry, type Status } from "../../verify/finding.ts";
 import { type Report, toMarkdown, whyCutShort } from "../../verify/report.ts";
 import { verify } from "../../verify/verify.ts";
 import { findWorkload, WORKLOADS } from "../../workloads/list.ts";
+import { loadSaved } from "../choice.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 
@@ -27,7 +29,6 @@ interface VerifyFlags {
   device?: string[];
   workload?: string[];
   quick?: boolean;
-  python?: string;
   output?: string;
   /** In milliseconds. */
   budget?: number;
@@ -45,6 +46,12 @@ function devicesFor(names: string[], snapshot: Snapshot): Device[] {
   return [...new Map(devices.map((device) => [device.id, device])).values()];
 }
 
+/** That of the torch engine, so that both sides have the same PyTorch. One that is absent is named in the report. */
+function pythonOf(env: NodeJS.ProcessEnv): string {
+  loadSaved(env);
+  return findPython(env) ?? (env[PYTHON_SETTING] || "python3");
+}
+
 function makeFolder(folder: string): void {
   if (existsSync(join(folder, "report.json"))) {
     throw new UserError(`${folder} already holds a report. Name another folder with --output.`);
@@ -58,7 +65,8 @@ function makeFolder(folder: string): void {
 
 export async function verifyGpu(settings: Settings, _args: string[], flags: VerifyFlags): Promise<number> {
   requireWritable(settings);
-  const { budget = BUDGET_MS, quick = false, python = "python3" } = flags;
+  const { budget = BUDGET_MS, quick = false } = flags;
+  const python = pythonOf(process.env);
   const [startedAt, startedMs, over] = [new Date().toISOString(), performance.now(), new AbortController()];
   setTimeout(() => over.abort("budget"), budget).unref();
   const workloads = (flags.workload?.map(findWorkload) ?? WORKLOADS).map(({ name }) => name);

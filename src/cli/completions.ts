@@ -29,14 +29,14 @@ export type Values = (of: string, words: readonly string[]) => string[];
 export function offers(program: Command, words: readonly string[], values: Values): string[] {
   const current = words.at(-1) ?? "";
   let command = program;
-  const options = [...program.options];
+  let options = program.options;
   let awaiting: string | undefined;
   for (const word of words.slice(0, -1)) {
     if (word === "--") return [];
     // Bash makes three words of --option=value.
     if (word === "=") continue;
     const next = awaiting ? undefined : command.commands.find((each) => each.name() === word);
-    if (next) options.push(...next.options);
+    if (next) options = [...program.options, ...next.options];
     command = next ?? command;
     awaiting = awaiting ? undefined : options.find((option) => option.long === word && option.required)?.long;
   }

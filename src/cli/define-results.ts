@@ -1,8 +1,12 @@
 // The commands that read stored results.
 import type { Command } from "commander";
 import { parseMoment } from "../core/filter.ts";
+import type { Status } from "../core/result.ts";
 import { byDefault, runs } from "./define.ts";
-import { list, percent, wholeNumber } from "./option-values.ts";
+import { choices, list, percent, wholeNumber } from "./option-values.ts";
+
+// Apart from the result's schema, which every command would otherwise load as it starts.
+export const STATUSES: readonly Status[] = ["ok", "wrong", "failed", "skipped", "stopped"];
 
 /** Its values, as commander names them, are a ResultFilter. */
 function withFilters(command: Command): Command {
@@ -15,7 +19,7 @@ function withFilters(command: Command): Command {
     )
     .option("--engine <list>", "only these engines", list("--engine"))
     .option("--tag <name>", "only this tag; may repeat", (tag: string, earlier: string[] = []) => [...earlier, tag])
-    .option("--status <list>", "only ok, wrong, failed, skipped or stopped", list("--status"))
+    .option("--status <list>", "only ok, wrong, failed, skipped or stopped", choices("--status", STATUSES))
     .option("--since <when>", "from this date, time or age, as in 2026-01-31 or 7d", (text) =>
       parseMoment(text, "since"),
     )

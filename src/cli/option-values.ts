@@ -38,6 +38,12 @@ export function list(name: string): Reader<string[]> {
   return (text, earlier = []) => [...earlier, ...items(name, text)];
 }
 
+/** A list of words from a fixed set. As a filter, a mistyped one would look like an answer of "none". */
+export function choices(name: string, valid: readonly string[]): Reader<string[]> {
+  const param: Param = { name, help: "", type: "choice", choices: valid, default: () => undefined };
+  return (text, earlier = []) => [...earlier, ...items(name, text).map((item) => parseParam(param, item) as string)];
+}
+
 export const assignment: Reader<Record<string, string[]>> = (text, earlier = {}) => {
   const [, name, values] = /^\s*([^=]+?)\s*=(.*)$/s.exec(text) ?? [];
   if (name === undefined || values === undefined)

@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseFilter, parseMoment } from "../../src/core/filter.ts";
+import { resultSchema } from "../../src/core/result.ts";
 import { ResultStore } from "../../src/results/store.ts";
 import { box } from "../support/box.ts";
 import { GPU, madeUp, stock } from "../support/stored.ts";
@@ -114,4 +115,30 @@ test("rerun asks for the same again", async () => {
   const [again] = (await json("history", "rerun", first.id)).results;
   expect(again).toMatchObject({ status: "ok", params: first.params, options: first.options, tag: "x", threads: 1 });
   expect(again.id).not.toBe(first.id);
+});
+
+test("rerun and delete refuse the options of history, which they would ignore", async () => {
+  const { cli, medians, results } = stocked();
+  for (const [action, ...flag] of [
+    ["rerun", "--tag", "after"],
+    ["rerun", "--device", "1"],
+    ["delete", "--workload", "add"],
+  ]) {
+    expect(await cli("history", action!, results[0]!.id, ...flag)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(`${flag[0]} is an option of \`history\`, and not`),
+    });
+  }
+  expect(await medians()).toEqual([1, 2, 3, 4]);
+  const { stdout } = await cli("history", "rerun", "--help");
+  expect([stdout.includes("--tag"), stdout.includes("--json")]).toEqual([false, true]);
+});
+
+test("a mistyped status is refused, and is not taken for a history without failures", async () => {
+  const { cli, medians } = stocked();
+  expect(await cli("history", "--status", "fail")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('Did you mean "failed"?'),
+  });
+  expect(await medians("--status", resultSchema.shape.status.options.join())).toEqual([1, 2, 3, 4]);
 });

@@ -5,12 +5,25 @@ import { ask } from "./tools.ts";
 /** Each node costs one srun here. */
 const MAX_NODES = 512;
 
-export type Node = { name: string; problem: string } | { name: string; problem: null; partition: string; gpus: number };
+export interface UsableNode {
+  name: string;
+  problem: null;
+  partition: string;
+  /** As Slurm counts them. */
+  gpus: number;
+  /** Slurm then counts instances, so how many cards there are is unknown. */
+  hasMig: boolean;
+}
 
-/** Reads `gpu:a100:4(S:0-1),gpu:t4:2,shard:8`. */
-function gpuCount(gres: string): number {
+export type Node = UsableNode | { name: string; problem: string };
+
+/** Reads `gpu:a100:4(S:0-1),gpu:1g.5gb:7,shard:8`. */
+function gpusOf(gres: string): Pick<UsableNode, "gpus" | "hasMig"> {
   const parts = gres.replace(/\(.*?\)/g, "").split(",");
-  return parts.reduce((sum, part) => sum + Number(/^gpu:(?:.*:)?(\d+)$/.exec(part)?.[1] ?? 0), 0);
+  return {
+    gpus: parts.reduce((sum, part) => sum + Number(/^gpu:(?:.*:)?(\d+)$/.exec(part)?.[1] ?? 0), 0),
+    hasMig: parts.some((part) => /^gpu:.*\dg\.\d+gb/i.test(part)),
+  };
 }
 
 function expand(nodelist: string): string[] {
@@ -44,6 +57,6 @@ export function findNodes(partition: string | undefined, nodelist: string | unde
     if (!row) return { name, problem: `Slurm has no such node${partition ? ` in partition ${partition}` : ""}.` };
     if (/^(down|drain|fail|inval|future)/.test(row.state))
       return { name, problem: `It takes no jobs: Slurm has it as ${row.state} (${row.reason}).` };
-    return { name, problem: null, partition: row.partition, gpus: gpuCount(row.gres) };
+    return { name, problem: null, partition: row.partition, ...gpusOf(row.gres) };
   });
 }

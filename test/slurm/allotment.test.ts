@@ -1,7 +1,7 @@
 // What the tests' Slurm cannot set up: cgroups, MIG, and nodes that answer badly.
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { expect, test } from "vitest";
 import { jobSchema } from "../../src/core/job.ts";
 import { ResultStore } from "../../src/results/store.ts";
@@ -12,7 +12,7 @@ import { ownIdentity } from "../../src/system/process-identity.ts";
 import { allotmentOf, pidNamespace } from "../../src/system/slurm.ts";
 import { standinUuid } from "../standins/nvml.ts";
 import { gpuBox } from "../support/box.ts";
-import { scratch } from "../support/cli.ts";
+import { cli, scratch } from "../support/cli.ts";
 import { madeUp } from "../support/stored.ts";
 
 const JOB = { SLURM_JOB_ID: "7", SLURMD_NODENAME: "n1" };
@@ -83,3 +83,17 @@ test("a node's report counts only when it is whole, and its job ended as it says
   for (const bad of ["", text.slice(0, -9), text.replace("pass", "fine"), text + " ".repeat(5e6)])
     expect(read(bad)).toBeNull();
 });
+
+test.for([
+  ["gpu:a100:4(S:0-1),gpu:t4:2,shard:8", ["--gres=gpu:6", "--expect-gpus=6"]],
+  ["gpu:a100:1(S:0),gpu:nvidia_a100_1g.5gb:7(S:1)", ["--gres=gpu:8"]],
+] as const)(
+  "a node with %s is asked for all of it, and MIG instances are not expected as cards",
+  async ([gres, asked]) => {
+    const folder = scratch();
+    writeFileSync(join(folder, "sinfo"), `#!/bin/sh\necho 'n1|gpu*|idle|${gres}|none'\n`, { mode: 0o755 });
+    writeFileSync(join(folder, "srun"), `#!/bin/sh\necho "$@" > "$0.args"\n`, { mode: 0o755 });
+    await cli(["check", "--slurm"], { PATH: `${folder}${delimiter}${process.env.PATH}` });
+    expect(readFileSync(join(folder, "srun.args"), "utf8").match(/--(gres|expect-gpus)=\S+/g)).toEqual(asked);
+  },
+);

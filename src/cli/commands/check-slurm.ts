@@ -7,7 +7,7 @@ import { plural } from "../../core/text.ts";
 import { mergeChecks } from "../../results/check/fleet.ts";
 import { readRules } from "../../results/check/rules-file.ts";
 import { checkNode } from "../../slurm/node-check.ts";
-import { findNodes, type Node } from "../../slurm/nodes.ts";
+import { findNodes, type Node, type UsableNode } from "../../slurm/nodes.ts";
 import { programPath } from "../../system/programs.ts";
 import { Output } from "../output.ts";
 import { defaultStateDir, requireWritable, type Settings } from "../settings.ts";
@@ -23,13 +23,11 @@ interface SlurmFlags extends CheckFlags {
 
 const WAIT_MS = 600_000;
 
-type UsableNode = Extract<Node, { problem: null }>;
-
 function srunArgs(node: UsableNode, flags: SlurmFlags, settings: Settings): string[] {
   const extra = flags.slurmOption ?? [];
   const given = (names: RegExp): boolean => extra.some((option) => names.test(option));
   const whole = node.gpus > 0 && !given(/^--(gres=|gpus)/);
-  const expectGpus = flags.expectGpus ?? (whole && !flags.device ? node.gpus : undefined);
+  const expectGpus = flags.expectGpus ?? (whole && !flags.device && !node.hasMig ? node.gpus : undefined);
   const ownState = settings.stateDir !== defaultStateDir(process.env);
   const args = [
     "--job-name=gpubench-check",

@@ -1,8 +1,10 @@
 // The options that every command shares.
+
 import { statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../core/errors.ts";
+import { readonlyRefusal } from "../core/readonly.ts";
 import { namedPython } from "../engines/torch/find-python.ts";
 import { userFolder } from "../system/user-folders.ts";
 import type { SamplerOptions } from "../telemetry/source.ts";
@@ -89,5 +91,5 @@ export function requireThisMachine({ replay }: Settings, command: string): void 
 
 export function requireWritable({ replay, readonly }: Settings): void {
   if (replay !== null) throw new UserError("A replay never starts or stops a run. Leave out --replay to do that.");
-  if (readonly) throw new UserError("--readonly forbids starting and stopping runs. Leave it out to do that.");
+  if (readonly) throw readonlyRefusal();
 }

@@ -2,8 +2,8 @@
 import { linkBytesPerSecond } from "../core/pcie.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { MIB } from "../core/units.ts";
-import { type GpuPoint, type GpuTrace, larger, type Trace, thinning } from "./trace.ts";
-import { sumKnown } from "./tree.ts";
+import { larger, sumIfAllKnown } from "./known.ts";
+import { type GpuPoint, type GpuTrace, type Trace, thinning } from "./trace.ts";
 
 /** A CUDA context takes a hundred MiB or more, and an idle card's use drifts by a few. */
 const MEMORY_RISE_BYTES = 32 * MIB;
@@ -37,8 +37,7 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
     const listed = live?.processes ?? [];
     const own = listed.filter(({ pid, foreign }) => !foreign && isOurs(pid));
     const others = listed.filter((process) => !own.includes(process));
-    const ownTotal = (values: (number | null)[]): number | null => (values.includes(null) ? null : sumKnown(values));
-    const ownBusy = own.length === 0 ? 0 : ownTotal(own.map((process) => process.utilizationPercent));
+    const ownBusy = own.length === 0 ? 0 : sumIfAllKnown(own.map((process) => process.utilizationPercent));
     const point: GpuPoint = {
       atSeconds,
       busyPercent: live?.utilizationPercent ?? null,
@@ -49,7 +48,7 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
       fromGpuBytesPerSecond: live?.pcie?.txBytesPerSecond ?? null,
       throttleReasons: live?.throttleReasons ?? null,
       ownBusyPercent: live?.processes && ownBusy !== null ? Math.min(100, ownBusy) : null,
-      ownMemoryBytes: ownTotal(own.map((process) => process.memoryBytes)),
+      ownMemoryBytes: sumIfAllKnown(own.map((process) => process.memoryBytes)),
     };
     keep(point);
     if (!live) return;

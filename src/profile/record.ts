@@ -1,13 +1,15 @@
 // Runs the command and records the machine until it ends.
+
 import type { Snapshot } from "../core/reading.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { hasLiveProc } from "../telemetry/kernel-files.ts";
 import { recordGpus } from "./gpu-recorder.ts";
+import { larger } from "./known.ts";
 import { launch } from "./launch.ts";
 import { type ProcessTable, procTable, psTable } from "./process-table.ts";
 import type { Ending } from "./protocol.ts";
 import { type PythonProfile, spyOnPython } from "./py-spy.ts";
-import { larger, type Trace, type TreePoint, thinning } from "./trace.ts";
+import { type Trace, type TreePoint, thinning } from "./trace.ts";
 import { followTree, type TreeReading } from "./tree.ts";
 
 /** A driver that does not answer must not keep the user's command from starting. */

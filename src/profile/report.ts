@@ -3,9 +3,9 @@ import { diagnose } from "./diagnose.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { chargedGpus, type GpuFigures, gpuFigures, type Scope } from "./gpu-figures.ts";
 import { type Growth, hostGrowth } from "./growth.ts";
+import { sumIfAllKnown } from "./known.ts";
 import type { Recorded } from "./record.ts";
 import type { GpuPoint, TreePoint } from "./trace.ts";
-import { sumKnown } from "./tree.ts";
 
 export interface Report extends Omit<Recorded, "trace"> {
   /** The mean over the GPUs that it used or may have used. */
@@ -22,8 +22,7 @@ export interface Report extends Omit<Recorded, "trace"> {
 export function reportOf({ trace, ...recorded }: Recorded): Report {
   const gpus = trace.gpus.map((gpu) => ({ ...gpuFigures(gpu, trace), timeline: gpu.points }));
   const charged = chargedGpus(gpus);
-  const total = (values: (number | null)[]): number | null => (values.includes(null) ? null : sumKnown(values));
-  const busySeconds = total(charged.map((gpu) => gpu.busySeconds));
+  const busySeconds = sumIfAllKnown(charged.map((gpu) => gpu.busySeconds));
   const ruledOut = gpus.length > 0 && charged.length === 0 && trace.gpuFault === null;
   const gpuBusySeconds = ruledOut ? 0 : busySeconds && busySeconds / charged.length;
   const scope = charged.some(({ busyScope }) => busyScope === "device") ? "device" : "process";
@@ -31,7 +30,7 @@ export function reportOf({ trace, ...recorded }: Recorded): Report {
     ...recorded,
     gpuBusySeconds,
     gpuBusyScope: gpuBusySeconds === null ? null : scope,
-    gpuEnergyJoules: total(charged.map((gpu) => gpu.energyJoules)),
+    gpuEnergyJoules: sumIfAllKnown(charged.map((gpu) => gpu.energyJoules)),
     memoryGrowth: hostGrowth(trace.tree),
     diagnoses: diagnose(trace),
     gpus,

@@ -1,8 +1,8 @@
 // The run as rows of text on one time axis.
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../core/units.ts";
 import { busyOf, chargedGpus, memoryOf } from "./gpu-figures.ts";
+import { larger } from "./known.ts";
 import type { Report } from "./report.ts";
-import { larger } from "./trace.ts";
 
 /** The first is for none at all. An unknown reading is a blank. */
 const LEVELS = { unicode: [..."_▁▂▃▄▅▆▇█"], ascii: [..."_.:-=+*%#"] };

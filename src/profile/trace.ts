@@ -79,7 +79,3 @@ export function thinning<T>(points: T[]): (point: T) => void {
     stride *= 2;
   };
 }
-
-export function larger(a: number | null, b: number | null): number | null {
-  return a === null || b === null ? (a ?? b) : Math.max(a, b);
-}

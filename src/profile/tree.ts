@@ -1,4 +1,5 @@
 // Follows the descendants of the keeper.
+import { sumKnown } from "./known.ts";
 import type { ProcessDetail, ProcessRow, ProcessTable } from "./process-table.ts";
 import type { TreePoint } from "./trace.ts";
 
@@ -10,10 +11,6 @@ export interface TreeReading {
   alive: Member[];
   /** Of the processes that are still in the table, and the children that they have waited for. */
   uncollectedCpuSeconds: number;
-}
-
-export function sumKnown(values: readonly (number | null)[]): number | null {
-  return values.reduce((sum: number | null, value) => (value === null ? sum : (sum ?? 0) + value), null);
 }
 
 export function followTree(keeperPid: number, readTable: () => ProcessTable): () => TreeReading {

@@ -2,6 +2,7 @@ import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UserError } from "../core/errors.ts";
 import { type Filterable, passes, type ResultFilter } from "../core/filter.ts";
+import { readonlyRefusal } from "../core/readonly.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { suggest } from "../core/text.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writeWhole } from "../system/files.ts";
@@ -56,7 +57,7 @@ export class ResultStore {
   }
 
   delete(ids: readonly string[]): void {
-    if (this.readonly) throw new UserError("--readonly forbids deleting results. Leave it out to do that.");
+    if (this.readonly) throw readonlyRefusal("deleting results");
     usingStateDir(this.stateDir, () => {
       for (const id of ids) rmSync(this.path(id), { force: true });
       this.index.drop(new Set(ids));

@@ -87,10 +87,7 @@ export class StoredMetrics {
   }
 
   private addCheck(out: Exposition): boolean {
-    const store = new CheckStore(this.stateDir);
-    const open = store.openIds();
-    const id = store.ids().findLast((each) => !open.includes(each));
-    const report = id === undefined ? null : store.report(id);
+    const report = new CheckStore(this.stateDir).latestReport();
     if (!report) return true;
     out.addState("check_verdict", "1 for the last check's verdict.", "verdict", VERDICTS, report.verdict, {});
     out.add("check_timestamp_seconds", "When the last check finished.", epochSeconds(report.finishedAt));

@@ -8,11 +8,16 @@ import { referenceFor } from "../cards.ts";
 import { baselineKey, finding, kindOfWork, type Plan, type Stage, type Subject, verifiedRate } from "./plan.ts";
 import type { Limits } from "./rules.ts";
 
-export const SLOW =
+/** The stages that measure the card itself, and not its links. */
+export const SPEED_STAGES = ["compute", "memory"] as const;
+
+type SpeedStage = (typeof SPEED_STAGES)[number];
+
+const SLOW =
   "See its throttling and power findings. If those pass, look for locked clocks (`nvidia-smi -q -d CLOCK`), then ask for another card.";
 
 /** Rounded down, so that a figure under a limit is never shown as at it. */
-export const share = (percent: number): string => `${Math.floor(percent + 0.001)}%`;
+const share = (percent: number): string => `${Math.floor(percent + 0.001)}%`;
 
 export function rateText(result: Result, rate: number): string {
   return formatRate(rate, result.headline === "flops" ? "FLOP/s" : "B/s");
@@ -47,8 +52,27 @@ function againstReference(rule: string, result: Result, measured: string, { rule
   return finding(rule, grade(reference.percent, rules.limits), `${against} measured on this model; ${expected}.`, SLOW);
 }
 
+export type SiblingLimits = Pick<Limits, "siblingWarnPercent" | "siblingFailPercent">;
+
 /** The median is of the others, so that of two cards the slow one is not half of its own yardstick. */
-function againstSiblings(stage: Stage, subject: Subject, all: readonly Subject[], limits: Limits): Finding[] {
+export function againstAlike(
+  stage: SpeedStage,
+  among: "siblings" | "fleet",
+  rate: number,
+  others: number[],
+  limits: SiblingLimits,
+): Finding {
+  const usual = median(others);
+  const percent = (100 * rate) / usual;
+  const behind = 100 - percent;
+  const verdict = behind > limits.siblingFailPercent ? "fail" : behind > limits.siblingWarnPercent ? "warn" : "pass";
+  const cards = plural(others.length, "identical card") + (among === "fleet" ? " in the fleet" : "");
+  const against = `the ${formatRate(usual, stage === "compute" ? "FLOP/s" : "B/s")} of ${cards}`;
+  const message = `${share(percent)} of ${against}; at least ${100 - limits.siblingWarnPercent}% is expected.`;
+  return finding(`${stage}-${among}`, verdict, message, SLOW);
+}
+
+function againstSiblings(stage: SpeedStage, subject: Subject, all: readonly Subject[], limits: Limits): Finding[] {
   const result = subject.results[stage] as Result;
   const rates = all.flatMap((other) => {
     const theirs = other.results[stage];
@@ -57,13 +81,7 @@ function againstSiblings(stage: Stage, subject: Subject, all: readonly Subject[]
       ? (verifiedRate(theirs) ?? [])
       : [];
   });
-  if (rates.length === 0) return [];
-  const percent = (100 * (verifiedRate(result) ?? 0)) / median(rates);
-  const behind = 100 - percent;
-  const verdict = behind > limits.siblingFailPercent ? "fail" : behind > limits.siblingWarnPercent ? "warn" : "pass";
-  const others = `the ${rateText(result, median(rates))} of ${plural(rates.length, "identical card")}`;
-  const message = `${share(percent)} of ${others}; at least ${100 - limits.siblingWarnPercent}% is expected.`;
-  return [finding(`${stage}-siblings`, verdict, message, SLOW)];
+  return rates.length === 0 ? [] : [againstAlike(stage, "siblings", verifiedRate(result) ?? 0, rates, limits)];
 }
 
 export function againstBaseline(stage: Stage, result: Result, rate: number, { baseline, rules }: Plan): Finding[] {
@@ -77,7 +95,7 @@ export function againstBaseline(stage: Stage, result: Result, rate: number, { ba
 }
 
 export function speedFindings(subject: Subject, all: readonly Subject[], plan: Plan): Finding[] {
-  return (["compute", "memory"] as const).flatMap((stage) => {
+  return SPEED_STAGES.flatMap((stage) => {
     const result = subject.results[stage];
     const rate = verifiedRate(result);
     if (!result || rate === null) return [];

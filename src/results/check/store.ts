@@ -60,6 +60,12 @@ export class CheckStore {
     return this.read(`${id}.json`, checkReportSchema);
   }
 
+  /** Of the latest check that has finished. */
+  latestReport(): CheckReport | null {
+    const id = this.idsOf(/^([a-z0-9]{12})\.json$/).at(-1);
+    return id === undefined ? null : this.report(id);
+  }
+
   saveReport(report: CheckReport): void {
     this.write(`${report.id}.json`, report);
     this.dropPlan(report.id);

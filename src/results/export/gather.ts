@@ -1,5 +1,4 @@
 // Finds what an export is to hold.
-import type { CheckReport } from "../../core/check.ts";
 import { UserError } from "../../core/errors.ts";
 import { passes, type ResultFilter } from "../../core/filter.ts";
 import type { Result } from "../../core/result.ts";
@@ -25,15 +24,6 @@ function unlessDamaged<T>(read: () => T | null, problems: string[]): T | null {
     problems.push(error.message);
     return null;
   }
-}
-
-function latestCheck(stateDir: string): CheckReport | null {
-  const store = new CheckStore(stateDir);
-  for (const id of store.ids().reverse()) {
-    const report = store.report(id);
-    if (report) return report;
-  }
-  return null;
 }
 
 /** Two selectors may name one result, and a file may be a copy of what is stored. */
@@ -68,7 +58,7 @@ export function gatherReport(
   const older = Math.max(0, named.length + stored.length - format.mostResults);
 
   const check = format.showsCheck
-    ? unlessDamaged(() => usingStateDir(stateDir, () => latestCheck(stateDir)), problems)
+    ? unlessDamaged(() => usingStateDir(stateDir, () => new CheckStore(stateDir).latestReport()), problems)
     : null;
   // A file's results may be another machine's, and this one's verdict says nothing of them.
   const everything = selectors.length + Object.keys(filter).length === 0;

@@ -3,6 +3,7 @@ import { closeSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
+import { readonlyRefusal } from "../../core/readonly.ts";
 import { MIB } from "../../core/units.ts";
 import { PRIVATE_FILE } from "../../system/files.ts";
 import { programPath } from "../../system/programs.ts";
@@ -79,7 +80,7 @@ export class QueueClient {
   }
 
   private change(write: () => void): void {
-    if (this.readonly) throw new UserError("--readonly forbids starting and stopping runs. Leave it out to do that.");
+    if (this.readonly) throw readonlyRefusal();
     usingStateDir(this.queue.stateDir, write);
     this.startedAtMs = Number.NEGATIVE_INFINITY;
     this.failedStarts = 0;

@@ -1,15 +1,13 @@
 // Following queued jobs from a command.
+
 import { setTimeout as delay } from "node:timers/promises";
-import { activity } from "../core/describe/queued.ts";
-import { jobTitle } from "../core/describe/result.ts";
-import { deviceLabel } from "../core/device.ts";
 import { EXIT, UserError } from "../core/errors.ts";
 import type { Job, QueuedJob } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import type { ResultStore } from "../results/store.ts";
 import type { QueueClient } from "../runner/queue/client.ts";
-import type { QueueView } from "../runner/queue/queue.ts";
+import { noResult, pausedLine, progressOf } from "./job-progress.ts";
 import type { Output } from "./output.ts";
 
 const POLL_MS = 50;
@@ -53,40 +51,6 @@ export function exitStatusOf(results: readonly Result[]): number {
   return results.some(({ status }) => status === "ok") ? EXIT.done : EXIT.nothingRan;
 }
 
-export function situation(
-  view: QueueView,
-  ours: readonly Pick<Job, "id">[],
-): { key: string; text: string; detail: string } | null {
-  const mine = view.jobs.find(({ job }) => ours.some(({ id }) => id === job.id));
-  if (!mine) return null;
-  if (mine.status === "waiting") {
-    const ahead = view.jobs
-      .slice(0, view.jobs.indexOf(mine))
-      .filter((entry) => entry.status === "running" || !entry.paused).length;
-    if (mine.paused)
-      return {
-        key: "paused",
-        text: `The queue is paused: ${view.pauseReason}. \`gpubench-tui queue resume\` goes on.`,
-        detail: "",
-      };
-    if (mine.heldBy)
-      return {
-        key: "held",
-        text: `Waiting for ${deviceLabel(mine.job.device)} to be free: ${mine.heldBy}`,
-        detail: "",
-      };
-    return ahead > 0 ? { key: "behind", text: `Waiting behind ${plural(ahead, "other job")}`, detail: "" } : null;
-  }
-  const { job, progress } = mine;
-  const position = ours.findIndex(({ id }) => id === job.id) + 1;
-  const percent = progress?.phase === "measuring" ? ` ${Math.round(100 * (progress.fraction ?? 0))}%` : "";
-  return {
-    key: job.id,
-    text: `[${position}/${ours.length}] ${jobTitle(job)} on ${deviceLabel(job.device)}`,
-    detail: `: ${activity(mine)}${percent}`,
-  };
-}
-
 export interface Followed {
   /** In the order of the jobs. */
   results: Result[];
@@ -105,39 +69,31 @@ export async function runAndFollow(
   };
   process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
   client.submit(jobs);
+  const ids = jobs.map(({ id }) => id);
   const results = new Map<string, Result>();
   let told = "";
   for (;;) {
-    const view = client.look();
-    const left = jobs.filter(({ id }) => view.jobs.some(({ job }) => job.id === id));
-    for (const { id } of jobs.filter((job) => !results.has(job.id) && !left.includes(job))) {
+    const { left, doing, crash } = progressOf(client.look(), ids);
+    const unfinished = new Set(left);
+    for (const id of ids.filter((each) => !results.has(each) && !unfinished.has(each))) {
       const result = store.read(id);
-      if (!result)
-        throw new UserError(`Job ${id} left the queue with no result. Was the state directory removed?`, EXIT.failed);
+      if (!result) throw noResult(id);
       results.set(id, result);
       onResult(result);
     }
     if (left.length === 0) break;
-    const held = view.jobs.every((entry) => entry.status === "waiting" && entry.paused);
-    if (interrupted)
-      await stopJobs(
-        client,
-        left.map(({ id }) => id),
-      );
-    else if (held && view.pausedByCrash) {
-      output.warn(
-        `${plural(left.length, "job")} did not run: ${view.pauseReason}. \`gpubench-tui queue resume\` goes on.`,
-      );
+    if (interrupted) await stopJobs(client, left);
+    else if (crash) {
+      output.warn(pausedLine(`${plural(left.length, "job")} did not run`, crash));
       break;
     } else {
-      const now = situation(view, jobs);
-      if (now && process.stderr.isTTY) output.transient(now.text + now.detail);
-      else if (now && now.key !== told) output.remark(now.text);
-      told = now?.key ?? told;
+      if (doing && process.stderr.isTTY) output.transient(doing.text + doing.detail);
+      else if (doing && doing.key !== told) output.remark(doing.text);
+      told = doing?.key ?? told;
       await delay(POLL_MS);
     }
   }
   output.transient(null);
   process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
-  return { results: jobs.flatMap(({ id }) => results.get(id) ?? []), interrupted };
+  return { results: ids.flatMap((id) => results.get(id) ?? []), interrupted };
 }

@@ -48,15 +48,15 @@ export class Output {
   }
 
   get columns(): number {
-    return process.stdout.columns || 100;
+    return this.data.columns || 100;
   }
 
   /** Lines as the screen draws them. */
   lines(lines: readonly Line[]): void {
-    const styled = this.settings.color && process.stdout.isTTY;
+    const styled = this.settings.color && this.data.isTTY;
     const span = ({ text, style = PLAIN }: Span): string =>
       styled ? transition(PLAIN, style) + this.clean(text) + transition(style, PLAIN) : this.clean(text);
-    for (const line of lines) this.write(process.stdout, line.map(span).join("").trimEnd());
+    for (const line of lines) this.write(this.data, line.map(span).join("").trimEnd());
   }
 
   /** Progress and remarks, which -q silences. */
@@ -106,5 +106,12 @@ export class Output {
       { text: value, tone },
     ]);
     this.table(["", ""], rows, indent);
+  }
+
+  /** A title, its facts and an empty line. */
+  section({ title, tone, facts }: { title: string; tone?: Tone; facts: readonly Fact[] }): void {
+    this.line(title, tone);
+    this.facts(facts, "  ");
+    this.line();
   }
 }

@@ -1,14 +1,13 @@
 // One node's check, as a Slurm job whose output comes back through srun.
 import { spawn } from "node:child_process";
 import { checkReportSchema, type HostCheck } from "../core/check.ts";
-import { EXIT } from "../core/errors.ts";
+import { EXIT_FOR } from "../core/check-status.ts";
 import { MIB } from "../core/units.ts";
 import { parseJson } from "../system/files.ts";
 import { lastLine, submitEnv } from "./tools.ts";
 
 const MAX_REPORT_LENGTH = 4 * MIB;
 const KEPT_ERROR_LENGTH = 4096;
-const ENDINGS = { pass: EXIT.done, warn: EXIT.done, fail: EXIT.failed, "not-judged": EXIT.nothingRan };
 
 export interface Ending {
   status: number | null;
@@ -22,7 +21,7 @@ export function readEnding(host: string, { status, stdout, stderr }: Ending): Ho
   // A site's prolog and epilog may print around it.
   const json = stdout.slice(stdout.indexOf('{\n  "schema": 1,'), stdout.lastIndexOf("\n}") + 2);
   const report = checkReportSchema.safeParse(parseJson(json)).data;
-  if (report && ENDINGS[report.verdict] === status) return { host, report };
+  if (report && EXIT_FOR[report.verdict] === status) return { host, report };
   const said =
     lastLine(stderr.replace(/^srun: error: .*task 0: .*$/gm, "")) || `srun ended with ${status ?? "a signal"}.`;
   return { host, report: null, problem: `${report ? "Its check was cut short" : "It gave no report"}: ${said}` };

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { join, resolve } from "node:path";
 import type { HostCheck } from "../../core/check.ts";
-import { fleetLines, fleetTable } from "../../core/describe/fleet-check.ts";
+import { EXIT_FOR } from "../../core/check-status.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import { mergeChecks } from "../../results/check/fleet.ts";
@@ -9,9 +9,10 @@ import { readRules } from "../../results/check/rules-file.ts";
 import { checkNode } from "../../slurm/node-check.ts";
 import { findNodes, type Node, type UsableNode } from "../../slurm/nodes.ts";
 import { programPath } from "../../system/programs.ts";
+import type { CheckFlags } from "../check-flags.ts";
 import { Output } from "../output.ts";
+import { printFleetCheck } from "../print-check.ts";
 import { defaultStateDir, requireWritable, type Settings } from "../settings.ts";
-import { type CheckFlags, EXIT_FOR } from "./check.ts";
 
 interface SlurmFlags extends CheckFlags {
   slurm?: boolean;
@@ -83,11 +84,6 @@ export async function checkSlurm(settings: Settings, _args: string[], flags: Slu
   };
   const report = mergeChecks(await Promise.all(nodes.map(follow)), limits);
   if (settings.json) output.json(report);
-  else {
-    const { headings, rows } = fleetTable(report);
-    output.table(headings, rows);
-    output.line();
-    for (const { text, tone } of fleetLines(report)) output.line(text, tone);
-  }
+  else printFleetCheck(output, report);
   return abort.signal.aborted ? EXIT.interrupted : EXIT_FOR[report.verdict];
 }

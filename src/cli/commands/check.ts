@@ -1,52 +1,19 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { CheckState, Verdict } from "../../core/check.ts";
-import { checkHeadline, checkSections } from "../../core/describe/check.ts";
-import { formatTime } from "../../core/describe/facts.ts";
+import type { CheckReport } from "../../core/check.ts";
+import { EXIT_FOR } from "../../core/check-status.ts";
+import { checkHeadline } from "../../core/describe/check.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { Checks } from "../../runner/check/checks.ts";
-import { siteOf } from "../../runner/plan/plan.ts";
 import { QueueClient } from "../../runner/queue/client.ts";
-import { takeSnapshot } from "../../telemetry/feed.ts";
+import { type CheckFlags, checkRequestFrom } from "../check-flags.ts";
 import { stopJobs } from "../follow.ts";
+import { pausedLine, progressOf } from "../job-progress.ts";
 import { Output } from "../output.ts";
+import { printCheck } from "../print-check.ts";
 import { requireWritable, type Settings } from "../settings.ts";
-
-export interface CheckFlags {
-  quick?: boolean;
-  device?: string[];
-  expectGpus?: number;
-  force?: boolean;
-  saveBaseline?: boolean;
-  rules?: string;
-  last?: boolean;
-}
-
-type Finished = Extract<CheckState, { status: "finished" }>;
+import { thisMachine } from "../this-machine.ts";
 
 const POLL_MS = 100;
-export const EXIT_FOR: Record<Verdict, number> = {
-  pass: EXIT.done,
-  warn: EXIT.done,
-  fail: EXIT.failed,
-  "not-judged": EXIT.nothingRan,
-};
-
-export function printCheck(state: Finished, settings: Settings): void {
-  const output = new Output(settings);
-  const { report } = state;
-  if (settings.json) {
-    output.json(report);
-    return;
-  }
-  for (const { title, tone, facts } of checkSections(report)) {
-    output.line(title, tone);
-    output.facts(facts, "  ");
-    output.line();
-  }
-  output.line(`Finished ${formatTime(report.finishedAt)}, id ${report.id}`, "muted");
-  const { text, tone } = checkHeadline(state);
-  output.line(text, tone);
-}
 
 async function follow(
   id: string,
@@ -54,22 +21,16 @@ async function follow(
   client: QueueClient,
   output: Output,
   stopped: () => boolean,
-): Promise<Finished> {
+): Promise<CheckReport> {
   for (let told = ""; ; await delay(POLL_MS)) {
     const state = checks.read(id);
     if (!state) throw new UserError(`Check ${id} is gone. Was the state directory removed?`, EXIT.failed);
     if (state.status === "finished") {
       output.transient(null);
-      return state;
+      return state.report;
     }
-    const view = client.look();
-    const held = view.jobs.some((entry) => entry.job.checkId === id && entry.status === "waiting" && entry.paused);
-    if (held && view.pausedByCrash && !stopped()) {
-      throw new UserError(
-        `The check is paused: ${view.pauseReason}. \`gpubench-tui queue resume\` goes on.`,
-        EXIT.failed,
-      );
-    }
+    const { crash } = progressOf(client.look(), state.jobIds);
+    if (crash && !stopped()) throw new UserError(pausedLine("The check is paused", crash), EXIT.failed);
     if (stopped()) await stopJobs(client, state.jobIds);
     else if (process.stderr.isTTY) output.transient(checkHeadline(state).text);
     else if (state.activity !== told) output.remark(checkHeadline(state).text);
@@ -79,9 +40,7 @@ async function follow(
 
 /** Ctrl-C stops a check that this command started. A hang-up ends only this process. */
 export async function check(settings: Settings, _: string[], flags: CheckFlags): Promise<number> {
-  const { last, device: devices, rules: rulesPath, ...request } = flags;
-  if (last && Object.keys(flags).length > 1)
-    throw new UserError("--last prints the latest check and starts none. Give it alone.");
+  const request = checkRequestFrom(flags);
   const client = new QueueClient(settings.stateDir, settings);
   const checks = new Checks(settings.stateDir, client, settings);
   let interrupted = false;
@@ -89,16 +48,17 @@ export async function check(settings: Settings, _: string[], flags: CheckFlags):
     interrupted = true;
   };
   let id = checks.ids().at(-1);
-  if (!last) {
+  if (request) {
     requireWritable(settings);
-    // The jobs run here, whatever machine --sysroot shows.
-    const site = siteOf(await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "first"));
+    const site = await thisMachine(settings);
     process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
-    id = await checks.start({ ...request, devices, rulesPath }, site);
+    id = await checks.start(request, site);
   }
   if (id === undefined)
     throw new UserError("No check has been run here. `gpubench-tui check` runs one.", EXIT.nothingRan);
-  const state = await follow(id, checks, client, new Output(settings), () => interrupted);
-  printCheck(state, settings);
-  return interrupted ? EXIT.interrupted : EXIT_FOR[state.report.verdict];
+  const output = new Output(settings);
+  const report = await follow(id, checks, client, output, () => interrupted);
+  if (settings.json) output.json(report);
+  else printCheck(output, report);
+  return interrupted ? EXIT.interrupted : EXIT_FOR[report.verdict];
 }

@@ -33,11 +33,7 @@ function document({ pairs, unpaired }: Compared): object {
 }
 
 function print(output: Output, { pairs, unpaired }: Compared): void {
-  for (const { title, tone, facts } of pairs.map(describePair)) {
-    output.line(title, tone);
-    output.facts(facts, "  ");
-    output.line();
-  }
+  for (const pair of pairs) output.section(describePair(pair));
   if (unpaired.length === 0) return;
   output.line("With no partner", "warn");
   output.facts(unpairedFacts(unpaired), "  ");

@@ -1,13 +1,12 @@
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT } from "../../core/errors.ts";
 import { formatBytes } from "../../core/units.ts";
-import { siteOf } from "../../runner/plan/plan.ts";
 import { savedDevice } from "../../runner/plan/saved.ts";
 import { type Offer, survey } from "../../runner/plan/survey.ts";
-import { takeSnapshot } from "../../telemetry/feed.ts";
 import { choiceFrom } from "../choice.ts";
 import { type Cell, Output } from "../output.ts";
 import { requireThisMachine, type Settings } from "../settings.ts";
+import { thisMachine } from "../this-machine.ts";
 
 function offerRow({ name, usable, support, versions, reason }: Offer): Cell[] {
   const libraries = Object.entries(versions).map((entry) => entry.join(" "));
@@ -22,12 +21,13 @@ function offerRow({ name, usable, support, versions, reason }: Offer): Cell[] {
 export async function devices(settings: Settings): Promise<number> {
   requireThisMachine(settings, "devices");
   const output = new Output(settings);
-  const snapshot = await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "first");
+  const site = await thisMachine(settings);
+  const { snapshot } = site;
   const { preferred } = choiceFrom({ device: [] }, process.env, snapshot);
   const saved = preferred.device === null ? undefined : savedDevice(preferred.device, snapshot);
   if (preferred.device !== null && !saved)
     output.warn(`The saved device ${preferred.device} is gone. \`gpubench-tui setup\` chooses again.`);
-  const found = await survey(siteOf(snapshot));
+  const found = await survey(site);
   const listed = found.devices.map((device) => ({ ...device, saved: device.id === saved?.id }));
   if (settings.json) {
     output.json({ ...found, devices: listed, notices: snapshot.notices });

@@ -1,4 +1,3 @@
-import { terminalHasUnicode } from "../../core/ascii.ts";
 import { UserError } from "../../core/errors.ts";
 import { reportFacts } from "../../profile/describe.ts";
 import { record } from "../../profile/record.ts";
@@ -16,7 +15,7 @@ function print(report: Report, settings: Settings): void {
   // Like `time`, it leaves stdout to the command.
   const output = new Output(settings, process.stderr);
   const width = Math.max(20, Math.min(100, (process.stderr.columns || 80) - MARGIN_COLUMNS));
-  const rows = timelineRows(report, width, !settings.ascii && terminalHasUnicode(process.env));
+  const rows = timelineRows(report, width, output.unicode);
   output.line();
   output.facts(reportFacts(report));
   if (rows.length > 0) output.line();

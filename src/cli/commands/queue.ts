@@ -8,13 +8,13 @@ import { matchId, ResultStore } from "../../results/store.ts";
 import { hasWork, QueueClient } from "../../runner/queue/client.ts";
 import type { QueueView } from "../../runner/queue/queue.ts";
 import { queuedEntry, stopJobs } from "../follow.ts";
+import { pausedLine } from "../job-progress.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 
 const POLL_MS = 50;
 
 const clientOf = ({ stateDir, readonly }: Settings): QueueClient => new QueueClient(stateDir, { readonly });
-const pausedLine = (reason: string): string => `The queue is paused: ${reason}. \`gpubench-tui queue resume\` goes on.`;
 
 function print(settings: Settings, { jobs, pauseReason, unreadable }: QueueView): void {
   const output = new Output(settings);
@@ -33,7 +33,7 @@ function print(settings: Settings, { jobs, pauseReason, unreadable }: QueueView)
   ]);
   if (rows.length > 0) output.table(["Id", "Workload", "Device", "Engine", "Status"], rows);
   else output.line("The queue is empty.");
-  if (pauseReason) output.line(pausedLine(pauseReason), "warn");
+  if (pauseReason) output.line(pausedLine("The queue is paused", pauseReason), "warn");
 }
 
 export function list(settings: Settings): number {
@@ -73,14 +73,14 @@ export const resume = (settings: Settings): number => change(settings, "resume")
 /** Its status is 1 when a job that it waited for failed or was wrong. */
 export async function wait(settings: Settings): Promise<number> {
   const client = clientOf(settings);
-  const store = new ResultStore(settings.stateDir);
+  const store = new ResultStore(settings.stateDir, settings);
   const seen = new Set<string>();
   let view = client.look();
   for (; hasWork(view); view = client.look()) {
     for (const { job } of view.jobs) seen.add(job.id);
     await delay(POLL_MS);
   }
-  if (view.jobs.length > 0) throw new UserError(pausedLine(view.pauseReason ?? "by hand"), EXIT.nothingRan);
+  if (view.jobs.length > 0) throw new UserError(pausedLine("The queue is paused", view.pauseReason), EXIT.nothingRan);
   if (settings.json) print(settings, view);
   const bad = [...seen].filter((id) => ["failed", "wrong"].includes(store.read(id)?.status ?? ""));
   if (bad.length === 0) return EXIT.done;

@@ -1,38 +1,21 @@
-import { figureFacts, jobTitle, outcome, STATUS_TONE } from "../../core/describe/result.ts";
-import { describeSweep } from "../../core/describe/sweep.ts";
-import { deviceLabel, shortName } from "../../core/device.ts";
+import { jobTitle } from "../../core/describe/result.ts";
+import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import type { RunRequest } from "../../core/request.ts";
-import type { Result } from "../../core/result.ts";
-import { type Sweep, sweepsOf } from "../../core/sweep.ts";
+import { sweepsOf } from "../../core/sweep.ts";
 import { ResultStore } from "../../results/store.ts";
-import { siteOf } from "../../runner/plan/plan.ts";
 import { QueueClient } from "../../runner/queue/client.ts";
-import { takeSnapshot } from "../../telemetry/feed.ts";
 import { planChosen } from "../choice.ts";
 import { exitStatusOf, queuedEntry, runAndFollow } from "../follow.ts";
 import { Output } from "../output.ts";
 import { type Asked, checkAsked, expand, jobsOf } from "../plans/expand.ts";
 import { PlanError } from "../plans/mistakes.ts";
+import { printResult, printSweep } from "../print-run.ts";
 import type { RunFlags } from "../run-flags.ts";
 import { beginSummary, summaryLine } from "../run-summary.ts";
 import { requireWritable, type Settings } from "../settings.ts";
-
-export function printResult(output: Output, result: Result, host = ""): void {
-  const where = `${host}${deviceLabel(result.device)} (${shortName(result.device.name)}, ${result.engine})`;
-  output.line(`${jobTitle(result)} on ${where}: ${outcome(result)}`, STATUS_TONE[result.status]);
-  const reason = result.reason ? [{ label: "Reason", value: result.reason }] : [];
-  output.facts([...reason, ...figureFacts(result), { label: "Id", value: result.id }], "  ");
-  output.line();
-}
-
-function printSweep(output: Output, sweep: Sweep): void {
-  const { title, facts } = describeSweep(sweep);
-  output.line(title);
-  output.facts(facts, "  ");
-  output.line();
-}
+import { thisMachine } from "../this-machine.ts";
 
 function detach(jobs: Job[], client: QueueClient, settings: Settings, output: Output): number {
   client.submit(jobs);
@@ -49,8 +32,7 @@ async function runAsked(settings: Settings, asked: Asked[], detached: boolean): 
   checkAsked(asked);
   const output = new Output(settings);
   const summarize = beginSummary(settings.stateDir);
-  // Jobs run here, whatever machine --sysroot shows.
-  const site = siteOf(await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "first"));
+  const site = await thisMachine(settings);
   const jobs = await jobsOf(asked, site.snapshot, (request) => planChosen(request, site));
   for (const warning of new Set(jobs.flatMap(({ warnings }) => warnings))) output.warn(warning);
   const client = new QueueClient(settings.stateDir);
@@ -65,11 +47,13 @@ async function runAsked(settings: Settings, asked: Asked[], detached: boolean): 
   );
   const summary = summarize(results);
   const sweeps = sweepsOf(results);
-  if (!settings.json) for (const sweep of sweeps) printSweep(output, sweep);
   if (settings.json) {
     output.json({ results, sweeps, summary });
     output.remark(summaryLine(summary));
-  } else output.line(summaryLine(summary));
+  } else {
+    for (const sweep of sweeps) printSweep(output, sweep);
+    output.line(summaryLine(summary));
+  }
   if (interrupted) return EXIT.interrupted;
   return results.length < jobs.length ? EXIT.failed : exitStatusOf(results);
 }

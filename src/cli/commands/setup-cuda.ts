@@ -6,10 +6,9 @@ import { installProvider } from "../../engines/onnx/cuda/install.ts";
 import { isInstalled, PACKAGE, providerFolder, whyNoProviderHere } from "../../engines/onnx/cuda/provider.ts";
 import { ortCuda } from "../../engines/onnx/engines.ts";
 import { rankedGpus } from "../../runner/plan/devices.ts";
-import { siteOf } from "../../runner/plan/plan.ts";
-import { takeSnapshot } from "../../telemetry/feed.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
+import { thisMachine } from "../this-machine.ts";
 
 const BAR_CELLS = 30;
 const REDRAW_MS = 100;
@@ -32,10 +31,10 @@ function progressOn(output: Output): OnProgress {
 
 /** Why the engine cannot use this machine's best NVIDIA card yet, or null. */
 async function whatIsLeft(settings: Settings): Promise<string | null> {
-  const snapshot = await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "first");
+  const { snapshot, probe } = await thisMachine(settings);
   const card = rankedGpus(snapshot).map(gpuDevice).find(ortCuda.suits);
   if (!card) return "This machine has no NVIDIA GPU, so it was not tried.";
-  const reach = await siteOf(snapshot).probe(ortCuda, card);
+  const reach = await probe(ortCuda, card);
   return reach.usable ? null : `ort-cuda cannot use ${deviceLabel(card)} yet. ${reach.reason}`;
 }
 

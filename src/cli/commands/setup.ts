@@ -5,16 +5,16 @@ import { NO_OPTIONS } from "../../core/request.ts";
 import { findEngine } from "../../engines/list.ts";
 import { ResultStore } from "../../results/store.ts";
 import type { Site } from "../../runner/plan/place.ts";
-import { planJobs, siteOf } from "../../runner/plan/plan.ts";
+import { planJobs } from "../../runner/plan/plan.ts";
 import { survey } from "../../runner/plan/survey.ts";
 import { QueueClient } from "../../runner/queue/client.ts";
-import { takeSnapshot } from "../../telemetry/feed.ts";
 import { askPair } from "../ask-pair.ts";
 import { type ChoiceFlags, choiceFrom } from "../choice.ts";
 import { exitStatusOf, runAndFollow } from "../follow.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 import { save, settingsPath } from "../settings-file.ts";
+import { thisMachine } from "../this-machine.ts";
 
 interface Wanted {
   device: string;
@@ -44,9 +44,8 @@ async function ask(site: Site, output: Output): Promise<Wanted> {
 export async function setup(settings: Settings, _args: string[], flags: ChoiceFlags): Promise<number> {
   requireWritable(settings);
   const output = new Output(settings);
-  const snapshot = await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "first");
-  const { devices, engines } = choiceFrom(flags, process.env, snapshot);
-  const site = siteOf(snapshot);
+  const site = await thisMachine(settings);
+  const { devices, engines } = choiceFrom(flags, process.env, site.snapshot);
   const asks = !devices && !engines && !settings.json && process.stdin.isTTY && process.stdout.isTTY;
   const wanted = asks ? await ask(site, output) : { device: one("device", devices), engine: one("engine", engines) };
 

@@ -5,26 +5,27 @@ import { matchId, ResultStore } from "../../results/store.ts";
 import { Checks } from "../../runner/check/checks.ts";
 import { QueueClient } from "../../runner/queue/client.ts";
 import { Output } from "../output.ts";
+import { printCheck } from "../print-check.ts";
 import { savePicture } from "../save-picture.ts";
 import type { Settings } from "../settings.ts";
-import { printCheck } from "./check.ts";
 
 const PICTURE_COLUMNS = 72;
 
 export async function show(settings: Settings, [given = ""]: string[], { png }: { png?: string }): Promise<number> {
+  const output = new Output(settings);
   const store = new ResultStore(settings.stateDir, settings);
   const unfinished = new QueueClient(settings.stateDir, { readonly: true }).look().jobs.map(({ job }) => job.id);
   const checks = new Checks(settings.stateDir, new QueueClient(settings.stateDir, settings), settings);
   const id = matchId(given, [...new Set([...store.ids(), ...unfinished, ...checks.ids()])], "result");
   const check = checks.read(id);
   if (check?.status === "finished" && png === undefined) {
-    printCheck(check, settings);
+    if (settings.json) output.json(check.report);
+    else printCheck(output, check.report);
     return EXIT.done;
   }
   const result = store.read(id);
   if (png !== undefined && (result || check)) await savePicture(result, png);
   if (!result) throw new UserError(`Job ${id} has not finished. \`gpubench-tui queue wait\` waits for it.`);
-  const output = new Output(settings);
   const { picture } = result.detail;
   if (settings.json) output.json({ results: [result] });
   else output.facts(resultFacts(result));

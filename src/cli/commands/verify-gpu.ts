@@ -9,9 +9,7 @@ import type { Snapshot } from "../../core/reading.ts";
 import { toJson } from "../../core/text.ts";
 import { findPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts";
 import { findDevices, rankedGpus, whyOffLimits } from "../../runner/plan/devices.ts";
-import { siteOf } from "../../runner/plan/plan.ts";
 import { makePrivateFolder, writeWhole } from "../../system/files.ts";
-import { takeSnapshot } from "../../telemetry/feed.ts";
 import { conclude, type Entry, type Status } from "../../verify/finding.ts";
 import { type Report, toMarkdown, whyCutShort } from "../../verify/report.ts";
 import { verify } from "../../verify/verify.ts";
@@ -19,6 +17,7 @@ import { findWorkload, WORKLOADS } from "../../workloads/list.ts";
 import { loadSaved } from "../choice.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
+import { thisMachine } from "../this-machine.ts";
 
 /** With the wait for the last step to stop, this keeps the whole under 8 minutes. */
 const BUDGET_MS = 450_000;
@@ -70,7 +69,8 @@ export async function verifyGpu(settings: Settings, _args: string[], flags: Veri
   const [startedAt, startedMs, over] = [new Date().toISOString(), performance.now(), new AbortController()];
   setTimeout(() => over.abort("budget"), budget).unref();
   const workloads = (flags.workload?.map(findWorkload) ?? WORKLOADS).map(({ name }) => name);
-  const machine = await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "with-rates");
+  const site = await thisMachine(settings, "with-rates");
+  const machine = site.snapshot;
   const devices = devicesFor(flags.device ?? ["auto"], machine);
   const folder = flags.output ?? `gpubench-tui-verify-${startedAt.replace(/\..*|[-:]/g, "")}`;
   makeFolder(folder);
@@ -93,7 +93,7 @@ export async function verifyGpu(settings: Settings, _args: string[], flags: Veri
     return report;
   };
   const output = new Output(settings);
-  const steps = await verify({ devices, workloads, quick, python }, siteOf(machine), over.signal, (entries, latest) => {
+  const steps = await verify({ devices, workloads, quick, python }, site, over.signal, (entries, latest) => {
     save(entries, "unfinished");
     const line = `${latest.status.padEnd(8)} ${latest.section}: ${latest.name}. ${latest.detail}`;
     if (settings.json) output.remark(line);

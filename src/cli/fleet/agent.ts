@@ -1,4 +1,5 @@
 // The far end of --host. It answers on its standard streams, and ends with them. Jobs belong to the runner, and go on.
+
 import { execFile } from "node:child_process";
 import type { CheckRequest } from "../../core/check.ts";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
@@ -9,16 +10,16 @@ import { MARK } from "../../fleet/shell.ts";
 import { readRules } from "../../results/check/rules-file.ts";
 import { ResultStore } from "../../results/store.ts";
 import { Checks } from "../../runner/check/checks.ts";
-import { siteOf } from "../../runner/plan/plan.ts";
 import { hasWork, QueueClient } from "../../runner/queue/client.ts";
 import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
-import { takeSnapshot, watchSampler } from "../../telemetry/feed.ts";
+import { watchSampler } from "../../telemetry/feed.ts";
 import { fullReport } from "../../telemetry/nvidia/report.ts";
-import { situation } from "../follow.ts";
+import { progressOf } from "../job-progress.ts";
 import { runsOf } from "../live-services.ts";
 import { beginSummary } from "../run-summary.ts";
 import type { Settings } from "../settings.ts";
+import { thisMachine } from "../this-machine.ts";
 
 const POLL_MS = { busy: 250, idle: 1000 };
 const MAX_OUTPUT_MIB = 24;
@@ -76,22 +77,10 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
     },
     watchWork: () => void Object.assign(watched, { work: true }),
     watchResults: () => void Object.assign(watched, { results: true }),
-    progress(ids: string[]) {
-      const view = client.look();
-      const wanted = new Set(ids);
-      const left = view.jobs.filter(({ job }) => wanted.has(job.id));
-      const held =
-        view.pausedByCrash && left.length > 0 && left.every((each) => each.status === "waiting" && each.paused);
-      const doing = situation(
-        view,
-        ids.map((id) => ({ id })),
-      );
-      return { left: left.map(({ job }) => job.id), doing, crash: held ? view.pauseReason : null };
-    },
+    progress: (ids: string[]) => progressOf(client.look(), ids),
     result: (id: string) => new ResultStore(settings.stateDir, settings).read(id),
     changes: () => summarize([]),
-    startCheck: async (request: CheckRequest) =>
-      checks.start(request, siteOf(await takeSnapshot({ ...settings.sampler, sysroot: "/" }, "first"))),
+    startCheck: async (request: CheckRequest) => checks.start(request, await thisMachine(settings)),
     readCheck: (id: string | null) => (id === null ? checks.latest() : checks.read(id)),
     siblingLimits: (path: string) => readRules(path).limits,
     plan: (request: RunRequest) => runs.plan(request, seen),

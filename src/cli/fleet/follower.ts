@@ -22,9 +22,9 @@ export function interruption(): AbortSignal {
 }
 
 export class Follower {
+  readonly host: string;
   reconnected = false;
   private readonly fleet: Fleet;
-  private readonly host: string;
   private readonly interrupt: AbortSignal;
   private link: Link;
   private told = "";

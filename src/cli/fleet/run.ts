@@ -1,12 +1,13 @@
 // run, on other machines: each queues its jobs, and they are followed from here.
-import { describeSweep } from "../../core/describe/sweep.ts";
+
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Result } from "../../core/result.ts";
 import { sweepsOf } from "../../core/sweep.ts";
 import { plural } from "../../core/text.ts";
 import { validated } from "../../fleet/link.ts";
-import { printResult } from "../commands/run.ts";
 import { exitStatusOf } from "../follow.ts";
+import { noResult, pausedLine } from "../job-progress.ts";
+import { printResult, printSweep } from "../print-run.ts";
 import { type RunSummary, statusCounts, summaryLine } from "../run-summary.ts";
 import { requireWritable } from "../settings.ts";
 import { Follower, interruption } from "./follower.ts";
@@ -51,17 +52,13 @@ async function runOn(
       if (interrupt.aborted && left.length > 0) await follower.call("stop", left);
       for (const id of ids.filter((each) => !finished.has(each) && !unfinished.has(each))) {
         const result = await follower.call("result", id);
-        if (!result)
-          throw new UserError(`Job ${id} left the queue with no result. Was the state directory removed?`, EXIT.failed);
+        if (!result) throw noResult(id);
         finished.set(id, result);
-        if (!fleet.settings.json) printResult(fleet.output, result, `${host} `);
+        if (!fleet.settings.json) printResult(fleet.output, result, host);
       }
       if (left.length === 0) break;
       if (crash && !interrupt.aborted)
-        throw new UserError(
-          `${plural(left.length, "job")} did not run: ${crash}. \`queue resume\` goes on.`,
-          EXIT.failed,
-        );
+        throw new UserError(pausedLine(`${plural(left.length, "job")} did not run`, crash, host), EXIT.failed);
       await follower.pause(doing);
     }
     const changes = await follower.call("changes");
@@ -95,11 +92,7 @@ export async function run(fleet: Fleet): Promise<number> {
   const summary = (hosts.length === 1 && hosts[0]?.summary) || summaryOf(results, UNKNOWN_CHANGES);
   if (settings.json) output.json({ results, sweeps, summary, hosts });
   else {
-    for (const sweep of sweeps) {
-      const { title, facts } = describeSweep(sweep);
-      output.line(`${sweep.host}: ${title}`);
-      output.facts(facts, "  ");
-    }
+    for (const sweep of sweeps) printSweep(output, sweep, sweep.host);
     for (const each of hosts) if (each.summary.runs > 0) output.line(`${each.host}: ${summaryLine(each.summary)}`);
   }
   const status = conclude(fleet, outcomes);

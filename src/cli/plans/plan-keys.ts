@@ -51,7 +51,7 @@ function pathFrom(folder: string, given: string): string {
 }
 
 function optionValue(option: Option, key: string, value: unknown, folder: string): unknown {
-  if (option.isBoolean() || (option.optional && typeof value === "boolean")) {
+  if (option.isBoolean()) {
     if (typeof value === "boolean") return value;
     throw new UserError(`${key} is true or false, without quotes.`);
   }

@@ -1,0 +1,9 @@
+import type { Site } from "../runner/plan/place.ts";
+import { siteOf } from "../runner/plan/plan.ts";
+import { takeSnapshot } from "../telemetry/feed.ts";
+import type { Settings } from "./settings.ts";
+
+/** Where jobs run, which is here whatever machine --sysroot shows. */
+export async function thisMachine({ sampler }: Settings, mode: "first" | "with-rates" = "first"): Promise<Site> {
+  return siteOf(await takeSnapshot({ ...sampler, sysroot: "/" }, mode));
+}

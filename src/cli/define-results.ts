@@ -1,12 +1,8 @@
 // The commands that read stored results.
 import type { Command } from "commander";
-import { parseMoment } from "../core/filter.ts";
-import type { Status } from "../core/result.ts";
-import { byDefault, runs } from "./define.ts";
-import { choices, list, percent, wholeNumber } from "./option-values.ts";
-
-// Apart from the result's schema, which every command would otherwise load as it starts.
-export const STATUSES: readonly Status[] = ["ok", "wrong", "failed", "skipped", "stopped"];
+import { parseMoment, STATUSES } from "../core/filter.ts";
+import { byDefault, refuseParentsOptions, runs } from "./define.ts";
+import { choices, list, percent, repeated, wholeNumber } from "./option-values.ts";
 
 /** Its values, as commander names them, are a ResultFilter. */
 function withFilters(command: Command): Command {
@@ -18,7 +14,7 @@ function withFilters(command: Command): Command {
       list("--device"),
     )
     .option("--engine <list>", "only these engines", list("--engine"))
-    .option("--tag <name>", "only this tag; may repeat", (tag: string, earlier: string[] = []) => [...earlier, tag])
+    .option("--tag <name>", "only this tag; may repeat", repeated)
     .option("--status <list>", "only ok, wrong, failed, skipped or stopped", choices("--status", STATUSES))
     .option("--since <when>", "from this date, time or age, as in 2026-01-31 or 7d", (text) =>
       parseMoment(text, "since"),
@@ -31,7 +27,8 @@ function addHistory(program: Command): void {
   const history = withFilters(program.command("history").description("list, run again or delete stored results"))
     .option("--limit <n>", "the latest so many (default: 100)", wholeNumber("--limit", 1, Number.MAX_SAFE_INTEGER))
     .option("--all", "every one that passes the filters")
-    .option("--trend", "chart how each workload's time has changed");
+    .option("--trend", "chart how each workload's time has changed")
+    .hook("preAction", (parent, command) => (command === parent ? undefined : refuseParentsOptions(parent, command)));
   runs(
     history
       .command("rerun")

@@ -8,10 +8,8 @@ import { type GlobalFlags, type Settings, settingsFrom } from "./settings.ts";
 /** Resolves to the exit status. */
 type Action<Flags> = (settings: Settings, args: string[], flags: Flags) => Promise<number> | number;
 
-/** `history rerun ID --tag x` parses, since `history` has --tag. Ignoring it would store the run under its old tag. */
-function refuseParentsOptions(command: Command): void {
-  const { parent } = command;
-  if (!parent?.parent) return;
+/** Commander takes a parent's option after a subcommand too. Ignoring that of `history rerun ID --tag x` would mislead. */
+export function refuseParentsOptions(parent: Command, command: Command): void {
   const given = parent.options.find((option) => parent.getOptionValueSource(option.attributeName()) === "cli");
   if (!given) return;
   throw new UserError(
@@ -23,7 +21,6 @@ export function runs<Flags>(command: Command, example: string, load: () => Promi
   const program = command.parent?.parent;
   if (program) command.configureHelp({ ...program.configureHelp(), visibleGlobalOptions: () => [...program.options] });
   command.addHelpText("after", `\nExample:\n  ${`gpubench-tui ${example}`.trim()}`).action(async () => {
-    refuseParentsOptions(command);
     const flags = command.optsWithGlobals<GlobalFlags>();
     if (flags.host || flags.hostsFile) {
       process.exitCode = await (await import("./fleet/dispatch.ts")).onHosts(command);

@@ -12,7 +12,7 @@ import type { Site } from "../runner/plan/place.ts";
 import { siteOf } from "../runner/plan/plan.ts";
 import { savedDevice, whyNotSaved } from "../runner/plan/saved.ts";
 import { QueueClient } from "../runner/queue/client.ts";
-import { takeSnapshot, watchSampler } from "../telemetry/feed.ts";
+import { watchSampler } from "../telemetry/feed.ts";
 import { fullReport } from "../telemetry/nvidia/report.ts";
 import { signalProcess, signalRefusal } from "../telemetry/processes/signal.ts";
 import type { Catalog, Live, Runs } from "../ui/services.ts";
@@ -21,6 +21,7 @@ import { findTarget } from "../workloads/targets.ts";
 import { choiceFrom, planChosen } from "./choice.ts";
 import { suites } from "./plans/suites.ts";
 import type { Settings } from "./settings.ts";
+import { thisMachine } from "./this-machine.ts";
 
 /** How many results the Queue pane lists. `history` has the rest. */
 const LISTED_RESULTS = 50;
@@ -49,7 +50,8 @@ export function catalog(): Catalog {
   };
 }
 
-export function runsOf({ stateDir, readonly, sampler }: Settings): Runs {
+export function runsOf(settings: Settings): Runs {
+  const { stateDir, readonly, sampler } = settings;
   const client = new QueueClient(stateDir, { readonly });
   const store = new ResultStore(stateDir, { readonly });
   const checks = new Checks(stateDir, client, { readonly });
@@ -57,10 +59,7 @@ export function runsOf({ stateDir, readonly, sampler }: Settings): Runs {
   let probed: { key: string; atMs: number; probe: Site["probe"] } | null = null;
 
   async function siteFor(seen: Snapshot | null): Promise<Site> {
-    // Jobs run here, whatever machine --sysroot shows.
-    const site = siteOf(
-      seen && sampler.sysroot === "/" ? seen : await takeSnapshot({ ...sampler, sysroot: "/" }, "first"),
-    );
+    const site = seen && sampler.sysroot === "/" ? siteOf(seen) : await thisMachine(settings);
     const key = site.snapshot.gpus.map(({ id }) => id).join();
     if (probed?.key !== key || performance.now() - probed.atMs > PROBE_LIFE_MS)
       probed = { key, atMs: performance.now(), probe: site.probe };

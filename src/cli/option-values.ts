@@ -65,3 +65,6 @@ export function percent(name: string): Reader<number> {
     throw new UserError(`${name} cannot be "${text}". Give a percentage with its sign, as in 5%.`);
   };
 }
+
+/** An option that may be given again, whose values may hold commas. */
+export const repeated: Reader<string[]> = (text, earlier = []) => [...earlier, text];

@@ -4,10 +4,8 @@ import packageJson from "../../package.json" with { type: "json" };
 import { byDefault, runs } from "./define.ts";
 import { addResults } from "./define-results.ts";
 import { defineRun } from "./define-run.ts";
-import { duration, list, wholeNumber } from "./option-values.ts";
+import { duration, list, repeated, wholeNumber } from "./option-values.ts";
 import type { GlobalFlags } from "./settings.ts";
-
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function addMonitoring(program: Command): void {
   runs(program.command("agent", { hidden: true }), "agent", async () => (await import("./fleet/agent.ts")).agent);
@@ -64,7 +62,7 @@ function addCheck(program: Command): void {
       .option(
         "--slurm-option <option>",
         "an option for srun, as in --slurm-option=--account=lab; repeat it for more",
-        (option: string, earlier: string[] = []) => [...earlier, option],
+        repeated,
       )
       .option(
         "--slurm-wait <time>",
@@ -160,7 +158,6 @@ function addVerification(program: Command): void {
       )
       .option("--workload <list>", "only these workloads (default: all)", list("--workload"))
       .option("--quick", "only the readings and the small sizes")
-      .option("--python <program>", "the Python that has PyTorch (default: python3)")
       .option("--budget <time>", "stop after this long (default: 7.5m)", duration("--budget", "1s", "24h"))
       .option("--output <dir>", "the folder for the report (default: a new one here)"),
     "verify-gpu --python ~/venv/bin/python",
@@ -195,7 +192,7 @@ export function buildProgram(): Command {
     .option("--host <host>", "do it on that machine, through your ssh; may repeat", repeated)
     .option("--hosts-file <file>", "the same for each host in this file, one on a line", repeated)
     .option("--sysroot <dir>", "read proc/ and sys/ under this folder")
-    .option("--python <path>", "the Python whose PyTorch the torch engine uses (default: the active one)")
+    .option("--python <path>", "the Python whose PyTorch the torch engine and verify-gpu use (default: the active one)")
     .option("--no-mouse", "leave the mouse to the terminal, for selecting text")
     .option("--ascii", "draw with ASCII only")
     .option("--no-color", "use no colour (also NO_COLOR)")
@@ -214,9 +211,9 @@ export function buildProgram(): Command {
     addResults,
     addProfile,
     addVerification,
+    addCompletion,
   ])
     add(program);
-  addCompletion(program);
   byDefault(program, "--interval 500ms", async () => (await import("./commands/tui.ts")).tui);
   return program;
 }

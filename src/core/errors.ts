@@ -18,3 +18,8 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+/** A system error's words without its code, call and path, as in "permission denied". Any other error's message. */
+export function causeOf(error: unknown): string {
+  return messageOf(error).replace(/^E[A-Z]+: ([^,]*).*/s, "$1");
+}

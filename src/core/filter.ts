@@ -1,6 +1,6 @@
 // Which stored results someone wants to see.
 import { UserError } from "./errors.ts";
-import type { Result } from "./result.ts";
+import type { Result, Status } from "./result.ts";
 import { suggest } from "./text.ts";
 
 /** As much of a result as filters look at. */
@@ -67,6 +67,9 @@ export function parseMoment(text: string, edge: "since" | "until", nowMs: number
   );
 }
 
+// Apart from the result's schema, which every command would otherwise load as it starts.
+export const STATUSES: readonly Status[] = ["ok", "wrong", "failed", "skipped", "stopped"];
+
 const LISTS = ["workload", "device", "engine", "tag", "status"] as const;
 
 /** From words such as `matmul device:0 since:7d`. */
@@ -80,5 +83,8 @@ export function parseFilter(text: string): ResultFilter {
     else if (name === "since" || name === "until") filter[name] = parseMoment(value, name);
     else throw new UserError(`There is no filter "${name}". ${suggest(name, [...LISTS, "since", "until"])}`);
   }
+  // A mistyped status would look like an answer of "none".
+  const unknown = filter.status?.find((given) => !STATUSES.some((status) => status === given));
+  if (unknown !== undefined) throw new UserError(`There is no status "${unknown}". ${suggest(unknown, STATUSES)}`);
   return filter;
 }

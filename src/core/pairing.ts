@@ -36,7 +36,8 @@ export function grouped<T>(items: readonly T[], keyOf: (item: T) => string): Map
   return groups;
 }
 
-const paramsKey = (params: Params): string => JSON.stringify(Object.entries(params).sort());
+/** The same for equal parameters, in whatever order. */
+export const paramsKey = (params: Params): string => JSON.stringify(Object.entries(params).sort());
 
 /** A file is known by its content, whatever its name and place. */
 export const workKey = ({ workload, file, params }: Result): string =>

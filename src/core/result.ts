@@ -5,10 +5,11 @@ import { orderSchema, seriesSchema } from "./job.ts";
 /** Seconds for one step. */
 const secondsSchema = z.object({
   median: z.number(),
-  min: z.number(),
-  p95: z.number(),
-  max: z.number(),
-  mean: z.number(),
+  /** These four are unknown only in a file that a script has trimmed. */
+  min: number,
+  p95: number,
+  max: number,
+  mean: number,
   /** The standard deviation as a share of the mean. One sample has none. */
   spreadPercent: number,
 });

@@ -4,7 +4,7 @@ import { jobTitle } from "./describe/result.ts";
 import { sweepVerdict } from "./describe/sweep.ts";
 import { deviceLabel, shortName } from "./device.ts";
 import type { Device, Params } from "./job.ts";
-import { grouped } from "./pairing.ts";
+import { grouped, paramsKey } from "./pairing.ts";
 import type { Result } from "./result.ts";
 import { type Sweep, sweepsOfDevice } from "./sweep.ts";
 import { plural } from "./text.ts";
@@ -82,7 +82,7 @@ function lineOf(sweep: Sweep): SizeLine {
 }
 
 function sizeChartsOf(sweeps: readonly Sweep[], suffix: string): SizeChart[] {
-  const alike = grouped(sweeps, ({ axis, params }) => JSON.stringify([axis, Object.entries(params).sort()]));
+  const alike = grouped(sweeps, ({ axis, params }) => `${axis} ${paramsKey(params)}`);
   return [...alike.values()].flatMap((group) => {
     const [{ axis, workload }] = group;
     const lines = group.map(lineOf).filter(({ points }) => points.length > 0);

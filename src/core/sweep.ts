@@ -1,7 +1,7 @@
 // How much faster each device is than the CPU, and from what size. Only runs of the same work are compared.
 
 import type { Device, Params } from "./job.ts";
-import { grouped } from "./pairing.ts";
+import { grouped, paramsKey } from "./pairing.ts";
 import type { Result } from "./result.ts";
 import { movingSeconds } from "./time-split.ts";
 
@@ -39,7 +39,6 @@ const groupsOf = <T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] =>
   ...grouped(items, (item) => JSON.stringify(keyOf(item))).values(),
 ];
 
-const sorted = (params: Params): unknown => Object.entries(params).sort(([a], [b]) => (a < b ? -1 : 1));
 const varies = (runs: readonly Result[], name: string): boolean =>
   new Set(runs.map(({ params }) => params[name])).size > 1;
 const secondsOf = (run: Result): number | null => (run.status === "ok" ? (run.seconds?.median ?? null) : null);
@@ -66,7 +65,7 @@ function whyNoRival(run: Result, cpuRuns: readonly Result[], same: readonly Resu
 }
 
 function pointOf(run: Result, axis: string | null, cpuRuns: readonly Result[]): SweepPoint {
-  const same = cpuRuns.filter(({ params }) => JSON.stringify(sorted(params)) === JSON.stringify(sorted(run.params)));
+  const same = cpuRuns.filter(({ params }) => paramsKey(params) === paramsKey(run.params));
   // The latest of each, as for the device: the best of several repeats against one would favour the CPU.
   const timed = groupsOf(same, ({ engine, threads }) => [engine, threads]).flatMap((repeats) => {
     const latest = repeats.findLast(({ status }) => status === "ok");
@@ -94,9 +93,9 @@ export function sweepsOfDevice(runs: readonly Result[], cpuRuns: readonly Result
   const { axis, along } = axisOf(runs);
   const fixed = ({ params }: Result): Params =>
     Object.fromEntries(Object.entries(params).filter(([name]) => !along.includes(name)));
-  return groupsOf(runs, (run) => sorted(fixed(run))).map((line) => {
+  return groupsOf(runs, (run) => paramsKey(fixed(run))).map((line) => {
     const first = line[0] as Result;
-    const repeats = groupsOf(line, ({ params }) => sorted(params));
+    const repeats = groupsOf(line, ({ params }) => paramsKey(params));
     const points = repeats
       .map((same) => pointOf(same.findLast(({ status }) => status === "ok") ?? (same.at(-1) as Result), axis, cpuRuns))
       .sort((a, b) => (a.size ?? 0) - (b.size ?? 0));

@@ -2,8 +2,9 @@
 import { spawnSync } from "node:child_process";
 import { basename } from "node:path";
 import { KIB } from "../core/units.ts";
+import { TICKS_PER_SECOND } from "../system/process-stat.ts";
 import { keyedNumber, listFolder, readLink, readText } from "../telemetry/kernel-files.ts";
-import { TICKS_PER_SECOND } from "../telemetry/processes/stat.ts";
+import { readProcessStat } from "../telemetry/processes/stat.ts";
 
 export interface ProcessRow {
   pid: number;
@@ -34,18 +35,16 @@ export interface ProcessTable {
 }
 
 function procRow(pid: number): ProcessRow | null {
-  const stat = readText(`/proc/${pid}/stat`);
+  const stat = readProcessStat("/", pid);
   if (!stat) return null;
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  // By their numbers in proc_pid_stat(5).
-  const field = (number: number): number => Number(fields[number - 3]);
+  const { parentPid, groupId, state, cpuTicks, childCpuTicks } = stat;
   return {
     pid,
-    parentPid: field(4),
-    groupId: field(5),
-    state: fields[0] ?? "",
-    cpuSeconds: (field(14) + field(15)) / TICKS_PER_SECOND,
-    childCpuSeconds: (field(16) + field(17)) / TICKS_PER_SECOND,
+    parentPid,
+    groupId,
+    state,
+    cpuSeconds: cpuTicks / TICKS_PER_SECOND,
+    childCpuSeconds: childCpuTicks / TICKS_PER_SECOND,
   };
 }
 

@@ -12,20 +12,17 @@ const FIX = "Give a file from `gpubench-tui export --format json`.";
 /** A script that passes results on may keep only the fields that the JSON promises. */
 const trimmedSchema = z.looseObject({
   id: z.string().default(""),
-  seconds: z.looseObject({ median: z.number() }).nullish(),
   correctness: z.looseObject({}).nullish(),
 });
 
 function complete(entry: unknown): z.ZodSafeParseResult<Result> {
   const trimmed = trimmedSchema.safeParse(entry).data;
   if (!trimmed) return resultSchema.safeParse(entry);
-  const median = trimmed.seconds?.median;
   const parsed = resultSchema.safeParse({
     queuedAt: "",
     finishedAt: "",
     ...trimmed,
     id: "x",
-    seconds: trimmed.seconds && { min: median, p95: median, max: median, mean: median, ...trimmed.seconds },
     correctness: trimmed.correctness && "checkedValues" in trimmed.correctness ? trimmed.correctness : null,
   });
   if (parsed.success) parsed.data.id = trimmed.id;

@@ -1,6 +1,6 @@
 // A file that the user asked for by name.
 import { realpathSync, type Stats, statSync, writeFileSync } from "node:fs";
-import { codeOf, EXIT, messageOf, UserError } from "../core/errors.ts";
+import { causeOf, codeOf, EXIT, UserError } from "../core/errors.ts";
 import { writeWhole } from "./files.ts";
 
 function statsOf(path: string): Stats | null {
@@ -27,7 +27,7 @@ export function writeOutput(path: string, bytes: Uint8Array): void {
   } catch (error) {
     const code = codeOf(error);
     if (!code) throw error;
-    const cause = code === "ENOENT" ? "its folder does not exist" : messageOf(error).replace(/^E[A-Z]+: |,.*/gs, "");
+    const cause = code === "ENOENT" ? "its folder does not exist" : causeOf(error);
     const status = /^(ENOSPC|EDQUOT|EFBIG|EIO)$/.test(code) ? EXIT.failed : EXIT.badInput;
     throw new UserError(`Cannot write ${path}: ${cause}. Fix that, or give another --output.`, status);
   }

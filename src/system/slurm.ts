@@ -1,7 +1,8 @@
 // What Slurm tells the processes of a job.
-import { readFileSync, readlinkSync } from "node:fs";
+import { readlinkSync } from "node:fs";
 import { MIB } from "../core/units.ts";
 import { identityOf } from "./process-identity.ts";
+import { processStat } from "./process-stat.ts";
 
 /** Step numbers from here up stand for the batch script, the interactive shell and the like. */
 const FIRST_SPECIAL_STEP = 0xff_ff_ff_f0;
@@ -52,14 +53,11 @@ export function pidNamespace(): string | null {
 
 /** The slurmstepd above this process, which lives as long as the job step. A container can hide it. */
 export function findStepDaemon(): { pid: number; identity: string } | null {
-  try {
-    for (let pid = process.ppid; pid > 1; ) {
-      const [, name = "", parent] = /\((.*)\) \S (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, "utf8")) ?? [];
-      if (name.startsWith("slurmstepd")) return { pid, identity: identityOf(pid) };
-      pid = Number(parent);
-    }
-  } catch {
+  for (let pid = process.ppid; pid > 1; ) {
     // /proc may be mounted so that other users' processes do not show.
+    const stat = processStat(pid);
+    if (stat?.name.startsWith("slurmstepd")) return { pid, identity: identityOf(pid) };
+    pid = stat?.parentPid ?? 0;
   }
   return null;
 }

@@ -1,6 +1,6 @@
 // Text that people made or saved. PowerShell and Notepad write UTF-16, with a byte order mark or without.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { messageOf } from "../core/errors.ts";
+import { causeOf } from "../core/errors.ts";
 import { KIB } from "../core/units.ts";
 
 const PIECE_BYTES = 64 * KIB;
@@ -36,7 +36,7 @@ export function readTextFile(path: string, maxBytes: number): string | null {
     const bytes = readUpTo(descriptor, maxBytes);
     return bytes && new TextDecoder(encodingOf(bytes)).decode(bytes);
   } catch (error) {
-    throw new Error(messageOf(error).replace(/^E[A-Z]+: |,.*/gs, ""), { cause: error });
+    throw new Error(causeOf(error), { cause: error });
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
-import { messageOf } from "../core/errors.ts";
+import { causeOf } from "../core/errors.ts";
 import { MIB } from "../core/units.ts";
 import { readTextFile } from "./text-file.ts";
 
@@ -23,7 +23,7 @@ export function readTomlFile(path: string): { text: string; table: Record<string
     const where = error instanceof TomlError ? `${path}, line ${error.line}` : path;
     const line = error instanceof TomlError ? (text.split("\n")[error.line - 1] ?? "") : "";
     const pasted = PASTED.find(([sign]) => sign.test(line))?.[1];
-    const cause = messageOf(error).replace(/^E[A-Z]+: |, \w+ '.*|\n.*/gs, "");
+    const cause = causeOf(error).split("\n")[0];
     throw new Error(`${where}: ${cause}${pasted ? ` (the line has ${pasted})` : ""}`, { cause: error });
   }
 }

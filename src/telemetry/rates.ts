@@ -1,5 +1,5 @@
 /** A share in percent to one decimal, kept within 0 to 100 because its two counters are never read at one instant. */
-export function percentOf(part: number | null, whole: number | null): number | null {
+export function boundedPercent(part: number | null, whole: number | null): number | null {
   if (part === null || whole === null || whole <= 0) return null;
   return Math.round(Math.min(1, Math.max(0, part / whole)) * 1000) / 10;
 }

@@ -1,6 +1,7 @@
 // All that the screen can ask of the rest of the program. The CLI hands it in.
 import type { CheckState } from "../core/check.ts";
 import type { ResultFilter } from "../core/filter.ts";
+import type { FullReport } from "../core/full-report.ts";
 import type { Job, QueueState } from "../core/job.ts";
 import type { Param } from "../core/params.ts";
 import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
@@ -38,8 +39,6 @@ export interface Runs {
   pause(): void;
   resume(): void;
 }
-
-export type FullReport = { lines: { depth: number; label: string; value: string | null }[] } | { problem: string };
 
 export interface Live {
   kind: "live";

@@ -168,6 +168,8 @@ describe("the command", () => {
         { ratio: expect.closeTo(1.2), verdict: "slower" },
       ]);
     }
+    const [again] = (await json("export", compared(JSON.stringify({ schema: 1, results: trimmed })))).results;
+    expect(again.seconds).toMatchObject({ median: trimmed[0].seconds.median, min: null, p95: null, mean: null });
     for (const [content, message] of [
       [text.slice(0, 900), /cut short/],
       ['{"schema":2}', /newer/],

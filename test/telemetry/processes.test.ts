@@ -6,9 +6,9 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { UserError } from "../../src/core/errors.ts";
 import type { Gpu } from "../../src/core/reading.ts";
 import { unknownGpu, unknownProcess } from "../../src/core/unknown.ts";
+import { parseProcessStat } from "../../src/system/process-stat.ts";
 import { openProcessTable } from "../../src/telemetry/processes/describe.ts";
 import { signalProcess } from "../../src/telemetry/processes/signal.ts";
-import { parseProcessStat } from "../../src/telemetry/processes/stat.ts";
 import { captures } from "../support/extras.ts";
 import { type Files, fakeClock, optionsFor, statLine, tree, under, writeTree } from "./tree.ts";
 
@@ -114,7 +114,7 @@ describe("captures", () => {
     ["pid-stat-w-space-and-nl-in-comm.txt", "my file with\nsp", 1888, 0, 75_513],
   ] as const)("%s", ([file, name, parentPid, cpuTicks, startTicks], context) => {
     const text = readFileSync(join(captures(context), "proc", file), "utf8");
-    expect(parseProcessStat(text)).toEqual({ name, zombie: false, parentPid, cpuTicks, startTicks });
+    expect(parseProcessStat(text)).toMatchObject({ name, zombie: false, parentPid, cpuTicks, startTicks });
   });
 
   test("a process's stat, status and command line, with the uptime", (context) => {

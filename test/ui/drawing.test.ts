@@ -1,6 +1,7 @@
 import xterm from "@xterm/headless";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { gpuConditions } from "../../src/core/describe/gpu-state.ts";
 import { EventWatch } from "../../src/core/events.ts";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { paintSparkline } from "../../src/ui/charts/sparkline.ts";
@@ -11,6 +12,9 @@ import { characterOf, Grid, Surface, styleOf } from "../../src/ui/screen/grid.ts
 import { BOLD, INVERSE } from "../../src/ui/screen/style.ts";
 import { ScreenWriter } from "../../src/ui/screen/writer.ts";
 import { HISTORY_LENGTH, History } from "../../src/ui/state/history.ts";
+import { Readings } from "../../src/ui/state/readings.ts";
+import { initialState } from "../../src/ui/state/state.ts";
+import { Store } from "../../src/ui/state/store.ts";
 
 const text = fc.string({ unit: fc.constantFrom("a", "b", " ", " ", "█", "显", "\x1b", "\n", "\u0301"), maxLength: 12 });
 const reading = (gpu: object, more = {}) =>
@@ -94,6 +98,7 @@ test("a plot's labels are true to its line, and awkward series do not break it",
     "20 ┤ │",
     "10 ┤─╯",
   ]);
+  expect(flat(plot([100, 100], 30, 2, String, 100))[0]).toMatch(/^ *100 ┤─/);
   for (const series of [[], [1], [null, Number.NaN]]) expect(plot(series, 30, 4, String)).toEqual([]);
   for (const series of [
     [0, 0],
@@ -107,4 +112,30 @@ test("throttling that comes and goes is one event, and its end another", () => {
   const reasons = Array.from({ length: 100 }, (_, at) => (at > 0 && at < 40 && at % 2 ? ["power-cap"] : []));
   const events = reasons.flatMap((throttleReasons) => watch.next(reading({ throttleReasons })));
   expect(events.map((event) => event.text)).toEqual(["GPU 0: power cap", 'GPU 0: "power cap" has ended']);
+});
+
+test("a lowered power limit comes with nvidia-smi's command only on an NVIDIA card", () => {
+  const capped = { throttleReasons: ["power-cap"], powerLimitWatts: 150, powerDefaultLimitWatts: 190 };
+  const advice = (vendor: string) => gpuConditions(reading({ ...capped, vendor }).gpus[0]!)[0].advice;
+  expect(advice("nvidia")).toContain("nvidia-smi -i 0 -pl 190");
+  expect(advice("intel")).toContain("back to 190 W");
+  expect(advice("intel")).not.toContain("nvidia-smi");
+});
+
+test("the panes that show no figures are painted again for a new event, notice or device, and not for a new figure", () => {
+  const store = new Store(initialState({ columns: 80, rows: 24, unicode: true, readonly: false, mouse: false }, 1000));
+  const readings = new Readings(1000);
+  const repaints = (snapshot) => {
+    const before = store.revision;
+    store.setReading(readings.add(snapshot));
+    return store.revision > before;
+  };
+  const notices = [{ message: "Look" }];
+  const second = { id: "b", index: 1, vendor: "amd" };
+  expect(repaints(reading({ utilizationPercent: 1 }))).toBe(true);
+  expect(repaints(reading({ utilizationPercent: 2 }))).toBe(false);
+  expect(repaints(reading({ throttleReasons: ["power-cap"] }))).toBe(true);
+  expect(repaints(reading({}, { notices }))).toBe(true);
+  expect(repaints(reading({}, { notices }))).toBe(false);
+  expect(repaints(reading({}, { notices, gpus: [...reading({}).gpus, second] }))).toBe(true);
 });

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { EXIT, UserError } from "../../core/errors.ts";
+import { STATUSES } from "../../core/filter.ts";
 import { suggest } from "../../core/text.ts";
 import { ENGINES } from "../../engines/list.ts";
 import { ResultStore } from "../../results/store.ts";
 import { Queue } from "../../runner/queue/queue.ts";
 import { WORKLOADS } from "../../workloads/list.ts";
 import { offers, SCRIPTS, type Values } from "../completions.ts";
-import { STATUSES } from "../define-results.ts";
 import { suites } from "../plans/suites.ts";
 import type { Settings } from "../settings.ts";
 

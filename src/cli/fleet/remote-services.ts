@@ -1,11 +1,12 @@
 // Wires the screen to another machine. The screen never waits for the link: it reads what the host last sent.
 import { UserError } from "../../core/errors.ts";
 import { passes, type ResultFilter } from "../../core/filter.ts";
+import type { FullReport } from "../../core/full-report.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
 import type { Link } from "../../fleet/link.ts";
 import type { Answer, Call, Latest, Work } from "../../fleet/protocol.ts";
 import { stayLinked, turnOf } from "../../fleet/reconnect.ts";
-import type { FullReport, Remote, RemoteListener, Runs } from "../../ui/services.ts";
+import type { Remote, RemoteListener, Runs } from "../../ui/services.ts";
 import { catalog } from "../live-services.ts";
 import type { Fleet } from "./outcomes.ts";
 

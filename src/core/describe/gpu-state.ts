@@ -83,13 +83,18 @@ function pending({ remappedRows, fabric }: Gpu): Condition[] {
   return found;
 }
 
+/** How to put a lowered power limit back to its default. */
+export function restoreLimit({ vendor, index }: Pick<Gpu, "vendor" | "index">, defaultWatts: number): string {
+  return vendor === "nvidia"
+    ? `\`sudo nvidia-smi -i ${index} -pl ${Math.round(defaultWatts)}\` restores the default.`
+    : `As root, set it back to ${Math.round(defaultWatts)} W in the card's hwmon folder.`;
+}
+
 function throttles(gpu: Gpu): Condition[] {
   const { powerLimitWatts: limit, powerDefaultLimitWatts: usual } = gpu;
   return explainThrottles(gpu.throttleReasons).map(({ words, severity, advice }) => {
     const lowered = words === "power cap" && limit !== null && usual !== null && limit < usual;
-    const raise =
-      lowered &&
-      `The limit is ${Math.round(limit)} W: \`sudo nvidia-smi -i ${gpu.index} -pl ${Math.round(usual)}\` restores the default.`;
+    const raise = lowered && `The limit is ${Math.round(limit)} W. ${restoreLimit(gpu, usual)}`;
     return { words, tone: severity === "fault" ? "bad" : "warn", advice: joined([advice, raise], " ") };
   });
 }

@@ -1,5 +1,6 @@
 // What the driver reports of a card: throttling, power, heat and errors.
 import type { Finding } from "../../core/check.ts";
+import { restoreLimit } from "../../core/describe/gpu-state.ts";
 import { explainXid } from "../../core/describe/xid.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { plural } from "../../core/text.ts";
@@ -38,7 +39,7 @@ function power({ gpu, results }: Subject): Finding {
     "power",
     Math.round(limit) < Math.round(usual) ? "warn" : "pass",
     `${drew} a limit of ${formatWhole(limit, " W")}; the default is ${formatWhole(usual, " W")}.`,
-    `Someone lowered the limit, which costs speed. \`sudo nvidia-smi -i ${gpu.index} -pl ${Math.round(usual)}\` puts it back.`,
+    `Someone lowered the limit, which costs speed. ${restoreLimit(gpu, usual)}`,
   );
 }
 

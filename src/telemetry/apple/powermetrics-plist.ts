@@ -1,7 +1,7 @@
 import { parse } from "plist";
 import sax from "sax";
 import type { Gpu } from "../../core/reading.ts";
-import { percentOf } from "../rates.ts";
+import { boundedPercent } from "../rates.ts";
 
 export interface PowerSample {
   timeMs: number | null;
@@ -56,7 +56,7 @@ export function parsePowerSample(xml: string): PowerSample | null {
     thermalPressure: text(root.thermal_pressure)?.toLowerCase() ?? null,
     gpu: gpu && {
       // Time spent powered down is counted apart from idle time, and is not work either.
-      utilizationPercent: idle === null ? null : percentOf(1 - idle - (amount(gpu.down_ratio) ?? 0), 1),
+      utilizationPercent: idle === null ? null : boundedPercent(1 - idle - (amount(gpu.down_ratio) ?? 0), 1),
       clockMhz: megahertz(amount(gpu.freq_hz)),
       maxClockMhz: levels.length > 0 ? megahertz(levels.reduce((a, b) => Math.max(a, b))) : null,
       powerWatts: milliwatts === null ? null : milliwatts / 1000,

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Gpu, GpuProcess } from "../../core/reading.ts";
 import { unknownProcess } from "../../core/unknown.ts";
 import { readLink, readText } from "../kernel-files.ts";
-import { percentOf } from "../rates.ts";
+import { boundedPercent } from "../rates.ts";
 import { type DrmClient, type EngineTime, parseFdinfo } from "./fdinfo.ts";
 import { type Holder, openHolders } from "./holders.ts";
 
@@ -39,7 +39,7 @@ function processOf(holder: Holder, gpu: Gpu, clients: DrmClient[], shares: [stri
     ...unknownProcess(holder.pid),
     memoryBytes: sizes.length > 0 ? sizes.reduce((sum, bytes) => sum + bytes) : null,
     kind: compute ? (graphics ? "both" : "compute") : graphics ? "graphics" : null,
-    utilizationPercent: rocm || byEngine.size === 0 ? null : percentOf(Math.max(...byEngine.values()), 1),
+    utilizationPercent: rocm || byEngine.size === 0 ? null : boundedPercent(Math.max(...byEngine.values()), 1),
   };
 }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Gpu } from "../../core/reading.ts";
 import { readNumber } from "../kernel-files.ts";
-import { percentOf, trackGrowth } from "../rates.ts";
+import { boundedPercent, trackGrowth } from "../rates.ts";
 import type { Card } from "./cards.ts";
 import { fanReadings, openHwmon, positive } from "./hwmon.ts";
 import { openPcie } from "./pcie.ts";
@@ -70,7 +70,7 @@ export function openIntel(card: Card): (nowMs: number) => Partial<Gpu> {
     const idleMs = growth.idleMs(files.idleMs ? readNumber(files.idleMs) : null);
     return {
       ...fixed,
-      utilizationPercent: ms === null || idleMs === null ? null : percentOf(ms - idleMs, ms),
+      utilizationPercent: ms === null || idleMs === null ? null : boundedPercent(ms - idleMs, ms),
       temperatureCelsius: hwmon.read(core, "input", 1000),
       memoryTemperatureCelsius: positive(hwmon.read(memorySensor, "input", 1000)),
       energyJoules,

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { decimal, keyedNumber, readLine, readNumber, readText } from "../kernel-files.ts";
-import { cached, percentOf, trackGrowth } from "../rates.ts";
+import { boundedPercent, cached, trackGrowth } from "../rates.ts";
 import { type Cgroup, locateCgroups } from "./cgroup-paths.ts";
 
 /** `docker update`, a pod resize and `taskset -p` change the limits of a process that is running. */
@@ -96,7 +96,7 @@ function meanPercent(cores: Machine["corePercents"], ranges: [number, number][])
   const percents = [...cores].flatMap(([core, percent]) =>
     percent !== null && ranges.some(([first, last]) => core >= first && core <= last) ? [percent] : [],
   );
-  return percentOf(
+  return boundedPercent(
     percents.reduce((sum, percent) => sum + percent, 0),
     percents.length * 100,
   );
@@ -130,7 +130,7 @@ export function openShare(sysroot: string): (machine: Machine, nowMs: number) =>
     const periods = growth.periods(keyedNumber(stat, "nr_periods"));
     const stops = growth.stops(keyedNumber(stat, "nr_throttled"));
 
-    let limitUtilizationPercent = elapsedMs === null ? null : percentOf(cpuMs, elapsedMs * cores);
+    let limitUtilizationPercent = elapsedMs === null ? null : boundedPercent(cpuMs, elapsedMs * cores);
     // Cores that are pinned without a group to count their use are as full as /proc/stat says.
     if (!account && affinity && sizeOf(affinity) === limitCores && quota?.amount !== limitCores) {
       limitUtilizationPercent = meanPercent(machine.corePercents, affinity);
@@ -139,7 +139,7 @@ export function openShare(sysroot: string): (machine: Machine, nowMs: number) =>
     return {
       limitCores,
       limitUtilizationPercent,
-      throttledPercent: periods === 0 ? 0 : percentOf(stops, periods),
+      throttledPercent: periods === 0 ? 0 : boundedPercent(stops, periods),
       limitBytes: memoryLimit?.amount ?? null,
       limitUsedBytes: memoryLimit ? workingSetBytes(memoryLimit.group) : null,
     };

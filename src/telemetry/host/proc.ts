@@ -1,7 +1,7 @@
 // Parsers for the machine-wide files of /proc. A line without its end is cut short, and is not read.
 import type { Host } from "../../core/reading.ts";
 import { keyedNumber } from "../kernel-files.ts";
-import { percentOf } from "../rates.ts";
+import { boundedPercent } from "../rates.ts";
 
 export interface CpuTime {
   busy: number;
@@ -28,7 +28,7 @@ export function parseCpuTimes(stat: string): CpuTimes {
 }
 
 export function busyPercent(before: CpuTime | null | undefined, now: CpuTime | null | undefined): number | null {
-  return before && now ? percentOf(now.busy - before.busy, now.total - before.total) : null;
+  return before && now ? boundedPercent(now.busy - before.busy, now.total - before.total) : null;
 }
 
 export type MachineMemory = Omit<Host["memory"], "limitBytes" | "limitUsedBytes">;

@@ -2,8 +2,8 @@
 import childProcess from "node:child_process";
 import type { Element } from "node-nvidia-smi";
 import { messageOf } from "../../core/errors.ts";
+import type { FullReport, ReportLine } from "../../core/full-report.ts";
 import { MIB } from "../../core/units.ts";
-import type { FullReport, ReportLine } from "./report.ts";
 import { smiErrorNotice } from "./smi-errors.ts";
 import { pciAddress } from "./values.ts";
 

@@ -1,17 +1,9 @@
+import type { FullReport } from "../../core/full-report.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
 import { spawnTethered } from "../../system/tethered.ts";
 import { findSmi } from "./locate.ts";
-
-/** `value` is null on a heading, whose parts follow one level deeper. It is the driver's text, not yet made printable. */
-export interface ReportLine {
-  depth: number;
-  label: string;
-  value: string | null;
-}
-
-export type FullReport = { lines: ReportLine[] } | { problem: string };
 
 const LIMIT_MS = 20_000;
 const CANCELLED = { problem: "The report was cancelled." };

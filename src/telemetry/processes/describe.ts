@@ -1,10 +1,11 @@
 import { join, resolve } from "node:path";
 import type { Gpu, GpuProcess } from "../../core/reading.ts";
+import { type ProcessStat, TICKS_PER_SECOND } from "../../system/process-stat.ts";
 import { decimal, keyedNumber, readLink, readText } from "../kernel-files.ts";
 import { cached, trackGrowth } from "../rates.ts";
 import type { SamplerOptions } from "../source.ts";
 import { descriptorsOf } from "./descriptors.ts";
-import { type ProcessStat, readProcessStat, TICKS_PER_SECOND } from "./stat.ts";
+import { readProcessStat } from "./stat.ts";
 import { openUserNames } from "./users.ts";
 
 /** The kernel gives the initial PID namespace a fixed number, PROC_PID_INIT_INO. */

@@ -1,5 +1,6 @@
 import { gpuFacts } from "../../core/describe/gpu.ts";
 import { hostFacts } from "../../core/describe/host.ts";
+import type { FullReport } from "../../core/full-report.ts";
 import { formatElapsed, formatWhole } from "../../core/units.ts";
 import { paintSparkline } from "../charts/sparkline.ts";
 import { coreLines } from "../devices/cores.ts";
@@ -7,7 +8,6 @@ import type { PageContent } from "../paint/text.ts";
 import { factLines, heading, paragraph } from "../paint/text.ts";
 import { Grid, type Line, Surface } from "../screen/grid.ts";
 import { CYAN, DIM } from "../screen/style.ts";
-import type { FullReport } from "../services.ts";
 import type { Metric } from "../state/history.ts";
 import type { Page, State } from "../state/state.ts";
 

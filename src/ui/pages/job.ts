@@ -19,12 +19,12 @@ const PICTURE_COLUMNS = 56;
 
 type Label = (value: number) => string;
 
-const TIMELINES: [string, (point: TimelinePoint) => number | null, Label][] = [
-  ["GPU busy", (point) => point.gpuPercent, (value) => formatWhole(value, "%")],
+const TIMELINES: [string, (point: TimelinePoint) => number | null, Label, most?: number][] = [
+  ["GPU busy", (point) => point.gpuPercent, (value) => formatWhole(value, "%"), 100],
   ["Power", (point) => point.powerWatts, (value) => formatWhole(value, " W")],
   ["Temperature", (point) => point.temperatureCelsius, (value) => formatWhole(value, "°C")],
   ["Clock", (point) => point.clockMhz, (value) => formatWhole(value, " MHz")],
-  ["CPU busy", (point) => point.cpuPercent, (value) => formatWhole(value, "%")],
+  ["CPU busy", (point) => point.cpuPercent, (value) => formatWhole(value, "%"), 100],
 ];
 
 function section(
@@ -33,8 +33,9 @@ function section(
   width: number,
   height: number,
   label: Label,
+  most?: number,
 ): Line[] {
-  const lines = plot(values, width, height, label);
+  const lines = plot(values, width, height, label, most);
   return lines.length > 0 ? [...heading(title), ...lines] : [];
 }
 
@@ -85,8 +86,8 @@ function resultLines(result: Result, { results, unicode }: State, width: number)
     ...(plots.length > 0 ? [BLANK] : []),
     ...factLines(aligned.slice(split), width),
     ...distributionLines(samplesSeconds, width, unicode),
-    ...TIMELINES.flatMap(([name, read, label]) =>
-      section(`${name}, over the job's ${span}`, timeline.map(read), width, 4, label),
+    ...TIMELINES.flatMap(([name, read, label, most]) =>
+      section(`${name}, over the job's ${span}`, timeline.map(read), width, 4, label, most),
     ),
   ];
 }

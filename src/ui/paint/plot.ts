@@ -1,6 +1,6 @@
 import asciichart from "asciichart";
 import type { Line } from "../screen/grid.ts";
-import { CYAN, DIM, type Style } from "../screen/style.ts";
+import { CYAN, DIM } from "../screen/style.ts";
 
 /** Exactly `count` values: means of neighbours when there are more, and each repeated when there are fewer. */
 function resample(values: readonly number[], count: number): number[] {
@@ -17,7 +17,8 @@ export function plot(
   width: number,
   height: number,
   label: (value: number) => string,
-  style: Style = CYAN,
+  /** What no value can pass, such as 100%. */
+  most: number = Number.POSITIVE_INFINITY,
 ): Line[] {
   const known = series.filter((value): value is number => Number.isFinite(value));
   const labelWidth = Math.max(...[Math.min(...known), Math.max(...known)].map((value) => label(value).length)) + 2;
@@ -26,7 +27,10 @@ export function plot(
   const [low, high] = [Math.min(...values), Math.max(...values)];
   // A flat series would collapse, and a hair of noise would fill the chart as if it mattered.
   const margin = Math.max(0, (Math.max(Math.abs(high), Math.abs(low)) * 0.05 || 1) - (high - low)) / 2;
-  const [min, max] = [low >= 0 ? Math.max(0, low - margin) : low - margin, high + margin];
+  const [min, max] = [
+    low >= 0 ? Math.max(0, low - margin) : low - margin,
+    Math.max(high, Math.min(most, high + margin)),
+  ];
   // asciichart rounds its bounds to whole rows, so it is given rows, and the labels are worked out from those.
   const rows = values.map((value) => ((value - min) / (max - min)) * height);
   const format = (row: number): string => label(min + (row / height) * (max - min)).padStart(labelWidth);
@@ -43,7 +47,7 @@ export function plot(
             .padStart(labelWidth)} ┤`,
           style: DIM,
         },
-        { text: line.slice(axis), style },
+        { text: line.slice(axis), style: CYAN },
       ];
     });
 }

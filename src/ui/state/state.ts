@@ -1,6 +1,7 @@
 import type { CheckState } from "../../core/check.ts";
 import type { Tone } from "../../core/describe/facts.ts";
 import type { MachineEvent } from "../../core/events.ts";
+import type { FullReport } from "../../core/full-report.ts";
 import type { QueueState } from "../../core/job.ts";
 import type { Compared } from "../../core/pairing.ts";
 import type { GpuProcess, Snapshot } from "../../core/reading.ts";
@@ -8,7 +9,7 @@ import { NO_OPTIONS, type RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
 import type { PickerState } from "../picker/model.ts";
 import type { Surface } from "../screen/grid.ts";
-import type { FullReport, Remote } from "../services.ts";
+import type { Remote } from "../services.ts";
 import { History } from "./history.ts";
 
 /** The history has the whole screen while it has the focus. */

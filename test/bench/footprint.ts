@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { EXTRAS } from "../support/paths.ts";
 import { openTerminal } from "../support/terminal.ts";
 import type { Figure } from "./figure.ts";
-import { movingGpus, rig, usage } from "./rig.ts";
+import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
 /** By then the charts are full, and every column of them moves. */
 const SETTLE_SECONDS = 80;
@@ -13,9 +13,11 @@ const SECONDS = 40;
 export async function benchFootprint(): Promise<Figure[]> {
   const gpus = movingGpus();
   gpus.set({ "all.processes": `${process.pid}:4000:C:50` });
-  const { env } = rig(gpus.env);
+  const { env, json } = rig(gpus.env);
+  // As on a machine that is in use, the queue's pane is full.
+  await json("run", "matmul", "--quick", "--device", "cpu", "--repeat", "25");
   const commands = [
-    undefined,
+    unsharedProgram(),
     [
       "sh",
       "-c",

@@ -2,6 +2,7 @@
 
 import { cpus } from "node:os";
 import { benchCompare } from "./compare.ts";
+import { benchEndurance } from "./endurance.ts";
 import type { Figure } from "./figure.ts";
 import { benchFleet } from "./fleet.ts";
 import { benchFootprint } from "./footprint.ts";
@@ -18,6 +19,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   response: benchResponse,
   footprint: benchFootprint,
   soak: benchSoak,
+  endurance: benchEndurance,
   replay: benchReplay,
   history: benchHistory,
   compare: benchCompare,

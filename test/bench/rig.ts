@@ -1,6 +1,6 @@
 // What the benchmarks share: a scratch machine, the program, and what Linux says of a process tree.
 import { execFile } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -23,6 +23,13 @@ export function rig(more: NodeJS.ProcessEnv = {}) {
   const env = { GPUBENCH_TUI_STATE_DIR: stateDir, XDG_CONFIG_HOME: folder(), ...more };
   const json = async (...args: string[]) => JSON.parse(await output(process.execPath, [BIN, ...args, "--json"], env));
   return { stateDir, env, json };
+}
+
+/** The program, on a copy of Node. The kernel splits shared pages among their users, and the benchmark would be one. */
+export function unsharedProgram(): string[] {
+  const node = join(folder(), "node");
+  copyFileSync(process.execPath, node);
+  return [node, BIN];
 }
 
 export function movingGpus() {

@@ -9,6 +9,7 @@ import { type HostTensor, reader } from "../graph/host-tensor.ts";
 import { input, matmul } from "../graph/ops.ts";
 import { byteCount, type Tensor } from "../graph/tensor.ts";
 import { dtypeOf, dtypeParam, length } from "./common-params.ts";
+import { allowanceFor } from "./half-sums.ts";
 import { defaultMatmulSize, defaultMatmulType } from "./matmul.ts";
 import { Trace } from "./trace.ts";
 import type { Context, Prepared, Workload } from "./workload.ts";
@@ -77,7 +78,8 @@ async function prepare(context: Context): Promise<Prepared> {
   const program = await backend.compile(graph);
   const copies = await fill(context, a);
   const all = { sums: new Int32Array(size).map((_, at) => at) };
-  const judged = { against: "float64", tolerance: TOLERANCE[dtype] };
+  const { tolerance, notes } = allowanceFor(graph, backend);
+  const judged = { against: "float64", tolerance: tolerance(dtype) };
   const speed = new Trace();
   let first: Float64Array | undefined;
   let [products, samples] = [0, 0];
@@ -130,12 +132,15 @@ async function prepare(context: Context): Promise<Prepared> {
     series,
     findings: () => ({
       stepsPerSample: Math.max(1, Math.round(products / samples)),
-      notes: [`Each of ${products} products was verified. Their inputs were spread over ${covered()} of memory.`],
+      notes: [
+        `Each of ${products} products was verified. Their inputs were spread over ${covered()} of memory.`,
+        ...notes,
+      ],
     }),
   };
 }
 
-/** The host's memory also holds everyone else's work, so at most 1 GiB is taken. WebGPU cannot tell when a card is full. */
+/** The host's memory also holds everyone else's work, so about 1 GiB is taken. Only cuda knows just what it will need. */
 function defaultShare({ device, engine, quick }: Setting): number {
   if (quick) return 0;
   if (!device.memoryShared) return engine === "cuda" ? 0.9 : 0.5;

@@ -1,9 +1,8 @@
 import type { Params } from "../core/job.ts";
 import type { Comparison } from "../core/step.ts";
-import { summedLength } from "../graph/cost.ts";
-import { TOLERANCE } from "../graph/dtype.ts";
 import { type HostTensor, reader } from "../graph/host-tensor.ts";
-import { type Graph, inputsOf, tensorsOf } from "../graph/tensor.ts";
+import { type Graph, inputsOf } from "../graph/tensor.ts";
+import { allowanceFor } from "./half-sums.ts";
 import { type Elements, type Kernel, kernelWorkload, type Problem } from "./kernel.ts";
 import type { Context, Workload } from "./workload.ts";
 
@@ -12,26 +11,18 @@ interface Description extends Omit<Kernel, "pose"> {
   reference(input: (name: string) => Elements, params: Params): Record<string, Elements>;
 }
 
-/** How many times the usual error a graph may have when its f16 sums are kept in f16: rounding adds up as a random walk. */
-function halfSumSlack(graph: Graph): number {
-  const products = tensorsOf(graph).filter((tensor) => tensor.op === "matmul");
-  return Math.max(1, ...products.map((each) => (each.dtype === "f16" ? Math.sqrt(summedLength(each) / 16) : 1)));
-}
-
 function pose(description: Description, { backend, params, random }: Context, graph: Graph): Problem {
   const inputs = Object.fromEntries(
     inputsOf(graph).map(({ name, shape, dtype }) => [name, random.uniform(shape, dtype)]),
   );
   const reference = description.reference((name) => reader(inputs[name] as HostTensor), params);
-  const slack = backend.sumsInHalf ? halfSumSlack(graph) : 1;
-  const notes = slack > 1 ? ["This engine sums f16 products in f16, so a wider tolerance applies."] : [];
+  const { tolerance, notes } = allowanceFor(graph, backend);
   return {
     inputs,
     async check({ compare }) {
       const comparisons: Comparison[] = [];
       for (const [name, { dtype }] of Object.entries(graph)) {
-        const tolerance = Number((TOLERANCE[dtype] * slack).toPrecision(2));
-        comparisons.push(await compare(name, reference[name] as Elements, { tolerance }));
+        comparisons.push(await compare(name, reference[name] as Elements, { tolerance: tolerance(dtype) }));
       }
       return comparisons;
     },

@@ -3,7 +3,7 @@ import { judgeGrowth } from "../../src/workloads/growth.ts";
 import { Trace } from "../../src/workloads/trace.ts";
 import { FAULT, standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";
-import { TARGETS } from "../support/targets.ts";
+import { lavapipeEnv, TARGETS } from "../support/targets.ts";
 
 const epochs = (bytesAt: (epoch: number) => number) => Array.from({ length: 50 }, (_, epoch) => 2e8 + bytesAt(epoch));
 
@@ -62,6 +62,13 @@ describe("burn", () => {
     expect(results).toMatchObject([{ status: "wrong" }, { status: "wrong" }]);
     expect(results[0].reason).toContain("its first result");
     expect(exit).toBe(1);
+  });
+
+  test("allows for an engine that sums f16 in f16", async (context) => {
+    const { json } = box(lavapipeEnv(context));
+    const { results } = await json("run", "burn", "--quick", "--device", "software", "--set", "dtype=f16");
+    expect(results).toMatchObject([{ status: "ok", correctness: { tolerance: 0.032 } }]);
+    expect(results[0].notes.join()).toContain("sums f16 products in f16");
   });
 
   test("ends a GPU at its temperature limit, and says when it cannot tell", async (context) => {

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { decodeHalf, encodeHalf } from "../../src/graph/dtype.ts";
 import { toFloat64 } from "../../src/graph/host-tensor.ts";
 import { Random } from "../../src/graph/random.ts";
-import { Tally } from "../../src/measure/correctness.ts";
+import { Tally, whyWrong } from "../../src/measure/correctness.ts";
 import { energyOver, timeMean } from "../../src/measure/energy.ts";
 import { summarize, thin } from "../../src/measure/statistics.ts";
 import { StoppingRule } from "../../src/measure/stopping.ts";
@@ -57,6 +57,17 @@ test("nothing compared is not a pass, and errors are relative to a typical value
   expect(tally.verdict()).toBeNull();
   tally.add([{ actual: [100.5, 0.5, 0, 3], expected: [100, 0, 0, 0], tolerance: 0.02, against: "float64" }]);
   expect(tally.verdict()).toMatchObject({ passed: false, maxAbsError: 3, maxError: 0.06, failRatio: 0.25 });
+});
+
+test("a failure is told with the limit that it broke, and not with a looser one that another comparison kept", () => {
+  const tally = new Tally();
+  tally.add([
+    { actual: [1.02], expected: [1], tolerance: 0.03, against: "float64" },
+    { actual: [1.01], expected: [1], tolerance: 0, against: "its first result" },
+  ]);
+  expect(whyWrong(tally.verdict()!)).toBe(
+    "1 of 2 checked values differ from its first result: the largest error is 0.010, and 0 is allowed.",
+  );
 });
 
 describe("energy", () => {

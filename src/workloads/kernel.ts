@@ -74,14 +74,7 @@ async function prepare(kernel: Kernel, context: Context): Promise<Prepared> {
   return {
     step: (repeats) => program.run({ inputs, repeats }),
     check: () => problem.check(probe),
-    findings() {
-      const found = problem.findings?.() ?? {};
-      return {
-        ...(program.threads && { threads: program.threads }),
-        ...found,
-        notes: [...(program.notes ?? []), ...(found.notes ?? [])],
-      };
-    },
+    findings: () => ({ ...(program.threads && { threads: program.threads }), ...problem.findings?.() }),
     products: async () => (await problem.products?.(probe)) ?? {},
     parts: (stepSeconds) => measureParts(context, { graph, program, inputs, data: problem.inputs, stepSeconds }),
   };

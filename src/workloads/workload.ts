@@ -50,7 +50,7 @@ export interface Prepared {
   check(): Promise<Comparison[]>;
   /** What it follows over the run, so far. */
   series?(): Series[];
-  /** Its own findings, once measuring is over. Warnings and notes are added to the harness's. */
+  /** Its own findings, once measuring is over. Warnings and notes are added to the harness's and the engine's. */
   findings?(): Partial<Measurement>;
   /** What it computed that is worth keeping, once it is known to be right. */
   products?(): Promise<Products>;

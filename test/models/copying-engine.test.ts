@@ -3,16 +3,17 @@ import { expect, test } from "vitest";
 import { cpuDevice } from "../../src/core/device.ts";
 import { jobSchema } from "../../src/core/job.ts";
 import { unknownHost } from "../../src/core/unknown.ts";
+import { coremlBackend } from "../../src/engines/onnx/coreml.ts";
 import { holdingBackend } from "../../src/engines/onnx/cuda/backend.ts";
 import { loadOrt } from "../../src/engines/onnx/runtime.ts";
 import { execute } from "../../src/runner/job/execute.ts";
 import { findWorkload } from "../../src/workloads/list.ts";
 
-function run(workload: string, params: object) {
+function run(workload: string, params: object, backendOf = holdingBackend) {
   const options = { quick: true, samples: 2, threads: 1 };
   const device = cpuDevice(unknownHost());
   const job = jobSchema.parse({ id: "a", workload, params, device, engine: "ort-cuda", options, queuedAt: "" });
-  const backend = holdingBackend(loadOrt("cpu"), { executionProviders: ["cpu"], intraOpNumThreads: 1 });
+  const backend = backendOf(loadOrt("cpu"), { executionProviders: ["cpu"], intraOpNumThreads: 1 });
   return execute(job, findWorkload(workload), backend, { send() {}, ready: async () => {} });
 }
 
@@ -27,6 +28,11 @@ test("on such an engine train-mnist still updates its weights, and says that it 
   expect(await run("train-mnist", {})).toMatchObject({
     status: "ok",
     training: { updates: true, accuracy: expect.any(Number) },
-    notes: [expect.stringMatching(/copies the weights/)],
+    notes: expect.arrayContaining([expect.stringMatching(/copies the weights/)]),
   });
+});
+
+test.for(["mobilenet-v2", "burn", "train-mnist"])("%s keeps what its engine has to say, once", async (workload) => {
+  const { notes = [] } = await run(workload, {}, coremlBackend);
+  expect(notes.filter((note) => note.includes("Neural Engine"))).toHaveLength(1);
 });

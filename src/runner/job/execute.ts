@@ -131,9 +131,11 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
   const measured = speed({ ...work, ...prepared.work }, sampled, options.quick);
   const findings = prepared.findings?.() ?? {};
   const warnings = [...(measured.warnings ?? []), ...(findings.warnings ?? [])];
+  const notes = [...new Set(programs.flatMap((program) => program.notes ?? [])), ...(findings.notes ?? [])];
   const products = await prepared.products?.();
   const { median } = measured.seconds as Seconds;
   const parts = demand.ability && TRANSFERS.includes(demand.ability) ? ALL_TRANSFER : await prepared.parts?.(median);
   const timeSplit = parts && splitTime(median, parts);
-  return { status: "ok", correctness: tally.verdict(), ...measured, timeSplit, ...findings, ...products, warnings };
+  const correctness = tally.verdict();
+  return { status: "ok", correctness, ...measured, timeSplit, ...findings, ...products, warnings, notes };
 }

@@ -6,15 +6,19 @@ import { anyUse } from "./check/in-use.ts";
 
 /** A script that starts one program after another leaves the GPU empty for a moment between them. */
 const CALM_MS = 3000;
+/** A driver that is slow to start lists no card at first. One that has not after this long has lost it. */
+const DRIVER_PATIENCE_MS = 60_000;
 const { limits } = rulesSchema.parse({});
 
 export class FreeWatch {
   /** For each GPU, what uses it, or since when nothing has. */
   private readonly gpus = new Map<string, string | number>();
-  private seen = false;
+  /** Until when a GPU that is not listed may only not have been read yet. */
+  private doubtUntilMs = Number.POSITIVE_INFINITY;
 
-  add({ gpus }: Snapshot): void {
-    this.seen = true;
+  add({ gpus, notices }: Snapshot): void {
+    const troubled = notices.some(({ kind }) => kind === "fault");
+    this.doubtUntilMs = troubled ? Math.min(this.doubtUntilMs, performance.now() + DRIVER_PATIENCE_MS) : 0;
     const before = new Map(this.gpus);
     this.gpus.clear();
     for (const gpu of gpus) {
@@ -27,9 +31,8 @@ export class FreeWatch {
   /** Why the job must wait, or null. On a GPU that is gone it starts, and fails with that reason. */
   holds({ options, device, skipReason }: Job): string | null {
     if (!options.waitUntilFree || device.kind !== "gpu" || skipReason !== null) return null;
-    if (!this.seen) return "there is no reading of it yet";
     const state = this.gpus.get(device.id);
     if (typeof state === "number") return performance.now() - state < CALM_MS ? "seeing that it stays free" : null;
-    return state ?? null;
+    return state ?? (performance.now() < this.doubtUntilMs ? "there is no reading of it yet" : null);
   }
 }

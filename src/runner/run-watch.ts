@@ -60,7 +60,8 @@ export class RunWatch {
   private peakOwnBytes: number | null = null;
   private peakDeviceBytes: number | null = null;
   private throttleReasons: Set<string> | null = null;
-  private otherProcesses = 0;
+  /** Unknown until the driver has listed its processes. */
+  private otherProcesses: number | undefined;
 
   /** `before` is a reading from before the job had put anything on the device, when there is one. */
   constructor(device: Device, account: Account, before: Snapshot | null) {
@@ -107,10 +108,11 @@ export class RunWatch {
     this.peakDeviceBytes = largest([this.peakDeviceBytes, gpu.memoryUsedBytes]);
     if (this.account.measuredFromMs === null || this.account.measuredToMs !== null) return;
     if (gpu.throttleReasons) this.throttleReasons = new Set([...(this.throttleReasons ?? []), ...gpu.throttleReasons]);
-    const others = gpu.processes?.filter((each) => each !== own && each.kind !== "graphics") ?? [];
+    if (!gpu.processes) return;
+    const others = gpu.processes.filter((each) => each !== own && each.kind !== "graphics");
     // In a container the driver lists us under the host's PID, so one process that is not from here is taken to be us.
     const disguised = !own && others.some((each) => each.foreign || each.startTicks === null);
-    this.otherProcesses = Math.max(this.otherProcesses, others.length - Number(disguised));
+    this.otherProcesses = Math.max(this.otherProcesses ?? 0, others.length - Number(disguised));
   }
 
   private gpuMemory(): Watched["gpuMemory"] {
@@ -128,7 +130,7 @@ export class RunWatch {
     const reasons = this.throttleReasons && [...this.throttleReasons];
     const [throttle] = explainThrottles(reasons).filter(({ severity }) => severity === "fault");
     const warnings = throttle ? [`The GPU was held back while it ran (${throttle.words}). ${throttle.advice}`] : [];
-    if (this.otherProcesses > 0) {
+    if (this.otherProcesses) {
       warnings.push(
         `${plural(this.otherProcesses, "other process", "other processes")} had the GPU too, so the figure may be low.`,
       );

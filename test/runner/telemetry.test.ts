@@ -1,6 +1,12 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { gpuDevice } from "../../src/core/device.ts";
+import { jobSchema } from "../../src/core/job.ts";
 import { snapshotSchema } from "../../src/core/reading.ts";
+import { unknownGpu } from "../../src/core/unknown.ts";
 import { withMachine } from "../../src/runner/assemble.ts";
+import { FreeWatch } from "../../src/runner/free-watch.ts";
+import type { Account } from "../../src/runner/job/job-process.ts";
+import { RunWatch } from "../../src/runner/run-watch.ts";
 import { standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";
 import { madeUp } from "../support/stored.ts";
@@ -41,4 +47,33 @@ test("a result records battery power, Low Power Mode and thermal pressure, and w
   const { machine, warnings } = withMachine(madeUp(1), snapshotSchema.parse({ schema: 1, gpus: [], host: { power } }));
   expect(machine).toMatchObject(power);
   expect(warnings).toEqual([/battery/, /Low Power/, /heavy/].map((pattern) => expect.stringMatching(pattern)));
+});
+
+const GPU = unknownGpu({ id: "GPU-a", index: 0, vendor: "nvidia" });
+const reading = (more: object) =>
+  snapshotSchema.parse({ schema: 1, time: new Date().toISOString(), gpus: [], host: {}, ...more });
+
+test.for([
+  [null, undefined],
+  [[], 0],
+])("a driver that lists %j as its processes gives %s others", ([processes, others]) => {
+  const account = { pid: 1, startedAtMs: 0, measuredFromMs: 0, measuredToMs: null } as Account;
+  const watch = new RunWatch(gpuDevice(GPU), account, null);
+  watch.add(reading({ gpus: [{ ...GPU, processes }] }));
+  expect(watch.conclude().telemetry).toMatchObject({ readings: 1, otherProcesses: others });
+});
+
+test("--wait-free does not take a GPU whose driver is still starting for a free one", () => {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const order = { id: "a", workload: "add", params: {}, engine: "cuda", queuedAt: "" };
+  const job = jobSchema.parse({ ...order, device: gpuDevice(GPU), options: { waitUntilFree: true } });
+  const [slow, gone] = [new FreeWatch(), new FreeWatch()];
+  const starting = reading({ notices: [{ kind: "fault", message: "The NVIDIA driver does not answer." }] });
+  slow.add(starting);
+  gone.add(reading({}));
+  expect([slow.holds(job), gone.holds(job)]).toEqual(["there is no reading of it yet", null]);
+  vi.advanceTimersByTime(60_000);
+  slow.add(starting);
+  expect(slow.holds(job)).toBeNull();
 });

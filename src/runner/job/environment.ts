@@ -1,15 +1,28 @@
+import { delimiter, isAbsolute, resolve } from "node:path";
+import { namedPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts";
+
 // A runner outlives the shell that started it, and takes jobs from others. So each job carries the variables that
 // decide which devices and libraries it gets. The list is closed, because these are written to disk.
 const CARRIED =
-  /^(PATH|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|CONDA_PREFIX|VIRTUAL_ENV|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|NODE_PATH|DRI_PRIME|(CUDA|CUBLAS|VK|MESA|LP|HIP|ROCR|OMP|MKL|HSA|PYTORCH|GPUBENCH_TUI)_\w+|XDG_(DATA|CONFIG|CACHE)_\w+)$/;
+  /^(PATH|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|CONDA_PREFIX|VIRTUAL_ENV|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|NODE_PATH|DRI_PRIME|(CUDA|CUBLAS|VK|MESA|LP|HIP|ROCR|OMP|MKL|HSA|PYTORCH)_\w+|GPUBENCH_TUI_(?!NUGET)\w+|XDG_(DATA|CONFIG|CACHE)_\w+)$/;
+const HOLDS_PATHS = /(PATH|_PREFIX|VIRTUAL_ENV|_FILES|_FILENAMES)$/;
 
 function pick(env: NodeJS.ProcessEnv, carried: boolean): Record<string, string> {
   const entries = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return Object.fromEntries(entries.filter(([name]) => CARRIED.test(name) === carried));
 }
 
+/** The job has another working directory, and must find what the plan found from this one. */
 export function carriedEnv(env: NodeJS.ProcessEnv): Record<string, string> {
-  return pick(env, true);
+  const absolute = (path: string): string => (path === "" || isAbsolute(path) ? path : resolve(path));
+  const carried = pick(env, true);
+  for (const [name, value] of Object.entries(carried)) {
+    if (name === PYTHON_SETTING) carried[name] = absolute(value && (namedPython(value, env) ?? value));
+    // Nothing is ever taken from a relative folder on the PATH.
+    else if (name !== "PATH" && HOLDS_PATHS.test(name))
+      carried[name] = value.split(delimiter).map(absolute).join(delimiter);
+  }
+  return carried;
 }
 
 export function jobEnv(runnerEnv: NodeJS.ProcessEnv, carried: Record<string, string>): Record<string, string> {

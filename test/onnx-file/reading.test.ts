@@ -8,6 +8,7 @@ import { withDefaults } from "../../src/core/params.ts";
 import { loadOrt } from "../../src/engines/onnx/runtime.ts";
 import { axesOf } from "../../src/workloads/onnx-file/axes.ts";
 import { LIMITS, readModel } from "../../src/workloads/onnx-file/read.ts";
+import { fileWorkload } from "../../src/workloads/onnx-file/workload.ts";
 import { scratch } from "../support/cli.ts";
 import { bytesOf, external, F32, I64, input, linear, STRING, save, weight } from "./models.ts";
 
@@ -97,4 +98,11 @@ test("dynamic axes get the sizes that their kind of model is run at", () => {
     expect(shapes(decoder)).toEqual(["1x1", "1x129", "1x2x128x4"]);
     expect(shapes(decoder, { sequence_length: 5, past_sequence_length: 0 })).toEqual(["1x5", "1x5", "1x2x0x4"]);
   }
+});
+
+test("an axis that is a formula is never the batch, and one over an unnamed axis is a size of its own", () => {
+  const { outline, params } = fileWorkload(save({ input: [input("x", F32, ["2*k", 3]), input("y", F32, ["k"])] }));
+  const values = withDefaults(params, {}, { device: {} as Device, engine: "", quick: false });
+  expect(outline(values).work).toEqual({ headline: "time" });
+  expect(shapes([input("x", F32, [1, "unk__1"]), input("y", F32, [1, "unk__1+1"])])).toEqual(["1x128", "1x128"]);
 });

@@ -42,7 +42,8 @@ function settable(label: string): string {
 function formula(label: string, names: ReadonlySet<string>): string[][] | null {
   const terms = label.split("+").map((term) => term.split("*").map((factor) => factor.trim()));
   const factors = terms.flat();
-  return factors.length > 1 && factors.every((factor) => names.has(factor) || /^\d+$/.test(factor)) ? terms : null;
+  const known = (factor: string): boolean => (names.has(factor) && !UNNAMED.test(factor)) || /^\d+$/.test(factor);
+  return factors.length > 1 && factors.every(known) ? terms : null;
 }
 
 /** The size that an axis has by the kind of its input. Null for one that is taken for a sequence. */
@@ -63,7 +64,8 @@ function usualSize({ name, input, position }: Axis): number | null {
 
 export function axesOf({ inputs, structure }: Pick<Model, "inputs" | "structure">): Axes {
   const labels = new Set(inputs.flatMap(({ axes }) => axes.filter((axis) => typeof axis === "string")));
-  const leading = inputs.find(({ axes }) => axes.length > 1 && typeof axes[0] === "string")?.axes[0] as string;
+  const leading = inputs.find(({ axes }) => axes.length > 1 && typeof axes[0] === "string" && !formula(axes[0], labels))
+    ?.axes[0] as string;
   const unnamedLead = inputs.some(({ axes: [first] }) => typeof first === "string" && UNNAMED.test(first));
   const batchLabel =
     [...labels].find((label) => BATCH.test(label) && !formula(label, labels)) ??

@@ -144,6 +144,19 @@ describe("the cuda engine", () => {
     expect(exit).toBe(3);
   });
 
+  test("computes tf32 in tf32, even where a variable has turned that off", async (context) => {
+    const { run } = cudaBox(context, {}, { NVIDIA_TF32_OVERRIDE: "0" });
+    const [result] = (await run("matmul --quick --device 0 --set dtype=tf32")).results;
+    expect(result.correctness.maxError).toBeGreaterThan(1e-4);
+  });
+
+  test("says why the GPU was passed over when the CPU cannot do the work either", async (context) => {
+    const { run } = cudaBox(context, {}, { CUDA_VISIBLE_DEVICES: "" });
+    expect((await run("transfer --quick")).results).toMatchObject([
+      { status: "skipped", device: { kind: "gpu" }, reason: expect.stringContaining("hides this GPU") },
+    ]);
+  });
+
   test("does not let an earlier answer pass for a kernel that stopped writing", async (context) => {
     const { run } = cudaBox(context, { "gpu0.fault": FAULT.idle, "gpu0.faultFrom": 1 });
     expect((await run("matmul --quick --device 0")).results).toMatchObject([{ status: "wrong", flopsPerSecond: null }]);

@@ -6,6 +6,7 @@ import { type Block, Context } from "./context.ts";
 import { Copies } from "./copies.ts";
 import { Blas, loadCublas } from "./cublas.ts";
 import { type Card, Driver } from "./driver.ts";
+import { dropFormatOverrides } from "./environment.ts";
 import { compile } from "./program.ts";
 
 export async function reach(device: Device, all: readonly Device[] = [device]): Promise<Reach> {
@@ -25,6 +26,7 @@ export async function reach(device: Device, all: readonly Device[] = [device]): 
 }
 
 export async function open(device: Device, { peers = [] }: OpenOptions): Promise<Backend> {
+  dropFormatOverrides();
   const driver = new Driver([device, ...peers]);
   const contexts = new Map<string, Context>();
   function contextOf(which: Device): Context {

@@ -3,18 +3,15 @@ import { existsSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
 import { Declined } from "../../graph/backend.ts";
+import { showCudaOnly, USERS_VISIBLE_DEVICES } from "./environment.ts";
 import { type Argument, addressFrom, bind, type Call, intFrom, textAt } from "./native.ts";
 import { CONSTANTS as C, DRIVER_SIGNATURES } from "./signatures.ts";
-import { showCudaOnly } from "./visible.ts";
 
 type Name = keyof typeof DRIVER_SIGNATURES;
 
 const LIBRARY = "libcuda.so.1";
 /** WSL2 and NixOS keep it off the loader's path. */
 const ELSEWHERE = [`/usr/lib/wsl/lib/${LIBRARY}`, `/run/opengl-driver/lib/${LIBRARY}`];
-
-/** As the user set it. */
-const visible = process.env.CUDA_VISIBLE_DEVICES;
 
 const MISMATCH =
   "The driver's library and kernel module differ. Reboot, or take CUDA's compat folder off LD_LIBRARY_PATH.";
@@ -105,7 +102,7 @@ export class Driver {
 }
 
 function unseen(what: string): string {
-  return visible === undefined
+  return USERS_VISIBLE_DEVICES === undefined
     ? `CUDA does not see ${what}. With MIG on, create an instance and name it in CUDA_VISIBLE_DEVICES; in a container, check its GPUs.`
-    : `CUDA does not see ${what} with CUDA_VISIBLE_DEVICES=${visible}. Unset that, or add the UUID of the GPU or of one of its MIG instances.`;
+    : `CUDA does not see ${what} with CUDA_VISIBLE_DEVICES=${USERS_VISIBLE_DEVICES}. Unset that, or add the UUID of the GPU or of one of its MIG instances.`;
 }

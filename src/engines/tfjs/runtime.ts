@@ -8,6 +8,7 @@ import type { Device } from "../../core/job.ts";
 import { Declined } from "../../graph/backend.ts";
 import { builtFile } from "../../system/programs.ts";
 import { userFolder } from "../../system/user-folders.ts";
+import { forbidTf32 } from "../cuda/environment.ts";
 import type { Tf } from "./kernels.ts";
 
 export interface Runtime {
@@ -40,8 +41,8 @@ function loadNative(backend: Runtime["backend"], folder: string, device: Device,
   const { env } = process;
   const onInstance = device.kind === "gpu" && env.CUDA_VISIBLE_DEVICES?.startsWith("MIG-");
   if (!onInstance) env.CUDA_VISIBLE_DEVICES = device.kind === "gpu" ? device.id : "-1";
+  forbidTf32();
   Object.assign(env, {
-    NVIDIA_TF32_OVERRIDE: "0",
     TF_FORCE_GPU_ALLOW_GROWTH: "true",
     TF_NUM_INTRAOP_THREADS: String(threads),
     OMP_NUM_THREADS: String(threads),

@@ -1,7 +1,7 @@
 import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
 import { inputBytes, peakBytes } from "../../graph/cost.ts";
-import { showCudaOnly } from "../cuda/visible.ts";
+import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
 import type { OpenOptions, Reach } from "../engine.ts";
 import { copier } from "./copies.ts";
 import { whereIs } from "./place.ts";
@@ -27,6 +27,7 @@ export async function reach(device: Device, all: readonly Device[] = [device]): 
 
 export async function open(device: Device, { threads, peers = [] }: OpenOptions): Promise<Backend> {
   showCudaOnly([device, ...peers]);
+  dropFormatOverrides();
   const python = new Python();
   await python.ask("reach", { where: { kind: "cpu" } });
   const { result } = await python.ask<Opened>("open", { where: await whereIs(device), threads });

@@ -38,7 +38,7 @@ const KEEP_MEMORY = { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 **
 
 /** Without these, a result could be named for a format or a device that it did not run in. */
 function honestEnv(): NodeJS.ProcessEnv {
-  const { TORCH_ALLOW_TF32_CUBLAS_OVERRIDE, NVIDIA_TF32_OVERRIDE, PYTORCH_MPS_FAST_MATH, ...env } = process.env;
+  const { TORCH_ALLOW_TF32_CUBLAS_OVERRIDE, PYTORCH_MPS_FAST_MATH, ...env } = process.env;
   return { ...env, PYTORCH_ENABLE_MPS_FALLBACK: "0" };
 }
 

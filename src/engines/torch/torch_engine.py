@@ -135,6 +135,13 @@ def timed(work: Callable[[], object], repeats: int, devices: Sequence[torch.devi
     return time.perf_counter() - start
 
 
+def profiling(device: torch.device) -> Any:
+    """PyTorch 2.4 gave the option for a GPU a new name, and each side of it refuses or ignores the other's."""
+    release = tuple(int(part) for part in torch.__version__.split(".")[:2])
+    on_gpu: Node = {"use_device": "cuda"} if release >= (2, 4) else {"use_cuda": True}
+    return profiler.profile(use_kineto=True, **(on_gpu if device.type == "cuda" else {}))
+
+
 def kernel_seconds(seen: Any, device: torch.device) -> float:
     """What the profiler saw on the device. On the CPU that is each op, without the interpreter's time between them."""
     events = [each for each in seen.function_events if each.device_type.name.lower() == device.type]
@@ -221,9 +228,8 @@ class Session:
         program: Program = self.held[key]
         for slot, source in inputs:
             program.slots[slot] = self.held[source]
-        watch = profiler.profile if profiled and self.device.type != "mps" else None
-        options: Node = {"use_device": "cuda"} if self.device.type == "cuda" else {}
-        with watch(use_kineto=True, **options) if watch else contextlib.nullcontext() as seen:
+        watched = profiled and self.device.type != "mps"
+        with profiling(self.device) if watched else contextlib.nullcontext() as seen:
             seconds = timed(program.run, repeats, [self.device])
         for slot, indices in wanted:
             self.send_elements(program.slots[slot], indices)

@@ -104,6 +104,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t opA, cublas
   Fault fault = standinLaunch(2.0 * m * n * k, 0);
   if (fault == DEAD) return CUBLAS_STATUS_EXECUTION_FAILED;
   if (fault == IDLE) return CUBLAS_STATUS_SUCCESS;
+  const char *override = getenv("NVIDIA_TF32_OVERRIDE");
+  if (override && *override == '0') tf32 = 0;
   double *rows = unpack(a, type, m, k, opA ? lda : 1, opA ? 1 : lda, tf32), *columns = unpack(b, type, n, k, opB ? 1 : ldb, opB ? ldb : 1, tf32);
   for (size_t j = 0; j < n; j++) for (size_t i = 0; i < m; i++) {
     double sum = 0;

@@ -4,6 +4,7 @@ import { messageOf } from "../../../core/errors.ts";
 import type { Device } from "../../../core/job.ts";
 import { type Backend, Declined } from "../../../graph/backend.ts";
 import { Driver } from "../../cuda/driver.ts";
+import { forbidTf32 } from "../../cuda/environment.ts";
 import { libraryFolders } from "../../cuda/library-folders.ts";
 import { loadLibrary } from "../../cuda/native.ts";
 import type { OpenOptions, Reach } from "../../engine.ts";
@@ -24,8 +25,7 @@ function prepare(device: Device, all: readonly Device[]): { ort: Ort; deviceId: 
   const folder = providerFolder(process.env);
   if (!isInstalled(folder))
     throw new Declined("ONNX Runtime's CUDA provider is not installed. Run `gpubench-tui setup cuda`.");
-  // The provider multiplies f32 in TF32 and the binding has no option against that, but cuBLAS and cuDNN obey this.
-  process.env.NVIDIA_TF32_OVERRIDE = "0";
+  forbidTf32();
   const driver = new Driver(all);
   const card = driver.find(device);
   const needed = neededLibraries(join(folder, BINARIES, PROVIDER_FILE)) ?? [];

@@ -42,17 +42,17 @@ function shortfall(outline: Outline, { device, engine }: Setting, room: Room): s
 function nearestFit(workload: Workload, given: Params, setting: Setting, fits: (given: Params) => boolean): string {
   const values = withDefaults(workload.params, given, setting);
   const candidates = workload.params
-    .filter((param) => param.type === "integer" && param.scales && param.name in values)
-    .map(({ name }) => ({ name, value: Number(values[name]) }))
+    .flatMap((param) => (param.type === "integer" && param.scales && param.name in values ? param : []))
+    .map(({ name, min }) => ({ name, min, value: Number(values[name]) }))
     .sort((a, b) => Number(b.name in given) - Number(a.name in given) || b.value - a.value);
-  for (const { name, value } of candidates) {
+  for (const { name, min, value } of candidates) {
     let [low, high] = [0, value];
     while (high - low > 1) {
       const middle = low + Math.floor((high - low) / 2);
       if (fits({ ...given, [name]: middle })) low = middle;
       else high = middle;
     }
-    if (low > 0) return `The largest that fits is ${name}=${low}.`;
+    if (low >= Math.max(1, min)) return `The largest that fits is ${name}=${low}.`;
   }
   return `Lower ${candidates.map(({ name }) => name).join(" and ") || "its size"}.`;
 }

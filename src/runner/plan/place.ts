@@ -84,7 +84,7 @@ export async function placeAuto(engine: Engine | null, task: Task, site: Site): 
   }
   if (refused && engine && !engine.suits(cpu)) return refused;
   const placement = await placeOn(cpu, engine, task, site);
-  if (placement.skipReason !== null) return placement;
+  if (placement.skipReason !== null) return refused ?? placement;
   const fault = engine ? undefined : site.snapshot.notices.find(({ kind }) => kind === "fault");
   if (refused) {
     const gpu = `${deviceLabel(refused.device)} (${refused.device.name})`;

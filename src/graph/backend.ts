@@ -68,6 +68,7 @@ export interface Copy {
   arrived(indices: Int32Array): Promise<Float64Array>;
 }
 
+/** It is never closed. Native engines are not safe to tear down, and the end of the process frees the device. */
 export interface Backend {
   /** Of the libraries that do the work. */
   readonly versions: Record<string, string>;
@@ -84,10 +85,9 @@ export interface Backend {
   /** It optimises a graph as a whole unless told `oneByOne`. An engine without this always runs op by op. */
   readonly optimizes?: true;
   compile(graph: Graph, options?: CompileOptions): Promise<Program>;
-  close(): Promise<void>;
   /** From an engine with the `onnx-file` ability. */
   readonly files?: ModelRuntime;
-  /** From an engine that offers any kind of copy. The copies of one tensor share their buffers, until `close`. */
+  /** From an engine that offers any kind of copy. The copies of one tensor share their buffers. */
   prepareCopy?(tensor: HostTensor, from: Place, to: Place): Promise<Copy>;
   /** A second tensor with the same values, from an engine that can make one without the host. */
   clone?(tensor: DeviceTensor): Promise<DeviceTensor>;

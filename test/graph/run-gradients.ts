@@ -61,5 +61,4 @@ for (const [name, build] of GRADIENT_CASES) {
     .catch(messageOf);
   found[name] = { gradients, slopes };
 }
-await backend.close();
 process.stdout.write(JSON.stringify(found), () => process.exit());

@@ -23,5 +23,4 @@ for (const { name, output, inputs: given } of OP_CASES) {
     values[name] = messageOf(error);
   }
 }
-await backend.close();
 process.stdout.write(JSON.stringify(values), () => process.exit());

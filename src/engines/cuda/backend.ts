@@ -61,10 +61,5 @@ export async function open(device: Device, { peers = [] }: OpenOptions): Promise
       return block;
     },
     memory: () => own.memory(),
-    async close() {
-      blas?.close();
-      copies.close();
-      for (const context of contexts.values()) context.release();
-    },
   };
 }

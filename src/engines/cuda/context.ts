@@ -102,9 +102,4 @@ export class Context {
     this.enter().call("cuMemGetInfo_v2", free, total);
     return { usedBytes: Number(total[0]) - Number(free[0]), freeBytes: Number(free[0]) };
   }
-
-  /** Its memory and events go with it. */
-  release(): void {
-    this.driver.call("cuDevicePrimaryCtxRelease_v2", this.card.handle);
-  }
 }

@@ -22,7 +22,6 @@ export class Copies {
   private readonly own: Context;
   private readonly contextOf: (device: Device) => Context;
   private readonly blocks = new Map<HostTensor, Map<Context, { source?: Block; target?: Block }>>();
-  private readonly pinned: bigint[] = [];
 
   constructor(own: Context, contextOf: (device: Device) => Context) {
     this.own = own;
@@ -34,10 +33,6 @@ export class Copies {
     if (to === "pinned" || to === "pageable") return this.toHost(tensor, this.hostBuffer(tensor, to));
     const [sender, receiver] = [from, to].map((place) => (place === "device" ? this.own : this.contextOf(place)));
     return this.between(tensor, sender as Context, receiver as Context);
-  }
-
-  close(): void {
-    for (const address of this.pinned.splice(0)) this.own.enter().call("cuMemFreeHost", address);
   }
 
   private block(tensor: HostTensor, context: Context, role: "source" | "target"): Block {
@@ -53,7 +48,6 @@ export class Copies {
   private hostBuffer({ data }: HostTensor, kind: "pinned" | "pageable"): Uint8Array {
     if (kind === "pageable") return bytesOf(data).slice();
     const address = addressFrom((out) => this.own.enter().call("cuMemHostAlloc", out, data.byteLength, 0));
-    this.pinned.push(address);
     const buffer = bytesAt(address, data.byteLength);
     buffer.set(bytesOf(data));
     return buffer;

@@ -78,12 +78,10 @@ function scalars(dtype: DType): { one: ArrayBufferView; zero: ArrayBufferView } 
 /** A cuBLAS handle in one context. Its methods give a function that queues the work and does nothing else. */
 export class Blas {
   private readonly library: Library;
-  private readonly context: Context;
   private readonly handle: bigint;
 
   constructor(library: Library, context: Context) {
     this.library = library;
-    this.context = context;
     context.enter();
     this.handle = addressFrom((out) => library.call("cublasCreate_v2", out));
     // Or partial sums of a half-precision product may be rounded to half precision.
@@ -106,10 +104,5 @@ export class Blas {
     const { one } = scalars(dtype);
     const args = [this.handle, C.CUBLAS_OP_N, C.CUBLAS_OP_N, n, m, one, a, n, one, b, n, c, n];
     return () => this.library.call(dtype === "f64" ? "cublasDgeam" : "cublasSgeam", ...args);
-  }
-
-  close(): void {
-    this.context.enter();
-    this.library.call("cublasDestroy_v2", this.handle);
   }
 }

@@ -12,7 +12,6 @@ export const DRIVER_SIGNATURES = {
   cuDeviceGetAttribute: "int *, CUdevice_attribute, CUdevice",
   cuDeviceCanAccessPeer: "int *, CUdevice, CUdevice",
   cuDevicePrimaryCtxRetain: "CUcontext *, CUdevice",
-  cuDevicePrimaryCtxRelease_v2: "CUdevice",
   cuCtxSetCurrent: "CUcontext",
   cuCtxSynchronize: "",
   cuCtxEnablePeerAccess: "CUcontext, unsigned int",
@@ -20,7 +19,6 @@ export const DRIVER_SIGNATURES = {
   cuMemAlloc_v2: "CUdeviceptr *, size_t",
   cuMemFree_v2: "CUdeviceptr",
   cuMemHostAlloc: "void **, size_t, unsigned int",
-  cuMemFreeHost: "void *",
   cuMemsetD8_v2: "CUdeviceptr, unsigned char, size_t",
   cuMemcpyHtoD_v2: "CUdeviceptr, const void *, size_t",
   cuMemcpyDtoH_v2: "void *, CUdeviceptr, size_t",
@@ -42,7 +40,6 @@ const geam = (type: string): string =>
 export type BlasFunction =
   | "cublasGetProperty"
   | "cublasCreate_v2"
-  | "cublasDestroy_v2"
   | "cublasSetMathMode"
   | "cublasSetWorkspace_v2"
   | "cublasGemmEx"
@@ -52,7 +49,6 @@ export type BlasFunction =
 export const BLAS_SIGNATURES: Record<BlasFunction, string> = {
   cublasGetProperty: "libraryPropertyType, int *",
   cublasCreate_v2: "cublasHandle_t *",
-  cublasDestroy_v2: "cublasHandle_t",
   cublasSetMathMode: "cublasHandle_t, cublasMath_t",
   cublasSetWorkspace_v2: "cublasHandle_t, void *, size_t",
   cublasGemmEx:

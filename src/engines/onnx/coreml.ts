@@ -31,7 +31,6 @@ export function coremlBackend(ort: Ort, options: InferenceSession.SessionOptions
       const program = await compile(ort, graph, options, how);
       return { ...program, notes: [UNITS, ...(program.notes ?? [])] };
     },
-    close: async () => {},
   };
 }
 

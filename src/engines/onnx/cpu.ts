@@ -20,6 +20,5 @@ export async function open(_device: Device, { threads }: OpenOptions): Promise<B
     optimizes: true,
     keepsState: true,
     files: fileRuntime(ort, { executionProviders: ["cpu"] }, threads),
-    close: async () => {},
   };
 }

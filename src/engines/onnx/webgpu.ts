@@ -83,8 +83,5 @@ export async function open(device: Device, { threads }: OpenOptions): Promise<Ba
       const downloader = await mover(ort, tensor.dtype, tensor.shape.length, "cpu");
       return prepareTransfer(tensor, from === "pageable", { upload, downloader });
     },
-    async close() {
-      for (const session of [fence, ...uploaders.values()]) await session.release();
-    },
   };
 }

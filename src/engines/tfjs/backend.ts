@@ -40,6 +40,5 @@ export async function open(device: Device, { threads }: OpenOptions): Promise<Ba
       const program = compile(tf, graph);
       return { ...program, notes: [where, ...notes, ...(program.notes ?? [])] };
     },
-    close: async () => {},
   };
 }

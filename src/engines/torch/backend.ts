@@ -56,6 +56,5 @@ export async function open(device: Device, { threads, peers = [] }: OpenOptions)
       residentBytes: python.memory?.residentBytes ?? 0,
       peakBytes: python.memory?.peakBytes ?? 0,
     }),
-    close: async () => python.stop(),
   };
 }

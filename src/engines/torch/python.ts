@@ -88,10 +88,6 @@ export class Python {
     return answer as Promise<Reply<Result>>;
   }
 
-  stop(): void {
-    this.child.kill("SIGKILL");
-  }
-
   /** In turn, because queued writes are joined into one. */
   private async write(payload: ArrayBufferView[]): Promise<void> {
     for (const { buffer, byteOffset, byteLength } of payload) {

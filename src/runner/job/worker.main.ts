@@ -42,5 +42,5 @@ try {
     facts: { status: error instanceof Declined ? "skipped" : "failed", reason: reasonFor(error) },
   });
 }
-// The process is killed whole, which frees the device. Native engines are not safe to tear down with a thread.
+// The thread stays until the process is killed, since its end would tear the engine down.
 port.on("message", () => {});

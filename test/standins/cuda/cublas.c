@@ -28,7 +28,6 @@ cublasStatus_t cublasCreate(cublasHandle_t *out) {
   if (!context || handleCount == 16) return CUBLAS_STATUS_NOT_INITIALIZED;
   return status ? status : (*out = &handles[handleCount++], (*out)->context = context, CUBLAS_STATUS_SUCCESS);
 }
-cublasStatus_t cublasDestroy(cublasHandle_t handle) { HANDLE return handle->context = NULL, CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   HANDLE
   if ((mode & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) > CUBLAS_TF32_TENSOR_OP_MATH) return CUBLAS_STATUS_INVALID_VALUE;

@@ -104,10 +104,6 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
   int file = open(getenv("NVML_STANDIN_CONTROL"), O_WRONLY | O_APPEND);
   return dprintf(file, "gpu%d.context %d\n", context->gpu, getpid()), close(file), CUDA_SUCCESS;
 }
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-  DEVICE(device)
-  return contexts[device].retained ? (contexts[device].retained--, CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT;
-}
 CUresult cuCtxSetCurrent(CUcontext context) {
   STARTED
   return context && !isContext(context) ? CUDA_ERROR_INVALID_CONTEXT : (current = context, CUDA_SUCCESS);
@@ -163,11 +159,6 @@ CUresult cuMemHostAlloc(void **out, size_t bytes, unsigned flags) {
   CONTEXT REQUIRE(flags < 8)
   for (int i = 0; i < 64; i++) if (!pinned[i].data) return pinned[i].bytes = bytes, *out = pinned[i].data = malloc(bytes), CUDA_SUCCESS;
   return CUDA_ERROR_OUT_OF_MEMORY;
-}
-CUresult cuMemFreeHost(void *data) {
-  CONTEXT
-  for (int i = 0; i < 64; i++) if (data && pinned[i].data == data) return free(data), pinned[i].data = NULL, CUDA_SUCCESS;
-  return CUDA_ERROR_INVALID_VALUE;
 }
 CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
   CONTEXT

@@ -57,7 +57,6 @@ export function holdingBackend(ort: Ort, options: InferenceSession.SessionOption
     optimizes: true,
     upload: async (tensor) => new OrtTensor(viewOf(ort, tensor)),
     compile: (graph, how) => compileHolding(ort, graph, options, how),
-    close: async () => {},
   };
 }
 

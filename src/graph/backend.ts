@@ -118,3 +118,12 @@ export interface Demand {
 
 /** This engine cannot run this job here. The job is skipped, with the message as the reason. */
 export class Declined extends Error {}
+
+export async function uploadAll(
+  backend: Backend,
+  data: Readonly<Record<string, HostTensor>>,
+): Promise<Record<string, DeviceTensor>> {
+  const held: Record<string, DeviceTensor> = {};
+  for (const [name, tensor] of Object.entries(data)) held[name] = await backend.upload(tensor);
+  return held;
+}

@@ -1,3 +1,4 @@
+import { lastUses } from "./lifetimes.ts";
 import {
   type BinaryOp,
   byteCount,
@@ -109,18 +110,14 @@ export function movedBytes(graph: Graph): number {
 
 /** The most memory in use at once, when each intermediate tensor is freed after its last use. */
 export function peakBytes(graph: Graph): number {
-  const tensors = tensorsOf(graph).filter((tensor) => tensor.op !== "input");
-  const outputs = new Set(Object.values(graph));
-  const lastUser = new Map(tensors.flatMap((user) => user.inputs.map((used) => [used, user] as const)));
+  const isMade = ({ op }: Tensor): boolean => op !== "input";
+  const doneAfter = lastUses(graph, isMade);
   let live = inputBytes(graph);
   let peak = live;
-  for (const tensor of tensors) {
+  for (const tensor of tensorsOf(graph).filter(isMade)) {
     live += byteCount(tensor);
     peak = Math.max(peak, live);
-    const done = [...new Set(tensor.inputs)].filter(
-      (used) => used.op !== "input" && !outputs.has(used) && lastUser.get(used) === tensor,
-    );
-    live -= total(done, byteCount);
+    live -= total(doneAfter(tensor), byteCount);
   }
   return peak;
 }

@@ -11,6 +11,7 @@ import {
   mul,
   reduce,
   reshape,
+  resized,
   scatterAdd,
   slice,
   sub,
@@ -65,15 +66,7 @@ const RULES: { [O in Op]?: Rule<O> } = {
   },
   slice({ axis, start, end, step }, dy, [x]) {
     if (step !== 1) throw new Error("A slice with a step has no gradient");
-    const gap = (length: number): Tensor[] =>
-      length > 0
-        ? [
-            zeros(
-              x.shape.map((each, at) => (at === axis ? length : each)),
-              x,
-            ),
-          ]
-        : [];
+    const gap = (length: number): Tensor[] => (length > 0 ? [zeros(resized(x.shape, axis, length), x)] : []);
     const parts = [...gap(start), dy, ...gap((x.shape[axis] ?? 0) - end)];
     return [concat(parts as [Tensor], axis)];
   },

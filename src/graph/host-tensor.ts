@@ -42,3 +42,20 @@ export function toFloat64(tensor: Pick<HostTensor, "dtype" | "data">): Float64Ar
   const valueAt = reader(tensor);
   return new Float64Array(tensor.data.length).map((_, index) => valueAt(index));
 }
+
+/** These elements of a tensor, by their row-major indices. */
+export function pick(tensor: Pick<HostTensor, "dtype" | "data">, indices: Int32Array): Float64Array {
+  const valueAt = reader(tensor);
+  const values = new Float64Array(indices.length);
+  for (let at = 0; at < values.length; at++) values[at] = valueAt(indices[at] as number);
+  return values;
+}
+
+export function everyIndex(count: number): Int32Array {
+  return new Int32Array(count).map((_, at) => at);
+}
+
+/** Fills the rest of an array by repeating its start. */
+export function repeatToFill(data: HostArray, filled: number): void {
+  for (let at = filled; at < data.length; at += filled) data.copyWithin(at, 0, filled);
+}

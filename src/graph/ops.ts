@@ -71,7 +71,8 @@ function lengthOf(x: Tensor, axis: number): number {
   return length;
 }
 
-const resized = (shape: Shape, axis: number, length: number): Shape =>
+/** The shape with another length along one axis. */
+export const resized = (shape: Shape, axis: number, length: number): Shape =>
   shape.map((each, at) => (at === axis ? length : each));
 
 export function transpose(x: Tensor, order: readonly number[]): Tensor {

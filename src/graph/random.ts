@@ -1,5 +1,5 @@
 import { type DType, encodeHalf } from "./dtype.ts";
-import { type HostTensor, zeros } from "./host-tensor.ts";
+import { everyIndex, type HostTensor, zeros } from "./host-tensor.ts";
 import type { Shape } from "./tensor.ts";
 
 /** Seeded random numbers (a 128-bit xorshift), quick enough to fill gigabytes. */
@@ -53,7 +53,7 @@ export class Random {
 
   /** All of `count` indices when they are few, else `wanted` of them with the first and last among them. */
   indices(count: number, wanted: number): Int32Array {
-    if (count <= wanted) return new Int32Array(count).map((_, index) => index);
+    if (count <= wanted) return everyIndex(count);
     // One from each of equal stretches, so that no region goes unseen.
     const picked = new Int32Array(wanted).map((_, part) => Math.floor(((part + this.next()) * count) / wanted));
     picked[0] = 0;

@@ -5,10 +5,11 @@ import { formatBytes, GIB } from "../core/units.ts";
 import type { DeviceTensor } from "../graph/backend.ts";
 import { countFlops, inputBytes, peakBytes } from "../graph/cost.ts";
 import { FLOAT_TYPES, TOLERANCE } from "../graph/dtype.ts";
-import { type HostTensor, reader } from "../graph/host-tensor.ts";
+import { everyIndex, type HostTensor, reader, toFloat64 } from "../graph/host-tensor.ts";
 import { input, matmul } from "../graph/ops.ts";
 import { byteCount, type Tensor } from "../graph/tensor.ts";
 import { dtypeOf, dtypeParam, length } from "./common-params.ts";
+import { times } from "./float64.ts";
 import { allowanceFor } from "./half-sums.ts";
 import { defaultMatmulSize, defaultMatmulType } from "./matmul.ts";
 import { Trace } from "./trace.ts";
@@ -24,24 +25,6 @@ function graphOf(params: Params): { product: Tensor; sums: Tensor } {
   const [size, dtype] = [numberParam(params, "size"), dtypeOf(params)];
   const product = matmul(input("a", [size, size], dtype), input("b", [size, size], dtype));
   return { product, sums: matmul(product, input("weights", [size, 1], dtype)) };
-}
-
-/** In float64. */
-function times(matrix: HostTensor, vector: Float64Array): Float64Array {
-  const half = matrix.data instanceof Uint16Array;
-  const codes = new Uint16Array(0x10000).map((_, code) => code);
-  const decode = reader({ dtype: matrix.dtype, data: codes });
-  // Decoding each of 67 million elements anew would take seconds.
-  const table = Float64Array.from(codes, (_, code) => decode(code));
-  const { data } = matrix;
-  return vector.map((_, row) => {
-    let sum = 0;
-    for (let column = 0, at = row * vector.length; column < vector.length; column++, at++) {
-      const value = data[at] as number;
-      sum += (half ? (table[value] as number) : value) * (vector[column] as number);
-    }
-    return sum;
-  });
 }
 
 /** Copies of `a` over the set share of free memory. Each product reads the next. */
@@ -66,18 +49,12 @@ async function prepare(context: Context): Promise<Prepared> {
   const [a, b] = [random.uniform([size, size], dtype), random.uniform([size, size], dtype)];
   // No weight is near zero, where it would hide its column. They are small so that the sums fit f16.
   const weights = random.uniform([size, 1], dtype, 1 / 32, 1 / 16);
-  const [aAt, bAt, weightAt] = [reader(a), reader(b), reader(weights)];
-  const expected = times(
-    a,
-    times(
-      b,
-      new Float64Array(size).map((_, at) => weightAt(at)),
-    ),
-  );
+  const [aAt, bAt] = [reader(a), reader(b)];
+  const expected = times(a, times(b, toFloat64(weights)));
   const fixed = { b: await backend.upload(b), weights: await backend.upload(weights) };
   const program = await backend.compile(graph);
   const copies = await fill(context, a);
-  const all = { sums: new Int32Array(size).map((_, at) => at) };
+  const all = { sums: everyIndex(size) };
   const { tolerance, notes } = allowanceFor(graph, backend);
   const judged = { against: "float64", tolerance: tolerance(dtype) };
   const speed = new Trace();

@@ -5,6 +5,7 @@ import type { Comparison } from "../core/step.ts";
 import { MIB } from "../core/units.ts";
 import { type Backend, type Copy, Declined, type Place } from "../graph/backend.ts";
 import type { HostTensor } from "../graph/host-tensor.ts";
+import { pick, repeatToFill } from "../graph/host-tensor.ts";
 import type { Random } from "../graph/random.ts";
 import { MAX_ELEMENTS } from "../graph/tensor.ts";
 import { length } from "./common-params.ts";
@@ -25,7 +26,7 @@ export function payload(bytes: number, random: Random): HostTensor {
   const data = new Float32Array(bytes / Float32Array.BYTES_PER_ELEMENT);
   const drawn = Math.min(data.length, PATTERN_LENGTH);
   data.set(random.uniform([drawn], "f32").data);
-  for (let filled = drawn; filled < data.length; filled *= 2) data.copyWithin(filled, 0, filled);
+  repeatToFill(data, drawn);
   return { dtype: "f32", shape: [data.length], data };
 }
 
@@ -34,8 +35,8 @@ export function prepareCopy(backend: Backend, tensor: HostTensor, from: Place, t
   return backend.prepareCopy(tensor, from, to);
 }
 
-export async function compareCopy(copy: Copy, { data }: HostTensor, indices: Int32Array): Promise<Comparison> {
-  const expected = Float64Array.from(indices, (index) => data[index] as number);
+export async function compareCopy(copy: Copy, tensor: HostTensor, indices: Int32Array): Promise<Comparison> {
+  const expected = pick(tensor, indices);
   return { actual: await copy.arrived(indices), expected, against: "the data sent", tolerance: 0 };
 }
 

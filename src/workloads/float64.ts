@@ -1,5 +1,6 @@
 // Linear algebra in plain float64, for checking what an engine computed. It shares no method with the graphs.
 import type { HostTensor } from "../graph/host-tensor.ts";
+import { everyIndex, toFloat64 } from "../graph/host-tensor.ts";
 
 type Vector = Float64Array;
 
@@ -9,17 +10,22 @@ export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return sum;
 }
 
-/** The matrix is f32 or f64. */
-export function times({ shape: [rows = 0, cols = 0], data }: HostTensor, vector: ArrayLike<number>): Vector {
+export function times({ shape: [rows = 0, cols = 0], dtype, data }: HostTensor, vector: ArrayLike<number>): Vector {
+  // Decoding each of millions of half-precision elements anew would take seconds.
+  const halves = data instanceof Uint16Array ? toFloat64({ dtype, data: Uint16Array.from(everyIndex(0x10000)) }) : null;
   const result = new Float64Array(rows);
   for (let row = 0, at = 0; row < rows; row++) {
     let sum = 0;
-    for (let column = 0; column < cols; column++, at++) sum += (data[at] as number) * (vector[column] as number);
+    for (let column = 0; column < cols; column++, at++) {
+      const stored = data[at] as number;
+      sum += (halves ? (halves[stored] as number) : stored) * (vector[column] as number);
+    }
     result[row] = sum;
   }
   return result;
 }
 
+/** The matrix is f32 or f64. */
 export function transposeTimes({ shape: [rows = 0, cols = 0], data }: HostTensor, vector: ArrayLike<number>): Vector {
   const result = new Float64Array(cols);
   for (let row = 0, at = 0; row < rows; row++) {

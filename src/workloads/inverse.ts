@@ -1,9 +1,10 @@
 import { numberParam } from "../core/params.ts";
 import { TOLERANCE } from "../graph/dtype.ts";
+import { everyIndex } from "../graph/host-tensor.ts";
 import { input, inverse as invert } from "../graph/ops.ts";
 import { dtypeOf, dtypeParam, length } from "./common-params.ts";
 import { solveNormal, transposeTimes, unit } from "./float64.ts";
-import { everyIndex, kernelWorkload } from "./kernel.ts";
+import { kernelWorkload } from "./kernel.ts";
 import type { Workload } from "./workload.ts";
 
 /** The matrix is this times the identity, plus dense noise whose norm is about 2 at any size. */

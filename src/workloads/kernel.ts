@@ -2,10 +2,11 @@
 import type { Params } from "../core/job.ts";
 import type { Measurement, Products, Work } from "../core/result.ts";
 import type { Comparison } from "../core/step.ts";
-import type { CompileOptions, DeviceTensor } from "../graph/backend.ts";
+import type { CompileOptions } from "../graph/backend.ts";
+import { uploadAll } from "../graph/backend.ts";
 import { countFlops, inputBytes, movedBytes, peakBytes } from "../graph/cost.ts";
 import type { HostTensor } from "../graph/host-tensor.ts";
-import { elementCount, type Graph, inputsOf, type Tensor } from "../graph/tensor.ts";
+import { elementCount, type Graph, type Tensor } from "../graph/tensor.ts";
 import { measureParts } from "./parts.ts";
 import type { Context, Outline, Prepared, Workload } from "./workload.ts";
 
@@ -42,8 +43,6 @@ export interface Kernel extends Pick<Workload, "name" | "summary" | "params" | "
   pose(context: Context, graph: Graph): Problem | Promise<Problem>;
 }
 
-export const everyIndex = (count: number): Int32Array => new Int32Array(count).map((_, at) => at);
-
 function outline(kernel: Kernel, params: Params): Outline {
   const graph = kernel.graph(params);
   const counted = { flopsPerStep: countFlops(graph), bytesPerStep: movedBytes(graph), headline: kernel.headline };
@@ -60,8 +59,7 @@ async function prepare(kernel: Kernel, context: Context): Promise<Prepared> {
   const { backend, params, random } = context;
   const graph = kernel.graph(params);
   const problem = await kernel.pose(context, graph);
-  const inputs: Record<string, DeviceTensor> = {};
-  for (const { name } of inputsOf(graph)) inputs[name] = await backend.upload(problem.inputs[name] as HostTensor);
+  const inputs = await uploadAll(backend, problem.inputs);
   const program = await backend.compile(graph, problem.compile);
   const probe: Probe = {
     read: async (read) => (await program.run({ inputs, repeats: 1, read })).values as Record<string, Float64Array>,

@@ -2,11 +2,11 @@ import type { Params } from "../core/job.ts";
 import { numberParam } from "../core/params.ts";
 import { packPicture } from "../core/picture.ts";
 import type { Picture } from "../core/result.ts";
-import { zeros } from "../graph/host-tensor.ts";
+import { everyIndex, zeros } from "../graph/host-tensor.ts";
 import { add, binary, input, mul, sub } from "../graph/ops.ts";
 import type { Graph, Tensor } from "../graph/tensor.ts";
 import { dtypeOf, dtypeParam, length } from "./common-params.ts";
-import { everyIndex, kernelWorkload, type Probe, type Problem } from "./kernel.ts";
+import { kernelWorkload, type Probe, type Problem } from "./kernel.ts";
 import type { Context, Workload } from "./workload.ts";
 
 const VIEW = { left: -2.1, top: 1.35, span: 2.7 };

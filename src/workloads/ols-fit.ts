@@ -2,11 +2,12 @@ import { UserError } from "../core/errors.ts";
 import type { Params } from "../core/job.ts";
 import { formatNumber } from "../core/units.ts";
 import { TOLERANCE } from "../graph/dtype.ts";
+import { everyIndex } from "../graph/host-tensor.ts";
 import { div, inverse, matmul, mul, reduce, reshape, slice, sqrt, sub } from "../graph/ops.ts";
 import type { Graph } from "../graph/tensor.ts";
 import { dtypeOf } from "./common-params.ts";
 import { dot, solveNormal, transposeTimes, unit } from "./float64.ts";
-import { everyIndex, kernelWorkload, type Problem } from "./kernel.ts";
+import { kernelWorkload, type Problem } from "./kernel.ts";
 import { OLS_PARAMS, olsData, olsInputs, residualsOf, TRUE_SIGMA } from "./ols-data.ts";
 import type { Context, Workload } from "./workload.ts";
 

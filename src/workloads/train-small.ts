@@ -2,7 +2,9 @@
 import type { Params } from "../core/job.ts";
 import { numberParam, type Param } from "../core/params.ts";
 import type { Comparison, Step } from "../core/step.ts";
+import { uploadAll } from "../graph/backend.ts";
 import { peakBytes, productFlops } from "../graph/cost.ts";
+import { everyIndex } from "../graph/host-tensor.ts";
 import { flatten, Layers } from "../graph/layers.ts";
 import { maxPool, relu } from "../graph/network.ts";
 import { input } from "../graph/ops.ts";
@@ -19,8 +21,8 @@ import { parameterCount, weightsOf } from "../graph/weights.ts";
 import { dtypeOf, dtypeParam, length } from "./common-params.ts";
 import { batchOf, shuffler } from "./data/batches.ts";
 import { CIFAR, CLASSES, type Dataset, generated, type Layout, MNIST, MOST_UNPACKED_BYTES } from "./data/labelled.ts";
-import { toleranceFor } from "./models/inference.ts";
-import { compareFirstSteps, Trainer, uploadAll } from "./trainer.ts";
+import { toleranceFor } from "./models/tolerance.ts";
+import { compareFirstSteps, Trainer } from "./trainer.ts";
 import type { Context, Prepared, Workload } from "./workload.ts";
 
 /** One batch's loss is noisy, so the last is a mean over a share of the run. */
@@ -84,7 +86,7 @@ async function prepare(task: Task, context: Context): Promise<Prepared> {
     const weights = Object.fromEntries(
       weightsOf({ scores }).map((each) => [weightName(each), trainer.state[weightName(each)]]),
     );
-    const read = { scores: new Int32Array(batch * CLASSES).map((_, at) => at) };
+    const read = { scores: everyIndex(batch * CLASSES) };
     let right = 0;
     for (let first = 0; first < tested; first += batch) {
       const indices = Array.from({ length: batch }, (_, item) => (first + item) % tested);

@@ -5,11 +5,12 @@ import type { Series } from "../core/job.ts";
 import type { Comparison } from "../core/step.ts";
 import type { Backend, DeviceTensor, Program } from "../graph/backend.ts";
 import type { FloatType } from "../graph/dtype.ts";
-import { type HostTensor, zeros } from "../graph/host-tensor.ts";
+import { zeros } from "../graph/host-tensor.ts";
 import { Random } from "../graph/random.ts";
 import { elementCount, inputsOf } from "../graph/tensor.ts";
 import { lossScale, masterType, type TrainingStep, velocityName, weightName } from "../graph/training.ts";
 import { weightValues } from "../graph/weights.ts";
+import { dot } from "./float64.ts";
 import { Trace } from "./trace.ts";
 import type { Values } from "./workload.ts";
 
@@ -20,14 +21,6 @@ const CHECKED_ELEMENTS = 1024;
 /** Rounding turns some ReLUs on or off, so single elements of a gradient differ widely even when all is right. */
 const GRADIENT_TOLERANCE: Record<FloatType, number> = { f64: 0.05, f32: 0.05, tf32: 0.3, f16: 0.3, bf16: 0.7 };
 const AGAINST = "ort-cpu in f32";
-
-export async function uploadAll(backend: Backend, data: Record<string, HostTensor>): Promise<Held> {
-  const held: Held = {};
-  for (const [name, tensor] of Object.entries(data)) held[name] = await backend.upload(tensor);
-  return held;
-}
-
-const dot = (a: Float64Array, b: Float64Array): number => a.reduce((sum, each, at) => sum + each * (b[at] ?? 0), 0);
 
 /** The loss, and for each weight how much of the expected gradient is in the actual one, which should be 1. */
 export function compareFirstSteps(actual: Values, expected: Values, dtype: FloatType, tolerance: number): Comparison[] {

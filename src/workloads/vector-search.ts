@@ -4,11 +4,12 @@ import { numberParam } from "../core/params.ts";
 import type { Comparison } from "../core/step.ts";
 import { TOLERANCE } from "../graph/dtype.ts";
 import type { HostTensor } from "../graph/host-tensor.ts";
+import { everyIndex } from "../graph/host-tensor.ts";
 import { concat, constant, div, gatherND, input, matmul, mul, reduce, reshape, sqrt, topK } from "../graph/ops.ts";
 import type { Graph } from "../graph/tensor.ts";
 import { dtypeOf, dtypeParam, length } from "./common-params.ts";
 import { dot, times } from "./float64.ts";
-import { everyIndex, kernelWorkload, type Problem } from "./kernel.ts";
+import { kernelWorkload, type Problem } from "./kernel.ts";
 import type { Context, Workload } from "./workload.ts";
 
 const CHECKED_QUERIES = 8;

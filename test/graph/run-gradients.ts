@@ -1,11 +1,11 @@
 // Differentiates every case on one engine, and prints each gradient beside central differences as JSON.
 import { messageOf } from "../../src/core/errors.ts";
 import { findEngine } from "../../src/engines/list.ts";
+import { uploadAll } from "../../src/graph/backend.ts";
 import { gradient } from "../../src/graph/gradient.ts";
 import { fromValues } from "../../src/graph/host-tensor.ts";
 import { constant, input, mul, reduce } from "../../src/graph/ops.ts";
 import { elementCount, type Graph, type Shape, type TensorOf } from "../../src/graph/tensor.ts";
-import { uploadAll } from "../../src/workloads/trainer.ts";
 import { GRADIENT_CASES } from "./gradient-cases.ts";
 
 const STEP = 0.005;

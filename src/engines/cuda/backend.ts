@@ -9,6 +9,10 @@ import { type Card, Driver } from "./driver.ts";
 import { dropFormatOverrides } from "./environment.ts";
 import { compile } from "./program.ts";
 
+const versionsOf = ({ version }: Driver): Record<string, string> => ({
+  cudaDriver: `${version.major}.${version.minor}`,
+});
+
 export async function reach(device: Device, all: readonly Device[] = [device]): Promise<Reach> {
   let found: { driver: Driver; card: Card };
   try {
@@ -17,7 +21,7 @@ export async function reach(device: Device, all: readonly Device[] = [device]): 
   } catch (error) {
     return { usable: false, reason: messageOf(error), ...(error instanceof Declined ? {} : { broken: true }) };
   }
-  const versions = { cudaDriver: `${found.driver.version.major}.${found.driver.version.minor}` };
+  const versions = versionsOf(found.driver);
   try {
     return { usable: true, versions: { ...versions, cublas: loadCublas(found.driver, found.card).version } };
   } catch (error) {
@@ -36,7 +40,7 @@ export async function open(device: Device, { peers = [] }: OpenOptions): Promise
   }
   const own = contextOf(device);
   const copies = new Copies(own, contextOf);
-  const versions: Record<string, string> = { cudaDriver: `${driver.version.major}.${driver.version.minor}` };
+  const versions = versionsOf(driver);
 
   // The library is hundreds of megabytes, so a job that only copies does not load it.
   let blas: Blas | undefined;

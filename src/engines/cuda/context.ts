@@ -1,8 +1,8 @@
 import type { DeviceTensor } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
-import { type HostArray, reader, zeros } from "../../graph/host-tensor.ts";
+import { type HostArray, pick, reader, zeros } from "../../graph/host-tensor.ts";
+import { addressFrom } from "../native.ts";
 import type { Card, Driver } from "./driver.ts";
-import { addressFrom } from "./native.ts";
 import { CONSTANTS as C } from "./signatures.ts";
 
 /** All bits set is NaN in every float format, so memory that was not written again cannot pass a check. */
@@ -14,13 +14,6 @@ const BYTES_PER_CALL = 16_384;
 export interface Block extends DeviceTensor {
   address: bigint;
   bytes: number;
-}
-
-export function pick(dtype: DType, data: HostArray, indices: Int32Array): Float64Array {
-  const valueAt = reader({ dtype, data });
-  const values = new Float64Array(indices.length);
-  for (let at = 0; at < values.length; at++) values[at] = valueAt(indices[at] as number);
-  return values;
 }
 
 /**
@@ -76,7 +69,7 @@ export class Context {
     if (bytes <= indices.length * BYTES_PER_CALL) {
       const { data } = zeros([bytes / one.byteLength], dtype);
       driver.call("cuMemcpyDtoH_v2", data, address, bytes);
-      return pick(dtype, data, indices);
+      return pick({ dtype, data }, indices);
     }
     const valueAt = reader({ dtype, data: one });
     return Float64Array.from(indices, (index) => {

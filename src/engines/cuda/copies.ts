@@ -1,8 +1,9 @@
 import type { Device } from "../../core/job.ts";
 import type { Copy, Place } from "../../graph/backend.ts";
 import type { HostArray, HostTensor } from "../../graph/host-tensor.ts";
-import { type Block, type Context, pick, WIPED } from "./context.ts";
-import { addressFrom, bytesAt, intFrom } from "./native.ts";
+import { pick } from "../../graph/host-tensor.ts";
+import { addressFrom, bytesAt, intFrom } from "../native.ts";
+import { type Block, type Context, WIPED } from "./context.ts";
 import { CONSTANTS as C } from "./signatures.ts";
 
 const bytesOf = (data: HostArray): Uint8Array => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
@@ -88,7 +89,7 @@ export class Copies {
         buffer.fill(WIPED);
         await run(1);
         const Elements = tensor.data.constructor as new (buffer: ArrayBufferLike) => HostArray;
-        return pick(tensor.dtype, new Elements(buffer.buffer), indices);
+        return pick({ dtype: tensor.dtype, data: new Elements(buffer.buffer) }, indices);
       },
     };
   }

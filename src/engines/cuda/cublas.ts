@@ -4,11 +4,12 @@ import { messageOf } from "../../core/errors.ts";
 import { MIB } from "../../core/units.ts";
 import { Declined } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
+import { addressFrom, intFrom, loadLibrary } from "../native.ts";
+import { type Argument, bind } from "./bind.ts";
 import type { Context } from "./context.ts";
 import type { Card, Driver } from "./driver.ts";
 import { type Candidate, findCublas, howToGetCublas, whyUnsuitable } from "./find-cublas.ts";
 import { FORMATS } from "./formats.ts";
-import { type Argument, addressFrom, bind, intFrom, loadLibrary } from "./native.ts";
 import { BLAS_SIGNATURES, type BlasFunction, CONSTANTS as C } from "./signatures.ts";
 
 /** What NVIDIA recommends for Hopper and later. With less, the fastest kernels are passed over. */

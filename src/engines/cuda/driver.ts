@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
 import { Declined } from "../../graph/backend.ts";
+import { addressFrom, intFrom, textAt } from "../native.ts";
+import { type Argument, bind, type Call } from "./bind.ts";
 import { showCudaOnly, USERS_VISIBLE_DEVICES } from "./environment.ts";
-import { type Argument, addressFrom, bind, type Call, intFrom, textAt } from "./native.ts";
 import { CONSTANTS as C, DRIVER_SIGNATURES } from "./signatures.ts";
 
 type Name = keyof typeof DRIVER_SIGNATURES;

@@ -1,21 +1,7 @@
 // Reads ONNX Runtime's profile of a model.
 import { grouped } from "../../core/pairing.ts";
 import type { Profile, RanOp } from "../../graph/model-file.ts";
-import { parseJson } from "../../system/files.ts";
-
-interface TraceEvent {
-  cat: string;
-  name: string;
-  /** In microseconds. */
-  ts: number;
-  dur: number;
-  args: {
-    op_name?: string;
-    provider?: string;
-    input_type_shape?: Record<string, number[]>[];
-    output_type_shape?: Record<string, number[]>[];
-  };
-}
+import { isNodeRun, type TraceEvent } from "./trace.ts";
 
 /** Copies, and ops whose time is that of the nodes inside them. */
 const NOT_WORK = /^(Memcpy(To|From)Host|If|Loop|Scan)$/;
@@ -32,14 +18,12 @@ function kernelSeconds(events: readonly TraceEvent[], runs: number): Map<string,
   return new Map([...byOp].map(([op, alike]) => [op, alike.reduce((sum, { dur }) => sum + dur, 0) / 1e6]));
 }
 
-export function lastRun(json: string): Profile {
-  const parsed = parseJson(json);
-  const events = Array.isArray(parsed) ? (parsed as TraceEvent[]) : [];
+export function lastRun(events: readonly TraceEvent[]): Profile {
   const runs = events.filter(({ name }) => name === "model_run");
   const run = runs.at(-1);
   if (!run) throw new Error("its profile is incomplete. Check that TMPDIR has room");
   const ops = events
-    .filter(({ cat, name, ts }) => cat === "Node" && name.endsWith("_kernel_time") && ts >= run.ts)
+    .filter((event) => isNodeRun(event) && event.ts >= run.ts)
     .map(({ dur, args }): RanOp => {
       const provider = (args.provider ?? "").replace("ExecutionProvider", "").toLowerCase();
       return {

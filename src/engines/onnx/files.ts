@@ -1,7 +1,3 @@
-// Runs a user's model from its path, so that ONNX Runtime finds its weights and none pass through JavaScript.
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { InferenceSession, Tensor } from "onnxruntime-node";
 import {
   ELEMENT_ARRAYS,
@@ -13,6 +9,8 @@ import {
 } from "../../graph/model-file.ts";
 import { lastRun } from "./file-profile.ts";
 import type { Ort } from "./runtime.ts";
+import { providerOf } from "./runtime.ts";
+import { Traces } from "./trace.ts";
 
 type Options = InferenceSession.SessionOptions;
 
@@ -26,8 +24,6 @@ function numeric(outputs: InferenceSession.ReturnType): ModelTensors {
 /** `threads` is for whatever runs on the CPU. Only the providers are taken from an engine's options: fallback is allowed. */
 export function fileRuntime(ort: Ort, { executionProviders = [] }: Options, threads: number): ModelRuntime {
   const common: Options = { logSeverityLevel: 4, intraOpNumThreads: threads };
-  const [first] = executionProviders;
-  const provider = typeof first === "object" ? first.name : first;
 
   function runner(session: InferenceSession, inputs: ModelTensors): ModelSession["run"] {
     const feeds: Record<string, Tensor> = {};
@@ -46,16 +42,15 @@ export function fileRuntime(ort: Ort, { executionProviders = [] }: Options, thre
     options: Options,
     runs: number,
   ): Promise<Profile & { outputs: ModelTensors }> {
-    const folder = mkdtempSync(join(tmpdir(), "gpubench-profile-"));
+    const traces = new Traces();
     try {
-      const profiling = { enableProfiling: true, profileFilePrefix: join(folder, "run") };
-      const session = await ort.InferenceSession.create(path, { ...common, ...options, ...profiling });
+      const session = await ort.InferenceSession.create(path, { ...common, ...options, ...traces.options() });
       const { outputs } = await runner(session, inputs)(runs);
       session.endProfiling();
       await session.release();
-      return { ...lastRun(readFileSync(join(folder, readdirSync(folder)[0] ?? "run"), "utf8")), outputs };
+      return { ...lastRun(traces.read()?.[0] ?? []), outputs };
     } finally {
-      rmSync(folder, { recursive: true, force: true });
+      traces.remove();
     }
   }
 
@@ -66,7 +61,7 @@ export function fileRuntime(ort: Ort, { executionProviders = [] }: Options, thre
     extra: { session: { disable_prepacking: "1" } },
   };
   return {
-    mayRound: provider === "coreml",
+    mayRound: providerOf({ executionProviders }) === "coreml",
     load: async (path, inputs) => ({
       run: runner(await ort.InferenceSession.create(path, { ...common, executionProviders }), inputs),
     }),

@@ -3,7 +3,7 @@
 import koffi from "koffi";
 import type { Tensor } from "onnxruntime-node";
 import { builtFile } from "../../system/programs.ts";
-import { addressFrom, loadLibrary, textAt } from "../cuda/native.ts";
+import { addressFrom, loadLibrary, textAt } from "../native.ts";
 
 /** OrtApi is a table of functions that only ever grows at its end. These are all in its first version. */
 const API_VERSION = 1;

@@ -1,5 +1,5 @@
 // The CPU provider's ScatterND adds from several threads with no lock, and so loses updates.
-import { fromValues } from "../../graph/host-tensor.ts";
+import { everyIndex, fromValues } from "../../graph/host-tensor.ts";
 import { elementCount, type Graph, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import type { ModelBuilder } from "./builder.ts";
 
@@ -14,10 +14,10 @@ export function scatterByElements(model: ModelBuilder, tensor: Tensor, inputs: s
   const [table = "", indices = "", updates = ""] = inputs;
   const depth = tensor.inputs[1]?.shape[1] ?? 0;
   const strides = tensor.shape.slice(0, depth).map((_, axis) => elementCount(tensor.shape.slice(axis + 1)));
-  const columns = new Int32Array(elementCount(tensor.shape.slice(depth))).map((_, at) => at);
+  const columns = everyIndex(elementCount(tensor.shape.slice(depth)));
   const starts = model.node("MatMul", [indices, model.constant(fromValues(strides, [depth, 1], "i32"))]);
   const each = model.node("Add", [starts, model.constant({ dtype: "i32", shape: [columns.length], data: columns })]);
-  const flat = [table, each, updates].map((name) => model.node("Reshape", [name, model.integers([-1])]));
+  const flat = [table, each, updates].map((name) => model.reshape(name, [-1]));
   const sums = model.node("ScatterElements", flat, { reduction: "add" });
-  return model.node("Reshape", [sums, model.integers(tensor.shape)]);
+  return model.reshape(sums, tensor.shape);
 }

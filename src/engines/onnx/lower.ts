@@ -1,4 +1,4 @@
-import { fromValues } from "../../graph/host-tensor.ts";
+import { everyIndex, fromValues } from "../../graph/host-tensor.ts";
 import { type BinaryOp, type Graph, type Tensor, type TensorOf, tensorsOf, type UnaryOp } from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
 import { ELEMENT_TYPE, ModelBuilder } from "./builder.ts";
@@ -38,7 +38,7 @@ function lowerMatmul(model: ModelBuilder, tensor: TensorOf<"matmul">, inputs: st
   const operands = inputs.map((name, at) => {
     const axes = [...(tensor.inputs[at]?.shape.keys() ?? [])];
     const perm = [...axes.slice(0, -2), ...axes.slice(-2).reverse()];
-    return transposed[at] ? model.node("Transpose", [name], { perm }) : name;
+    return transposed[at] ? model.transpose(name, perm) : name;
   });
   return model.node("MatMul", operands);
 }
@@ -91,17 +91,15 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
     case "cast":
       return cast(x, tensor.dtype);
     case "reshape":
-      return model.node("Reshape", [x, model.integers(tensor.shape)]);
+      return model.reshape(x, tensor.shape);
     case "transpose":
-      return model.node("Transpose", [x], { perm: tensor.order });
-    case "slice": {
-      const bounds = [tensor.start, tensor.end, tensor.axis, tensor.step];
-      return model.node("Slice", [x, ...bounds.map((bound) => model.integers([bound]))]);
-    }
+      return model.transpose(x, tensor.order);
+    case "slice":
+      return model.slice(x, [tensor.axis], [tensor.start], [tensor.end], tensor.step);
     case "concat":
-      return model.node("Concat", inputs, { axis: tensor.axis });
+      return model.concat(inputs, tensor.axis);
     case "reduce":
-      return model.node(REDUCE[tensor.how], [x, model.integers(tensor.axes)], { keepdims: 0 });
+      return model.reduce(REDUCE[tensor.how], x, tensor.axes);
     case "matmul":
       return lowerMatmul(model, tensor, inputs);
     case "gatherND":
@@ -112,7 +110,7 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
     case "topK": {
       const [, positions = ""] = model.special("TopK", [x, model.integers([tensor.k])], { outputs: 2 });
       // They are 64-bit, which WebGPU can index with and cannot cast.
-      const data = new Int32Array(tensor.inputs[0]?.shape.at(-1) ?? 0).map((_, at) => at);
+      const data = everyIndex(tensor.inputs[0]?.shape.at(-1) ?? 0);
       return model.node("Gather", [model.constant({ dtype: "i32", shape: [data.length], data }), positions]);
     }
     case "inverse":
@@ -166,7 +164,7 @@ export function lower(graph: Graph, provider: Provider, options: LowerOptions = 
       continue;
     }
     const count = [`count.${name}`];
-    const flat = model.node("Reshape", [nameOf(tensor), model.integers([-1])]);
+    const flat = model.reshape(nameOf(tensor), [-1]);
     const picked = model.node("Gather", [flat, model.input(indicesName(name), count, "i32")], {}, outputName(name));
     model.output(picked, count, tensor.dtype);
   }

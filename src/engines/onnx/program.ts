@@ -11,6 +11,7 @@ import { asOneGraph, type Launch, type OpenSession, oneByOne } from "./launch.ts
 import { indicesName, inputName, outputName } from "./lower.ts";
 import { onlyScatters } from "./lower-scatter.ts";
 import type { Ort } from "./runtime.ts";
+import { providerOf } from "./runtime.ts";
 import { findingWeights } from "./weight-file.ts";
 
 const ORT_TYPE: Partial<Record<DType, Tensor.Type>> = { f32: "float32", f64: "float64", f16: "float16", i32: "int32" };
@@ -70,8 +71,7 @@ export async function compile(
   /** More of the model, in protobuf, where two messages end to end read as one. */
   addition?: Uint8Array,
 ): Promise<Program> {
-  const [first] = options.executionProviders ?? [];
-  const provider = typeof first === "object" ? first.name : String(first);
+  const provider = providerOf(options);
   if (how.carry?.length) {
     return compileCarrying(graph, how.carry, {
       provider,
@@ -98,7 +98,7 @@ export async function compile(
       const session = await createSession(ort, addition ? Buffer.concat([model, addition]) : model, {
         ...settings,
         ...more,
-        ...profiler?.options(),
+        ...profiler?.traces.options(),
         ...(how.unoptimized && { graphOptimizationLevel: "disabled" }),
         ...(weights && findingWeights(weights, settings)),
       });
@@ -139,7 +139,7 @@ export async function compile(
       return { ...ran, deviceSeconds: profiler.secondsAfterFirst(request.repeats + 1) };
     } finally {
       await free();
-      profiler.remove();
+      profiler.traces.remove();
     }
   }
 

@@ -9,6 +9,13 @@ export type Ort = typeof OnnxRuntime;
 
 export const versionsOf = (ort: Ort): Record<string, string> => ({ onnxruntime: ort.env.versions.node ?? "unknown" });
 
+/** The name of the provider that a session with these options runs on. */
+export function providerOf({
+  executionProviders: [first = "cpu"] = [],
+}: OnnxRuntime.InferenceSession.SessionOptions): string {
+  return typeof first === "object" ? first.name : first;
+}
+
 /** Loads the copy of ONNX Runtime that ships in the package, or the one in `folder`, and checks that it has this provider. */
 export function loadOrt(provider: string, folder: string = builtFile("onnxruntime")): Ort {
   // It reports usage to its maker unless told not to. A job's worker shares the process's real environment.

@@ -1,6 +1,6 @@
 import type { InferenceSession } from "onnxruntime-node";
 import type { Copy } from "../../graph/backend.ts";
-import { type HostArray, type HostTensor, reader } from "../../graph/host-tensor.ts";
+import { type HostArray, type HostTensor, pick } from "../../graph/host-tensor.ts";
 import type { OrtTensor } from "./program.ts";
 
 interface Ends {
@@ -29,6 +29,6 @@ export async function prepareTransfer(
       for (let repeat = 0; repeat < repeats; repeat++) await (toDevice ? replace() : download());
       return (performance.now() - start) / 1000;
     },
-    arrived: async (indices) => Float64Array.from(indices, reader({ dtype: tensor.dtype, data: await download() })),
+    arrived: async (indices) => pick({ dtype: tensor.dtype, data: await download() }, indices),
   };
 }

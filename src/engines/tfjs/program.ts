@@ -1,8 +1,8 @@
 import type { DeviceTensor, Program, Ran, Run } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
+import { lastUses } from "../../graph/lifetimes.ts";
 import { without } from "../../graph/rewrite.ts";
 import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
-import { lastUses } from "../lifetimes.ts";
 import { KERNELS, type Kernel, REWRITTEN, type Tf, typeOf, type Value } from "./kernels.ts";
 
 const FIRST = Int32Array.of(0);

@@ -1,8 +1,8 @@
 import type { DeviceTensor, Program, Ran, Run } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
+import { lastUses } from "../../graph/lifetimes.ts";
 import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
-import { lastUses } from "../lifetimes.ts";
 import type { Python } from "./python.ts";
 
 let lastKey = 0;

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import koffi from "koffi";
 import { Declined } from "../../graph/backend.ts";
+import { loadLibrary } from "../native.ts";
 import type { Adapter, VulkanSystem } from "./isolate.ts";
 
 const API_1_1 = (1 << 22) | (1 << 12);
@@ -38,7 +39,7 @@ function installedDrivers(env: NodeJS.ProcessEnv): string[] {
 }
 
 function bind() {
-  const library = koffi.load("libvulkan.so.1");
+  const library = loadLibrary("libvulkan.so.1");
   const application = koffi.struct({
     sType: "uint32",
     pNext: "void *",

@@ -120,14 +120,6 @@ export async function validateFiles<Content>(format: Format<Content>, path: stri
   }
 }
 
-/** Fills the rest of a batch by repeating its start. */
-export function repeatToFill(
-  data: { length: number; copyWithin(to: number, from: number, end: number): unknown },
-  filled: number,
-): void {
-  for (let at = filled; at < data.length; at += filled) data.copyWithin(at, 0, filled);
-}
-
 /** The first few of the different kinds that were seen. */
 export function someOf(kinds: ReadonlySet<string>): string {
   return [...[...kinds].slice(0, 3), ...(kinds.size > 3 ? [`${kinds.size - 3} more`] : [])].join("; ");

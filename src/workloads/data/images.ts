@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
-import { type HostTensor, zeros } from "../../graph/host-tensor.ts";
-import { type Format, readFiles, repeatToFill, someOf } from "./files.ts";
+import { type HostTensor, repeatToFill, zeros } from "../../graph/host-tensor.ts";
+import { type Format, readFiles, someOf } from "./files.ts";
 
 const MOST_MEGAPIXELS = 64;
 const PNG_START = "89504e470d0a1a0a";

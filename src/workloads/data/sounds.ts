@@ -1,7 +1,7 @@
 import { plural } from "../../core/text.ts";
 import type { FloatType } from "../../graph/dtype.ts";
-import { type HostTensor, zeros } from "../../graph/host-tensor.ts";
-import { type Format, readFiles, repeatToFill, someOf } from "./files.ts";
+import { type HostTensor, repeatToFill, zeros } from "../../graph/host-tensor.ts";
+import { type Format, readFiles, someOf } from "./files.ts";
 import { decodeWav, type Sound } from "./wav.ts";
 
 export const CLIP_HERTZ = 16_000;

@@ -1,8 +1,7 @@
 // A model's seeded input. A large batch repeats a few items, so that a CPU can work out its right answer in seconds.
-import { fromValues, type HostTensor, zeros } from "../../graph/host-tensor.ts";
+import { fromValues, type HostTensor, repeatToFill, zeros } from "../../graph/host-tensor.ts";
 import { Random } from "../../graph/random.ts";
 import { elementCount, type Graph, inputsOf, type Tensor, type TensorOf } from "../../graph/tensor.ts";
-import { repeatToFill } from "../data/files.ts";
 
 const SEED = 1_000_003;
 /** Every id below this is in BERT's vocabulary. */

@@ -1,36 +1,20 @@
 import type { Comparison } from "../../core/step.ts";
 import type { Backend, CompileOptions } from "../../graph/backend.ts";
-import type { FloatType } from "../../graph/dtype.ts";
+import { uploadAll } from "../../graph/backend.ts";
+import { everyIndex } from "../../graph/host-tensor.ts";
 import { elementCount, type Graph } from "../../graph/tensor.ts";
-import { dtypeOf } from "../common-params.ts";
 import { measureParts } from "../parts.ts";
-import { uploadAll } from "../trainer.ts";
 import type { Context, Prepared, Values } from "../workload.ts";
 import { seededBatch } from "./batch.ts";
+import { toleranceFor } from "./tolerance.ts";
 
 const CHECKED_ELEMENTS = 2048;
-
-/**
- * The error allowed at the end of a whole model, relative to a typical output. A GPU's fast convolutions round more
- * than direct ones, so each leaves room above what a CPU gives. A wrong layer gives an error of about 1.
- */
-const MODEL_TOLERANCE: Record<FloatType, number> = { f64: 2e-3, f32: 2e-3, tf32: 0.05, f16: 0.05, bf16: 0.3 };
-/** For an engine that keeps its f16 sums in f16. */
-const HALF_SUM_TOLERANCE = 0.3;
-
-export function toleranceFor({ backend, params }: Context): number {
-  const dtype = dtypeOf(params);
-  return dtype === "f16" && backend.sumsInHalf ? HALF_SUM_TOLERANCE : MODEL_TOLERANCE[dtype];
-}
 
 /** Every value of every output. */
 export async function outputsOf(graph: Graph, items: number, backend: Backend, how?: CompileOptions): Promise<Values> {
   const inputs = await uploadAll(backend, seededBatch(graph, items));
   const program = await backend.compile(graph, how);
-  const all = Object.entries(graph).map(([name, { shape }]) => [
-    name,
-    new Int32Array(elementCount(shape)).map((_, at) => at),
-  ]);
+  const all = Object.entries(graph).map(([name, { shape }]) => [name, everyIndex(elementCount(shape))]);
   const { values } = await program.run({ inputs, repeats: 1, read: Object.fromEntries(all) });
   await program.free();
   return values;

@@ -1,12 +1,13 @@
 import type { Comparison } from "../../core/step.ts";
 import type { Backend } from "../../graph/backend.ts";
+import { uploadAll } from "../../graph/backend.ts";
 import type { Tensor } from "../../graph/tensor.ts";
 import { gradientStep, sgdStep, type TrainingStep } from "../../graph/training.ts";
 import { dtypeOf } from "../common-params.ts";
-import { compareFirstSteps, Trainer, uploadAll } from "../trainer.ts";
+import { compareFirstSteps, Trainer } from "../trainer.ts";
 import type { Context, Prepared, Values } from "../workload.ts";
 import { seededBatch } from "./batch.ts";
-import { toleranceFor } from "./inference.ts";
+import { toleranceFor } from "./tolerance.ts";
 
 /** Every step has the same batch. This is small enough that no model diverges on it, or soon learns it by heart. */
 const LEARNING_RATE = 1e-5;

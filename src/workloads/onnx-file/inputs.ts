@@ -1,7 +1,7 @@
 // What a model's inputs are, from its signature and from the weights that each one meets.
 import { ELEMENT_ARRAYS, type ElementType } from "../../graph/model-file.ts";
+import { BadModel } from "./bad-model.ts";
 import type { Declared, Node, Structure } from "./structure.ts";
-import { BadModel } from "./weight-files.ts";
 
 /** By ONNX's numbers. */
 const TYPE_NAMES =

@@ -5,9 +5,10 @@ import { codeOf, UserError } from "../../core/errors.ts";
 import type { ModelFile } from "../../core/job.ts";
 import { printable } from "../../core/text.ts";
 import { formatBytes, GIB } from "../../core/units.ts";
+import { BadModel } from "./bad-model.ts";
 import { type Input, inputsOf } from "./inputs.ts";
 import { readStructure, type Structure } from "./structure.ts";
-import { BadModel, findWeightFiles } from "./weight-files.ts";
+import { findWeightFiles } from "./weight-files.ts";
 import { CutShort, Malformed, WireFile } from "./wire.ts";
 
 /** What the ONNX Runtime that ships with us takes. A test holds these to it. */

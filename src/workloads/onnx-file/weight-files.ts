@@ -2,9 +2,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, sep } from "node:path";
 import { formatBytes } from "../../core/units.ts";
-
-/** What is wrong with a model's file and the fix, worded to follow the file's name. */
-export class BadModel extends Error {}
+import { BadModel } from "./bad-model.ts";
 
 export interface WeightFiles {
   /** The model's path from which the runtime will find them. */

@@ -1,0 +1,37 @@
+// Calling C libraries, through koffi.
+import koffi from "koffi";
+import { MIB } from "../core/units.ts";
+
+/** koffi calls on a stack of its own, of 1 MiB by default. NVIDIA's libraries are written for a thread's usual 8. */
+const STACK_BYTES = 8 * MIB;
+
+let configured = false;
+
+export function loadLibrary(path: string): ReturnType<typeof koffi.load> {
+  if (!configured) koffi.config({ sync_stack_size: STACK_BYTES });
+  configured = true;
+  return koffi.load(path);
+}
+
+/** The int that a call writes through a pointer. */
+export function intFrom(call: (out: Int32Array) => void): number {
+  const out = new Int32Array(1);
+  call(out);
+  return out[0] as number;
+}
+
+/** The handle or address that a call writes through a pointer. */
+export function addressFrom(call: (out: BigUint64Array) => void): bigint {
+  const out = new BigUint64Array(1);
+  call(out);
+  return out[0] as bigint;
+}
+
+export function textAt(address: bigint): string {
+  return koffi.decode(address, "char", -1);
+}
+
+/** The host's memory at an address, in place. */
+export function bytesAt(address: bigint, length: number): Uint8Array {
+  return new Uint8Array(koffi.view(address, length));
+}

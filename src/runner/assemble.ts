@@ -5,6 +5,7 @@ import type { Snapshot } from "../core/reading.ts";
 import { type Machine, type Result, resultSchema } from "../core/result.ts";
 import { referenceFor } from "../results/cards.ts";
 import type { Account } from "./job/job-process.ts";
+import { peakBytesOf } from "./job/job-process.ts";
 import type { RunWatch } from "./run-watch.ts";
 
 function machineOf(snapshot: Snapshot | null): Machine {
@@ -69,7 +70,7 @@ export function assemble(job: Job, account: Account, watch: RunWatch): Result {
     finishedAt: new Date().toISOString(),
     warnings: [...job.warnings, ...(facts.status === "ok" ? software : []), ...(facts.warnings ?? []), ...warnings],
     memory: {
-      peakProcessBytes: account.peakBytes && account.peakBytes + (account.helper?.peakBytes ?? 0),
+      peakProcessBytes: peakBytesOf(account),
       ...gpuMemory,
     },
     energy,

@@ -1,8 +1,8 @@
 import type { Job } from "../core/job.ts";
-import { withDefaults } from "../core/params.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { formatWhole } from "../core/units.ts";
 import { workloadOf } from "../workloads/targets.ts";
+import { paramsOf } from "./job/setting.ts";
 
 /** Holds a job to its workload's temperature limit, if it has one. */
 export class HeatGuard {
@@ -14,8 +14,7 @@ export class HeatGuard {
   constructor(job: Job) {
     this.job = job;
     const workload = workloadOf(job);
-    const setting = { device: job.device, engine: job.engine, quick: job.options.quick };
-    this.limitCelsius = workload.outline(withDefaults(workload.params, job.params, setting)).temperatureLimitCelsius;
+    this.limitCelsius = workload.outline(paramsOf(job, workload)).temperatureLimitCelsius;
   }
 
   /** Why the job must end now, or null. */

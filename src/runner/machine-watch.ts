@@ -4,6 +4,11 @@ import { watchSampler } from "../telemetry/feed.ts";
 
 const INTERVAL_MS = 500;
 
+/** A stale snapshot repeats old values under a new time. */
+export function takenSince({ time, stale }: Snapshot, sinceMs: number): boolean {
+  return !stale && Date.parse(time ?? "") >= sinceMs;
+}
+
 /** The runner's own sampler. */
 export class MachineWatch {
   latest: Snapshot | null = null;

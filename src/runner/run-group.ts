@@ -10,6 +10,7 @@ import { trialsOf } from "./batch/trial.ts";
 import { HeatGuard } from "./heat.ts";
 import { JobProcess } from "./job/job-process.ts";
 import type { MachineWatch } from "./machine-watch.ts";
+import { takenSince } from "./machine-watch.ts";
 import { freeBytesNow, whyNoRoomNow } from "./plan/fit.ts";
 import { bareResult } from "./queue/finish.ts";
 import { RunWatch } from "./run-watch.ts";
@@ -66,7 +67,7 @@ async function runTogether(jobs: readonly Job[], desk: Desk, sinceMs: number): P
   const stopped = (): boolean => jobs.every(({ id }) => desk.stopping().has(id));
   // A reading from after the last job ended says how much memory is free, and what the GPU holds without us.
   const tight = jobs.some((job) => job.device.kind === "gpu" || (machine.latest && whyNoRoomNow(job, machine.latest)));
-  await machine.until(({ time }) => !tight || Date.parse(time ?? "") >= sinceMs, SAMPLER_PATIENCE_MS, stopped);
+  await machine.until((snapshot) => !tight || takenSince(snapshot, sinceMs), SAMPLER_PATIENCE_MS, stopped);
   const before = machine.latest;
 
   const processes: JobProcess[] = [];
@@ -102,7 +103,7 @@ function whyUnreadable(job: Job): string | null {
 }
 
 /** Settles what each job is to run, which may take a search for its batch, and then runs them together. */
-export async function runGroup(jobs: readonly Job[], desk: Desk, sinceMs: number = Date.now()): Promise<void> {
+export async function runGroup(jobs: readonly Job[], desk: Desk, sinceMs: number): Promise<void> {
   const searches = new Map<string, Result["batchSearch"]>();
   const finish = (result: Result): Promise<void> => desk.finish({ ...result, batchSearch: searches.get(result.id) });
   const settled: Job[] = [];
@@ -114,7 +115,7 @@ export async function runGroup(jobs: readonly Job[], desk: Desk, sinceMs: number
     else {
       const startedAt = new Date().toISOString();
       const stopped = (): boolean => desk.stopping().has(job.id);
-      await desk.machine.until(({ time }) => Date.parse(time ?? "") >= sinceMs, SAMPLER_PATIENCE_MS, stopped);
+      await desk.machine.until((snapshot) => takenSince(snapshot, sinceMs), SAMPLER_PATIENCE_MS, stopped);
       const snapshot = desk.machine.latest;
       const report = (progress: Progress): void => desk.report(job.id, { ...progress, startedAt });
       const bench = { snapshot, threads: threadsFor(job, snapshot), sharers: jobs.length, stopped, report };

@@ -6,7 +6,7 @@ import { UserError } from "../../core/errors.ts";
 import type { Job, Progress } from "../../core/job.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { formatBytes, KIB } from "../../core/units.ts";
-import { blamesMemory, JobProcess } from "../job/job-process.ts";
+import { blamesMemory, JobProcess, peakBytesOf } from "../job/job-process.ts";
 import { freeBytesNow, whyNoRoomNow } from "../plan/fit.ts";
 import type { Trial, Trials } from "./search.ts";
 
@@ -67,7 +67,7 @@ export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, s
     const { status = "failed", reason, seconds, itemsPerSecond } = account.facts;
     if (status !== "ok") return { status, reason: reason ?? status, outOfMemory: blamesMemory(reason ?? "") };
     if (!seconds) throw new Error("A trial passed without a time");
-    const peakBytes = account.peakBytes && account.peakBytes + (account.helper?.peakBytes ?? 0);
+    const peakBytes = peakBytesOf(account);
     if ((peakBytes ?? 0) > budgetBytes) return { status: "failed", reason: tooLarge, outOfMemory: true };
     return { status, itemsPerSecond: itemsPerSecond ?? batch / seconds.median, stepSeconds: seconds.median, peakBytes };
   }

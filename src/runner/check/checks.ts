@@ -9,7 +9,7 @@ import type { Site } from "../plan/place.ts";
 import type { QueueClient } from "../queue/client.ts";
 import { lockState } from "../queue/lock.ts";
 import { Queue } from "../queue/queue.ts";
-import { allEnded, conclude } from "./conduct.ts";
+import { allEnded, conclude } from "./conclude.ts";
 import { planCheck } from "./plan-check.ts";
 
 function progressOf(plan: Plan, queue: QueueState): RunningCheck {

@@ -1,5 +1,4 @@
 import type { Job, JobOptions, Progress } from "../../core/job.ts";
-import { withDefaults } from "../../core/params.ts";
 import type { Measurement, Seconds, Work } from "../../core/result.ts";
 import type { Schedule } from "../../core/step.ts";
 import { ALL_TRANSFER, splitTime } from "../../core/time-split.ts";
@@ -12,6 +11,7 @@ import { sampleWarnings } from "../../measure/warnings.ts";
 import type { Values, Workload } from "../../workloads/workload.ts";
 import type { FromJob } from "./protocol.ts";
 import { askReference } from "./reference.ts";
+import { paramsOf } from "./setting.ts";
 
 /** The same inputs on every device, so that results can be set side by side. */
 const SEED = 20_240_229;
@@ -59,7 +59,7 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
   const { device, options } = job;
   const tell = (phase: Progress["phase"], more: Partial<Progress> = {}): void =>
     harness.send({ type: "progress", progress: { phase, fraction: null, samplesSeconds: [], series: null, ...more } });
-  const params = withDefaults(workload.params, job.params, { device, engine: job.engine, quick: options.quick });
+  const params = paramsOf(job, workload);
   const { work, demand, schedule: ownSchedule, quickSchedule } = workload.outline(params);
   harness.send({ type: "facts", facts: { ...work, versions: engine.versions, threads: engine.threads } });
 

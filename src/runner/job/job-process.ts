@@ -27,6 +27,11 @@ export interface Account {
   output: string;
 }
 
+/** Of the job's process and its engine's together. */
+export function peakBytesOf({ peakBytes, helper }: Account): number | null {
+  return peakBytes && peakBytes + (helper?.peakBytes ?? 0);
+}
+
 /** Whether a failure's reason, as worded here and in the worker, is a lack of memory. */
 export const blamesMemory = (reason: string): boolean =>
   /out.of.(device.|host.)?memory|memory runs out|bad_alloc/i.test(reason);

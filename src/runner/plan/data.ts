@@ -3,10 +3,10 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
-import { withDefaults } from "../../core/params.ts";
 import type { RunRequest } from "../../core/request.ts";
 import { findWorkload, WORKLOADS } from "../../workloads/list.ts";
 import type { Workload } from "../../workloads/workload.ts";
+import { paramsOf } from "../job/setting.ts";
 
 export function requireDataTaken(workloads: readonly Workload[]): void {
   const refusing = workloads.find(({ data }) => !data);
@@ -24,9 +24,9 @@ export function withAbsoluteData(request: RunRequest): RunRequest {
 }
 
 export async function validateData(jobs: readonly Job[]): Promise<void> {
-  for (const { workload, params, device, engine, options } of jobs) {
-    if (options.data === null) continue;
-    const { data, params: declared } = findWorkload(workload);
-    await data?.validate(options.data, withDefaults(declared, params, { device, engine, quick: options.quick }));
+  for (const job of jobs) {
+    if (job.options.data === null) continue;
+    const workload = findWorkload(job.workload);
+    await workload.data?.validate(job.options.data, paramsOf(job, workload));
   }
 }

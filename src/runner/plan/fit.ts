@@ -9,6 +9,7 @@ import { formatBytes, MIB } from "../../core/units.ts";
 import { elementCount, MAX_ELEMENTS, tensorsOf } from "../../graph/tensor.ts";
 import { workloadOf } from "../../workloads/targets.ts";
 import type { Outline, Workload } from "../../workloads/workload.ts";
+import { settingOf } from "../job/setting.ts";
 
 /** Node and an engine, before any tensor. */
 const PROCESS_BYTES = 200 * MIB;
@@ -108,7 +109,5 @@ export function freeBytesNow(job: Job, snapshot: Snapshot): number | undefined {
 
 /** Starting a job in memory that others hold could have the system kill their work. */
 export function whyNoRoomNow(job: Job, snapshot: Snapshot): string | null {
-  const room = roomNow(job, snapshot);
-  const setting = { device: job.device, engine: job.engine, quick: job.options.quick };
-  return whyNot(workloadOf(job), job.params, setting, room);
+  return whyNot(workloadOf(job), job.params, settingOf(job), roomNow(job, snapshot));
 }

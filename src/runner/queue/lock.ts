@@ -1,4 +1,4 @@
-// One runner for each state directory. The lock is the highest-numbered folder under lock/. Taking it means creating
+// One runner for each queue. The lock is the highest-numbered folder under lock/. Taking it means creating
 // the next number, which only one process can do, so even the lock of a dead runner is never removed to be taken.
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -36,14 +36,14 @@ function stateOf(folder: string, number: number): LockState {
   return read() === null ? "free" : "abandoned";
 }
 
-export function lockState(stateDir: string): LockState {
-  const folder = join(stateDir, "lock");
+export function lockState(home: string): LockState {
+  const folder = join(home, "lock");
   return stateOf(folder, highest(folder));
 }
 
 /** Null when another process holds it. */
-export function takeLock(stateDir: string): Lock | null {
-  const folder = join(stateDir, "lock");
+export function takeLock(home: string): Lock | null {
+  const folder = join(home, "lock");
   const last = highest(folder);
   const before = stateOf(folder, last);
   if (before === "held") return null;

@@ -1,6 +1,6 @@
 // The queue is a folder. Each submission is one file that never changes, so a sweep is queued whole or not at all.
 // What has happened to a job is told by marks beside it: ID.started (which holds its progress), ID.held, ID.stop
-// and ID.done. Jobs run in the order of their ids, after those that the file `order` lists.
+// and ID.done. Jobs run in the order they were queued, after those that the file `order` lists.
 
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

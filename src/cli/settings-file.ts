@@ -1,9 +1,9 @@
 // What `setup` saves. People edit it too, so saving changes only its own lines.
 import { existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { stringify } from "smol-toml";
 import { messageOf, UserError } from "../core/errors.ts";
+import { expandHome } from "../core/home.ts";
 import { suggest } from "../core/text.ts";
 import { ENGINES } from "../engines/list.ts";
 import { makePrivateFolder, writeWhole } from "../system/files.ts";
@@ -52,7 +52,7 @@ function read(path: string): { text: string; saved: Saved } {
 export function readSaved(path: string): Saved {
   const { saved } = read(path);
   if (!saved.python?.includes("/")) return saved;
-  return { ...saved, python: resolve(dirname(path), saved.python.replace(/^~(?=\/)/, homedir)) };
+  return { ...saved, python: resolve(dirname(path), expandHome(saved.python)) };
 }
 
 export function save(path: string, changes: Saved): void {

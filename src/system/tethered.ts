@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { killGroup } from "./process-group.ts";
 
 // A process that is stuck in a driver cannot notice that we died. So a shell beside it waits on a pipe that only we
 // hold, and kills the whole process group when that closes, however we ended.
@@ -16,14 +17,8 @@ export function spawnTethered(nodeArgs: readonly string[]): Tethered {
   return {
     child,
     kill() {
-      // Once the child is reaped its number may be reused. Closing its input reaches what is left of the group.
-      if (child.pid !== undefined && child.exitCode === null && child.signalCode === null) {
-        try {
-          process.kill(-child.pid, "SIGKILL");
-        } catch {
-          // macOS refuses to signal a group that holds only zombies.
-        }
-      }
+      killGroup(child);
+      // Once the child is reaped, closing its input reaches what is left of the group.
       for (const stream of child.stdio) stream?.destroy();
       child.unref();
     },

@@ -1,7 +1,8 @@
 // From what a user names, or a job stores, to a workload: a built-in one or a file.
-import { homedir } from "node:os";
+
 import { resolve } from "node:path";
 import { UserError } from "../core/errors.ts";
+import { expandHome } from "../core/home.ts";
 import type { Order } from "../core/job.ts";
 import { printable } from "../core/text.ts";
 import { findWorkload } from "./list.ts";
@@ -10,7 +11,7 @@ import type { Workload } from "./workload.ts";
 
 /** No built-in name has a dot or a slash. */
 export function findTarget(target: string): Workload {
-  return /[./]/.test(target) ? fileWorkload(resolve(target.replace(/^~(?=\/)/, homedir))) : findWorkload(target);
+  return /[./]/.test(target) ? fileWorkload(resolve(expandHome(target))) : findWorkload(target);
 }
 
 /** By the job's own record of its file, so that a job's file is read once in each process. */

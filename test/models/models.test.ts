@@ -11,7 +11,9 @@ import { Tally } from "../../src/measure/correctness.ts";
 import { FileCache } from "../../src/system/file-cache.ts";
 import { findWorkload } from "../../src/workloads/list.ts";
 import { compareFirstSteps } from "../../src/workloads/trainer.ts";
+import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
+import { until } from "../support/until.ts";
 import { expectIndependentOutputs } from "./match.ts";
 
 const cpu = cpuDevice(unknownHost());
@@ -109,4 +111,18 @@ test("other weights get another file, and a cache that cannot be written is done
   vi.stubEnv("XDG_CACHE_HOME", notAFolder);
   onTestFinished(() => void vi.unstubAllEnvs());
   expect(await fileOf(1)).toEqual(first);
+});
+
+test.for(["is stopped", "loses its runner"])("a job that %s leaves no weights in the temporary folder", async (how) => {
+  const [temporary, notAFolder] = [scratch(), join(scratch(), "file")];
+  writeFileSync(notAFolder, "");
+  const { json, processes, untilNothingRuns } = box({ TMPDIR: temporary, XDG_CACHE_HOME: notAFolder });
+  const left = () =>
+    readdirSync(temporary, { recursive: true, encoding: "utf8" }).filter((name) => name.includes("gpubench"));
+  await json("run", "vgg19", "--device", "cpu", "--engine", "ort-cpu", "--detach");
+  await until("the weights to be written", () => left().some((name) => name.endsWith(".part")));
+  if (how === "is stopped") await json("queue", "stop", "all");
+  else process.kill(processes().find(({ program }) => program === "runner")!.pid, "SIGKILL");
+  await untilNothingRuns();
+  expect(left()).toEqual([]);
 });

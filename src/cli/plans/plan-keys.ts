@@ -1,9 +1,9 @@
 // A plan's keys are the options of `run`, read by the same code, so that a new option is a new key too.
 
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { Command, type Option } from "commander";
 import { UserError } from "../../core/errors.ts";
+import { expandHome } from "../../core/home.ts";
 import { suggest } from "../../core/text.ts";
 import { WORKLOADS } from "../../workloads/list.ts";
 import { defineRun } from "../define-run.ts";
@@ -47,7 +47,7 @@ function listOf(key: string, value: unknown): string[] {
 
 function pathFrom(folder: string, given: string): string {
   if (given === "") throw new UserError("The path is empty. Give one, absolute or from the plan's folder.");
-  return resolve(folder, given.replace(/^~(?=\/|$)/, homedir));
+  return resolve(folder, expandHome(given));
 }
 
 function optionValue(option: Option, key: string, value: unknown, folder: string): unknown {

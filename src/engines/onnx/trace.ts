@@ -1,9 +1,9 @@
 // ONNX Runtime's profiler, which can only write to files.
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { InferenceSession } from "onnxruntime-node";
 import { parseJson } from "../../system/files.ts";
+import { scratchFolder } from "../../system/scratch.ts";
 
 export interface TraceEvent {
   cat: string;
@@ -24,7 +24,7 @@ export const isNodeRun = ({ cat, name }: TraceEvent): boolean => cat === "Node" 
 
 /** A temporary folder for the profiles of some sessions. */
 export class Traces {
-  private readonly folder = mkdtempSync(join(tmpdir(), "gpubench-profile-"));
+  private readonly folder = scratchFolder("profile");
   private sessions = 0;
 
   /** For each session that is to be watched. */

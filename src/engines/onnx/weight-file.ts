@@ -1,8 +1,7 @@
 // A model's weights as the external data that ONNX Runtime maps into memory, kept in a cache between runs.
 
 import { createHash } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { InferenceSession } from "onnxruntime-node";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
@@ -10,6 +9,7 @@ import { MIB } from "../../core/units.ts";
 import { byteCount } from "../../graph/tensor.ts";
 import { type Weight, weightValues } from "../../graph/weights.ts";
 import { FileCache } from "../../system/file-cache.ts";
+import { scratchFolder } from "../../system/scratch.ts";
 import { userFolder } from "../../system/user-folders.ts";
 
 /** All eight models take 1.7 GiB in f32, and half as much again in f16. */
@@ -63,7 +63,7 @@ export async function withWeightFile<T>(weights: readonly Weight[], use: (file: 
       if (!codeOf(error)) throw error;
       // A home directory that is full or read-only costs only the time that the cache would save.
       try {
-        folder = mkdtempSync(join(tmpdir(), "gpubench-tui-weights-"));
+        folder = scratchFolder("weights");
         passing = true;
         fill(folder);
       } catch {

@@ -1,6 +1,6 @@
 import type { CheckRequest, CheckState, RunningCheck } from "../../core/check.ts";
-import { UserError } from "../../core/errors.ts";
 import type { QueueState } from "../../core/job.ts";
+import { readonlyRefusal } from "../../core/readonly.ts";
 import { type Plan, STAGES } from "../../results/check/plan.ts";
 import { readRules } from "../../results/check/rules-file.ts";
 import { CheckStore } from "../../results/check/store.ts";
@@ -46,7 +46,7 @@ export class Checks {
 
   /** Resolves to its id once it is queued. With no GPU to load, it has finished by then. */
   async start(request: CheckRequest, site: Site): Promise<string> {
-    if (this.readonly) throw new UserError("--readonly forbids starting a check. Leave it out to do that.");
+    if (this.readonly) throw readonlyRefusal("starting a check");
     const rules = readRules(request.rulesPath);
     const baseline = usingStateDir(this.stateDir, () => this.store.baseline());
     const { plan, jobs } = await planCheck(request, rules, baseline, site);

@@ -2,7 +2,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Job, Progress, Series } from "../../core/job.ts";
 import type { Measurement, Products, Status } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
+import { killGroup } from "../../system/process-group.ts";
 import { programPath } from "../../system/programs.ts";
+import { nameScratch, removeScratch, SCRATCH_VARIABLE } from "../../system/scratch.ts";
 import { jobEnv } from "./environment.ts";
 import type { FromJob, ToJob } from "./protocol.ts";
 
@@ -61,10 +63,11 @@ export class JobProcess {
 
   constructor(job: Job, threads: number) {
     this.job = job;
+    const scratch = nameScratch();
     this.child = spawn(process.execPath, [programPath("job")], {
       detached: true,
       stdio: ["ignore", "pipe", "pipe", "ipc"],
-      env: jobEnv(process.env, job.env),
+      env: { ...jobEnv(process.env, job.env), [SCRATCH_VARIABLE]: scratch },
     });
     const pid = this.child.pid ?? null;
     this.account = {
@@ -95,7 +98,10 @@ export class JobProcess {
     this.listen();
     this.send({ type: "start", job, threads });
     this.watchDeadline();
-    void this.ended.then(() => clearTimeout(this.deadline));
+    void this.ended.then(() => {
+      clearTimeout(this.deadline);
+      removeScratch(scratch);
+    });
   }
 
   go(): void {
@@ -119,17 +125,8 @@ export class JobProcess {
     if (this.account.facts.status) return;
     Object.assign(this.account.facts, { status, reason });
     this.resolve.ready();
-    const { pid, exitCode, signalCode } = this.child;
-    if (pid === undefined || exitCode !== null || signalCode !== null) {
-      this.resolve.ended();
-      return;
-    }
-    try {
-      process.kill(-pid, "SIGKILL");
-    } catch {
-      // macOS refuses to signal a group that holds only zombies.
-    }
-    setTimeout(this.resolve.ended, EXIT_PATIENCE_MS).unref();
+    if (killGroup(this.child)) setTimeout(this.resolve.ended, EXIT_PATIENCE_MS).unref();
+    else this.resolve.ended();
   }
 
   private send(message: ToJob): void {

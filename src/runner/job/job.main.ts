@@ -3,10 +3,12 @@ import { writeFileSync } from "node:fs";
 import { SHARE_ENV, Worker } from "node:worker_threads";
 import { KIB } from "../../core/units.ts";
 import { programPath } from "../../system/programs.ts";
+import { removeScratch, SCRATCH_VARIABLE } from "../../system/scratch.ts";
 import type { FromJob, ToJob } from "./protocol.ts";
 
 /** Exiting would wait for a native call to return. The signal goes to our own process group, helpers included. */
 function die(): void {
+  removeScratch(process.env[SCRATCH_VARIABLE]);
   process.kill(0, "SIGKILL");
 }
 

@@ -1,7 +1,8 @@
 // `--data`, checked before anything is queued.
-import { homedir } from "node:os";
+
 import { resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
+import { expandHome } from "../../core/home.ts";
 import type { Job } from "../../core/job.ts";
 import type { RunRequest } from "../../core/request.ts";
 import { findWorkload, WORKLOADS } from "../../workloads/list.ts";
@@ -20,7 +21,7 @@ export function withAbsoluteData(request: RunRequest): RunRequest {
   const { data } = request.options;
   if (data === null) return request;
   if (data === "") throw new UserError("--data is empty. Give the path of a file or folder.");
-  return { ...request, options: { ...request.options, data: resolve(data.replace(/^~(?=\/|$)/, homedir)) } };
+  return { ...request, options: { ...request.options, data: resolve(expandHome(data)) } };
 }
 
 export async function validateData(jobs: readonly Job[]): Promise<void> {

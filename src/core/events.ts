@@ -1,6 +1,6 @@
 // Changes worth telling of, found by comparing readings. So a replay has the same events as the live screen had.
 import type { Tone } from "./describe/facts.ts";
-import { gpuConditions } from "./describe/gpu-state.ts";
+import { gpuConditions, lostWords } from "./describe/gpu-state.ts";
 import { explainXid } from "./describe/xid.ts";
 import type { Gpu, Snapshot } from "./reading.ts";
 
@@ -50,17 +50,15 @@ export class EventWatch {
     const before = this.gpus.get(gpu.id);
     this.gpus.set(gpu.id, gpu);
     const name = `GPU ${gpu.index}`;
-    if (gpu.status === "lost") {
-      const why = gpu.statusReason && !/^GPU is lost/.test(gpu.statusReason) ? `: ${gpu.statusReason}` : "";
-      return before?.status === "lost" ? [] : [{ text: `${name} is lost${why}`, tone: "bad" }];
-    }
-    const changes: Change[] = before?.status === "lost" ? [{ text: `${name} is back`, tone: "good" }] : [];
+    const [lost, wasLost] = [gpu.status === "lost", before?.status === "lost"];
+    const changes: Change[] = wasLost && !lost ? [{ text: `${name} is back`, tone: "good" }] : [];
     const isNew = ({ time, code }: { time: string; code: number }): boolean =>
       !before?.xids?.some((old) => old.time === time && old.code === code);
     for (const { code } of gpu.xids?.filter(isNew) ?? []) {
       const { words, fromProgram } = explainXid(code);
       changes.push({ text: `${name}: ${words}`, tone: fromProgram ? "warn" : "bad" });
     }
+    if (lost) return wasLost ? changes : [...changes, { text: lostWords(gpu), tone: "bad" }];
     const troubles = this.troubles.get(gpu.id) ?? new Map<string, number>();
     this.troubles.set(gpu.id, troubles);
     for (const { words, tone } of gpuConditions(gpu)) {

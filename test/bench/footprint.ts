@@ -6,8 +6,8 @@ import { openTerminal } from "../support/terminal.ts";
 import type { Figure } from "./figure.ts";
 import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
-/** By then the charts are full, and every column of them moves. */
-const SETTLE_SECONDS = 80;
+/** By 80 s the charts are full, and every column of them moves. V8 goes on compiling for a quarter of an hour. */
+const SETTLE_SECONDS = Number(process.env.SETTLE_SECONDS ?? 80);
 const SECONDS = 40;
 
 export async function benchFootprint(): Promise<Figure[]> {

@@ -188,23 +188,26 @@ test("a card that lacks optional readings is listed, with null for each", async 
 });
 
 test.for([
-  [15, "GPU is lost"],
-  [999, "Unknown Error"],
-] as const)("a GPU lost with code %i keeps its row and its Xid, and comes back", async ([code, reason], context) => {
-  const box = gpuBox({ header: need(context, "nvmlHeader") });
-  const feed = watch();
-  await feed.next();
-  box.set({ "gpu2.xid": 79, "gpu2.lost": code, "gpu3.util": 77 });
-  const { gpus, notices } = await feed.next((s) => s.gpus[2]!.status === "lost" && s.gpus[2]!.xids!.length > 0);
-  expect(gpus[2]).toMatchObject({ id: standinUuid(2), statusReason: reason, powerWatts: null, xids: [{ code: 79 }] });
-  expect(gpus[3]).toMatchObject({ status: "ok", utilizationPercent: 77 });
-  expect(notices).toContainEqual(expect.objectContaining({ kind: "fault", message: `GPU 2 is lost: ${reason}.` }));
-  await feed.next(() => box.logged("handle").length > 9);
-  box.set({ "gpu2.lost": 0 });
-  await feed.next((s) => s.gpus[2]!.powerWatts === 102.5);
-  // The stand-in crashes when a lost handle is used again, which would have restarted the sampler.
-  expect(box.logged("init")).toHaveLength(1);
-});
+  [15, "GPU is lost", "GPU 2 is lost."],
+  [999, "Unknown Error", "GPU 2 is lost: Unknown Error."],
+] as const)(
+  "a GPU lost with code %i keeps its row and its Xid, and comes back",
+  async ([code, reason, message], context) => {
+    const box = gpuBox({ header: need(context, "nvmlHeader") });
+    const feed = watch();
+    await feed.next();
+    box.set({ "gpu2.xid": 79, "gpu2.lost": code, "gpu3.util": 77 });
+    const { gpus, notices } = await feed.next((s) => s.gpus[2]!.status === "lost" && s.gpus[2]!.xids!.length > 0);
+    expect(gpus[2]).toMatchObject({ id: standinUuid(2), statusReason: reason, powerWatts: null, xids: [{ code: 79 }] });
+    expect(gpus[3]).toMatchObject({ status: "ok", utilizationPercent: 77 });
+    expect(notices).toContainEqual(expect.objectContaining({ kind: "fault", message }));
+    await feed.next(() => box.logged("handle").length > 9);
+    box.set({ "gpu2.lost": 0 });
+    await feed.next((s) => s.gpus[2]!.powerWatts === 102.5);
+    // The stand-in crashes when a lost handle is used again, which would have restarted the sampler.
+    expect(box.logged("init")).toHaveLength(1);
+  },
+);
 
 test("a GPU that is lost from the start is named from the kernel's records", async (context) => {
   gpuBox({ header: need(context, "nvmlHeader") }, { count: 3, "gpu1.lost": 999 });

@@ -221,7 +221,7 @@ describe("XML", () => {
 
   test("the captures of faults and of MIG say so", (context) => {
     const report = (pattern: RegExp) => parseSmiXml(files(context, "nvidia-xml", pattern)[0]!.text);
-    expect(report(/lost/).notices).toMatchObject([{ kind: "fault", message: "GPU 1 is lost: GPU is lost." }]);
+    expect(report(/lost/).notices).toMatchObject([{ kind: "fault", message: "GPU 1 is lost." }]);
     expect(report(/lost/).gpus[1]!.ecc?.uncorrectedVolatile ?? null).toBeNull();
     expect(report(/ecc-injected/).gpus[0]!.ecc!.uncorrectedVolatile).toBe(5);
     expect(report(/a100-mig/).notices[0]!.message).toContain("MIG is on");

@@ -5,8 +5,10 @@ import { gpuConditions } from "../../src/core/describe/gpu-state.ts";
 import { EventWatch } from "../../src/core/events.ts";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { paintSparkline } from "../../src/ui/charts/sparkline.ts";
+import { devicePage } from "../../src/ui/pages/device.ts";
 import { bar } from "../../src/ui/paint/bar.ts";
 import { plot } from "../../src/ui/paint/plot.ts";
+import { resultLine } from "../../src/ui/queue/pane.ts";
 import { clip, widthOf, wrap } from "../../src/ui/screen/cells.ts";
 import { characterOf, Grid, Surface, styleOf } from "../../src/ui/screen/grid.ts";
 import { BOLD, INVERSE } from "../../src/ui/screen/style.ts";
@@ -15,10 +17,12 @@ import { HISTORY_LENGTH, History } from "../../src/ui/state/history.ts";
 import { Readings } from "../../src/ui/state/readings.ts";
 import { initialState } from "../../src/ui/state/state.ts";
 import { Store } from "../../src/ui/state/store.ts";
+import { madeUp } from "../support/stored.ts";
 
 const text = fc.string({ unit: fc.constantFrom("a", "b", " ", " ", "█", "显", "\x1b", "\n", "\u0301"), maxLength: 12 });
 const reading = (gpu: object, more = {}) =>
   snapshotSchema.parse({ schema: 1, gpus: [{ id: "a", index: 0, vendor: "nvidia", ...gpu }], ...more });
+const start = initialState({ columns: 80, rows: 24, unicode: true, readonly: false, mouse: false }, 1000);
 const flat = (lines) => lines.map((line) => line.map((span) => span.text).join(""));
 
 test("after any run of frames, a real emulator shows exactly the last one", async () => {
@@ -123,7 +127,7 @@ test("a lowered power limit comes with nvidia-smi's command only on an NVIDIA ca
 });
 
 test("the panes that show no figures are painted again for a new event, notice or device, and not for a new figure", () => {
-  const store = new Store(initialState({ columns: 80, rows: 24, unicode: true, readonly: false, mouse: false }, 1000));
+  const store = new Store(start);
   const readings = new Readings(1000);
   const repaints = (snapshot) => {
     const before = store.revision;
@@ -138,4 +142,27 @@ test("the panes that show no figures are painted again for a new event, notice o
   expect(repaints(reading({}, { notices }))).toBe(true);
   expect(repaints(reading({}, { notices }))).toBe(false);
   expect(repaints(reading({}, { notices, gpus: [...reading({}).gpus, second] }))).toBe(true);
+});
+
+test("the Xid error with which a GPU is lost is an event too, once", () => {
+  const watch = new EventWatch();
+  const lost = reading({ status: "lost", statusReason: "GPU is lost", xids: [{ time: "now", code: 79 }] });
+  const events = [reading({ xids: [] }), lost, lost].flatMap((snapshot) => watch.next(snapshot));
+  expect(events.map((event) => event.text)).toEqual(["GPU 0: Xid 79: fell off the bus", "GPU 0 is lost"]);
+});
+
+test("a device's range of power is said to be of the time that was watched", () => {
+  const readings = new Readings(1000);
+  const seen = [100, 300, 200].map((powerWatts, second) => readings.add(reading({ powerWatts }), second * 1000));
+  const { lines } = devicePage({ ...start, ...seen.at(-1) }, { kind: "device", id: "a", report: null }, 76);
+  expect(flat(lines)).toContain("Power: 100 to 300 W in the last 3s");
+});
+
+test("a result's warning mark shows however narrow its column is", () => {
+  const result = madeUp(0.5, { warnings: ["It is noisy."] });
+  for (let width = 2; width < 30; width++) {
+    const [line] = flat([resultLine(result, width)]);
+    expect(line).toMatch(/ !$/);
+    expect(widthOf(line)).toBeLessThanOrEqual(width);
+  }
 });

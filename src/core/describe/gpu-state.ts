@@ -15,6 +15,11 @@ export interface Condition {
 /** Below this, a desktop or a monitor accounts for the load. */
 const IDLE_PERCENT = 5;
 
+/** `GPU 2 is lost`, and the driver's reason if that says any more. */
+export function lostWords({ index, statusReason }: Gpu): string {
+  return `GPU ${index} is lost${statusReason && !/^GPU is lost\.?$/.test(statusReason) ? `: ${statusReason}` : ""}`;
+}
+
 function unavailable({ status, statusReason }: Gpu): Condition | null {
   const said = statusReason && `The driver says: ${statusReason.replace(/\.$/, "")}.`;
   if (status === "lost") {

@@ -1,4 +1,5 @@
 // NVIDIA's spellings and conventions, the same through NVML, CSV and XML.
+import { lostWords } from "../../core/describe/gpu-state.ts";
 import type { Gpu, Notice } from "../../core/reading.ts";
 import { unknownGpu } from "../../core/unknown.ts";
 
@@ -105,9 +106,7 @@ export const LOST_FIX: string =
 export function deviceNotices(gpus: readonly Gpu[]): Notice[] {
   const notices = gpus
     .filter((gpu) => gpu.status === "lost")
-    .map(
-      (gpu): Notice => ({ kind: "fault", message: `GPU ${gpu.index} is lost: ${gpu.statusReason}.`, fix: LOST_FIX }),
-    );
+    .map((gpu): Notice => ({ kind: "fault", message: `${lostWords(gpu)}.`, fix: LOST_FIX }));
   const split = gpus.filter((gpu) => gpu.migInstances !== null && gpu.utilizationPercent === null);
   if (split.length > 0) {
     notices.push({

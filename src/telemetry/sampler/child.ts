@@ -16,15 +16,9 @@ export interface SamplerChild {
 }
 
 // The sampler keeps little, and left alone V8 would let its garbage grow to tens of megabytes. On so small a
-// heap, waking threads to collect it costs more than they save. Its time goes to the kernel and the driver, so the
-// optimising compiler wins back none of its own cost.
-const NODE_FLAGS = [
-  "--optimize-for-size",
-  "--max-semi-space-size=1",
-  "--v8-pool-size=1",
-  "--single-threaded-gc",
-  "--no-opt",
-];
+// heap, waking threads to collect it costs more than they save.
+// --no-opt would save time in the first five minutes, and lose more ever after.
+const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--v8-pool-size=1", "--single-threaded-gc"];
 
 function parseSnapshot(line: string): Snapshot | null {
   // A driver's library may print to stdout too.

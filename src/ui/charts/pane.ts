@@ -81,6 +81,7 @@ function markRuns(axis: Surface, state: State, charted: string): number {
   if (latestMs === null) return leftmost;
   const column = (ms: number): number =>
     Math.min(axis.width - 1, axis.width - 1 - Math.floor((latestMs - ms) / intervalMs / 2));
+  let lastEnd: number | undefined;
   const oldestMs = latestMs - axis.width * intervalMs * 2;
   for (const { deviceId, workload, startMs, endMs } of runsOf(state).filter((run) => run.endMs > oldestMs)) {
     if (charted !== "cpu" && deviceId !== charted) continue;
@@ -91,7 +92,8 @@ function markRuns(axis: Surface, state: State, charted: string): number {
     if (end - from >= 2)
       axis.text(from, 0, end - from > 4 ? clip(workload, end - from) : workload.slice(0, end - from), MAGENTA);
     axis.put(end, 0, "┤", MAGENTA);
-    axis.put(start, 0, start === end ? "┼" : "├", MAGENTA);
+    axis.put(start, 0, start === end || start === lastEnd ? "┼" : "├", MAGENTA);
+    lastEnd = end;
     leftmost = Math.min(leftmost, start);
   }
   return leftmost;

@@ -43,8 +43,8 @@ export function paintHistory(surface: Surface, state: State): void {
   const first = firstShown(selected ? rows.indexOf(selected) : 0, shown, rows.length);
   const { historyFilter, stored } = state;
   const corner = [
+    ...statusCorner(state),
     ...(historyFilter ? [{ text: `filter: ${clip(historyFilter, 40)}`, style: YELLOW }] : []),
-    ...statusCorner(state).slice(-1),
   ];
   const older = stored?.older ? `; a filter reaches ${stored.older} older` : "";
   const footer = (scrollFooter(first, shown, rows.length) ?? "") + older;

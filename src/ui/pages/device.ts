@@ -20,7 +20,9 @@ const TREND_ROWS = 2;
 
 function trendLines({ history, unicode }: State, id: string, width: number): Line[] {
   return TRENDS.flatMap(([metric, name, unit]) => {
-    const values = history.last(id, metric, width * 2);
+    const slots = history.last(id, metric, width * 2);
+    // The heading must not speak for a time that was not watched.
+    const values = slots.slice(slots.findIndex((value) => !Number.isNaN(value)));
     const known = values.filter((value) => !Number.isNaN(value));
     if (known.length < 2) return [];
     const most = Math.max(...known);

@@ -10,7 +10,7 @@ import { type Column, paintTable } from "../paint/table.ts";
 import { paintHint } from "../paint/text.ts";
 import { clip } from "../screen/cells.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
-import { BOLD, CYAN, DIM, INVERSE, MAGENTA, PLAIN, toneStyle, YELLOW } from "../screen/style.ts";
+import { BOLD, CYAN, DIM, INVERSE, MAGENTA, toneStyle, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { type QueueRow, queueRows, selectedRow } from "./model.ts";
 
@@ -45,17 +45,15 @@ export function progressLine(queued: QueuedJob, width: number, unicode: boolean)
 
 export function resultLine(result: Result, width: number): Line {
   const text = outcome(result);
-  const more =
-    result.status === "ok"
-      ? result.warnings.length > 0
-        ? " !"
-        : ""
-      : result.status === "stopped"
-        ? ""
-        : ` ${result.reason}`;
+  if (result.status === "ok") {
+    // The mark of a warning is never what is cut.
+    const mark = result.warnings.length > 0 ? " !" : "";
+    return [{ text: clip(text, width - mark.length) }, { text: mark, style: YELLOW }];
+  }
+  const reason = result.status === "stopped" ? "" : ` ${result.reason}`;
   return [
-    { text: clip(text, width), style: result.status === "ok" ? PLAIN : toneStyle(STATUS_TONE[result.status]) },
-    { text: clip(more, width - text.length), style: result.status === "ok" ? YELLOW : DIM },
+    { text: clip(text, width), style: toneStyle(STATUS_TONE[result.status]) },
+    { text: clip(reason, width - text.length), style: DIM },
   ];
 }
 

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { renameSync, writeFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { spawn as spawnInTerminal } from "@lydell/node-pty";
-import type { Figure } from "./figure.ts";
+import { type Figure, median } from "./figure.ts";
 import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
 /** 864 gives the 86,400 readings of the soak's thirty days. */
@@ -20,7 +20,9 @@ export async function benchEndurance(): Promise<Figure[]> {
   pty.onData((data) => {
     frames += data.split("\x1b[?2026h").length - 1;
   });
-  const peaks = [0, 0, 0];
+  let peak = 0;
+  // The kernel takes back unused pages of files, which would hide a leak in the whole.
+  const anonymous: number[][] = [[], [], []];
   const start = performance.now();
   const thirdNow = () => Math.floor((3 * (performance.now() - start)) / (SECONDS * 1000));
   let pids: number[] = [];
@@ -32,24 +34,28 @@ export async function benchEndurance(): Promise<Figure[]> {
     writeFileSync(`${control}.part`, `moving 1\ngpu0.throttle ${changes % 20 === 0 ? 4 : 0}\n${lists}`);
     renameSync(`${control}.part`, control);
     await delay(CHANGE_MS);
-    if (++changes % 10 === 0) peaks[third] = Math.max(peaks[third]!, usage(pty.pid).pssBytes / 1e6);
+    if (++changes % 10 !== 0) continue;
+    const { pssBytes, anonymousBytes } = usage(pty.pid);
+    peak = Math.max(peak, pssBytes / 1e6);
+    anonymous[third]!.push(anonymousBytes / 1e6);
   }
   pty.kill("SIGTERM");
+  const thirds = anonymous.map(median);
   const detail = `${frames} large updates and ${changes} processes in ${SECONDS} s`;
   return [
     {
       name: "Peak memory (PSS) at 100 readings a second",
-      value: Math.max(...peaks),
+      value: peak,
       unit: "MB",
       target: { atMost: 130 },
       detail,
     },
     {
-      name: "Its growth from the second third of that time to the last",
-      value: peaks[2]! - peaks[1]!,
+      name: "Growth of its anonymous memory from the second third of that time to the last",
+      value: thirds[2]! - thirds[1]!,
       unit: "MB",
       target: { atMost: 2 },
-      detail: `peaks of ${peaks.map((peak) => peak.toFixed(1)).join(", ")} MB`,
+      detail: `medians of ${thirds.map((third) => third.toFixed(1)).join(", ")} MB`,
     },
   ];
 }

@@ -54,14 +54,14 @@ function tree(pid: number): number[] {
 /** Of a process and all below it. */
 export const usage = (pid: number) => usageOf(tree(pid));
 
-export function usageOf(pids: number[]): { cpuSeconds: number; pssBytes: number } {
+export function usageOf(pids: number[]): { cpuSeconds: number; pssBytes: number; anonymousBytes: number } {
   const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
   const running = sum(pids.flatMap(threadsOf).map((thread) => Number.parseInt(read(`${thread}/schedstat`), 10) / 1e9));
   const ended = sum(
     pids.map((each) => sum(read(`/proc/${each}/stat`).split(") ").at(-1)!.split(" ").slice(13, 15).map(Number)) / 100),
   );
-  const pssBytes = sum(
-    pids.map((each) => Number(/^Pss: +(\d+)/m.exec(read(`/proc/${each}/smaps_rollup`))?.[1] ?? 0) * 1024),
-  );
-  return { cpuSeconds: running + ended, pssBytes };
+  const rollups = pids.map((each) => read(`/proc/${each}/smaps_rollup`));
+  const bytes = (key: string) =>
+    sum(rollups.map((text) => Number(new RegExp(`^${key}: +(\\d+)`, "m").exec(text)?.[1] ?? 0) * 1024));
+  return { cpuSeconds: running + ended, pssBytes: bytes("Pss"), anonymousBytes: bytes("Pss_Anon") + bytes("SwapPss") };
 }

@@ -24,11 +24,13 @@ export async function benchCompare(): Promise<Figure[]> {
     "100ms",
   ];
   const [alike, planted]: ReturnType<typeof judge>[][] = [[], []];
+  const gaps: number[] = [];
   for (let attempt = 0; attempt < TRIES; attempt++) {
     const { results } = await json("run", "matmul", ...options, "--repeat", "5");
     const short = results.filter(({ params }) => params.k === LENGTHS[0]);
     // Rounds alternate in direction, so each side takes its turn at being first.
     const [a, again] = [0, 1].map((side) => short.filter((_, at) => (at + (at >> 1)) % 2 === side));
+    gaps.push(...a.map(({ seconds }, round) => 100 * Math.abs(seconds.median / again[round].seconds.median - 1)));
     alike!.push(judge(a, again));
     planted!.push(
       judge(
@@ -45,14 +47,14 @@ export async function benchCompare(): Promise<Figure[]> {
       value: share(alike, "faster", "slower"),
       unit: "% of tries",
       target: { atMost: 5 },
-      detail: `${TRIES} tries of five interleaved runs a side`,
+      detail: `${TRIES} tries of five interleaved runs a side; two like runs differ by ${median(gaps).toFixed(1)}%`,
     },
     {
       name: "20% more work called slower",
       value: share(planted, "slower"),
       unit: "% of tries",
       target: { atLeast: 90 },
-      detail: `the median ratio was ${median(planted!.map(({ ratio }) => ratio)).toFixed(2)}`,
+      detail: `the median ratio was ${median(planted!.map(({ ratio }) => ratio)).toFixed(2)}, and ${share(planted, "unclear")}% were unclear`,
     },
   ];
 }

@@ -66,7 +66,7 @@ test("the search shows in the queue, outlives a killed trial, and can be stopped
   process.kill((await trying(2)).pid!, "SIGKILL");
   await machine.cli("queue", "wait");
   await machine.cli("run", path, "--set", "batch=auto", "--threads", "1", "--detach");
-  await machine.cli("queue", "stop", (await machine.running("searching")).id);
+  await machine.cli("queue", "stop", (await machine.searching()).id);
   expect((await machine.json("history")).results).toMatchObject([
     {
       status: "ok",

@@ -26,6 +26,11 @@ export function box(extraEnv: NodeJS.ProcessEnv = {}, stateDir = join(scratch(),
     return { ...JSON.parse(ended.stdout), exit: ended.status, stderr: ended.stderr };
   };
 
+  const jobThat = (does: string, matches: (progress: { phase: string; fraction: number }) => boolean) =>
+    until(`a job that ${does}`, async () =>
+      (await json("queue")).jobs.find(({ progress }) => progress && matches(progress)),
+    );
+
   /** Every process that has this box's environment, which all of ours inherit. */
   const processes = () => {
     const flags = process.platform === "darwin" ? "-AEww" : "axeww";
@@ -56,11 +61,9 @@ export function box(extraEnv: NodeJS.ProcessEnv = {}, stateDir = join(scratch(),
     processes,
     cli: (...args: string[]) => cli(args, env),
     start: (...args: string[]) => start(args, env),
-    /** The running job, once it is in this phase. */
-    running: (phase = "measuring") =>
-      until(`a job that is ${phase}`, async () =>
-        (await json("queue")).jobs.find((job) => job.progress?.phase === phase),
-      ),
+    /** The running job, once the runner has its first sample. It says "measuring" before that, with nothing to show yet. */
+    running: () => jobThat("has a sample", ({ phase, fraction }) => phase === "measuring" && fraction > 0),
+    searching: () => jobThat("is searching", ({ phase }) => phase === "searching"),
     untilNothingRuns: () =>
       until(
         () => `the end of ${JSON.stringify(processes())}`,

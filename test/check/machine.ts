@@ -13,12 +13,12 @@ const SMALL = "matrixSize = 64\nmemoryShare = 0\ncopySeconds = 0.1\nmemoryMib = 
 export function checkBox(
   context: TestContext,
   settings: Settings = {},
-  { burnSeconds = 1.5, patienceSeconds = 60 } = {},
+  { burnSeconds = 1.5, patienceSeconds = 60, settleSeconds = 2 } = {},
 ) {
   const cuda = standinCuda(context, { "all.name": "Stand-in", "all.pcieGbs": 50, ...settings });
   const rules = join(scratch(), "rules.toml");
   const work = `burnSeconds = ${burnSeconds}\n${SMALL}`;
-  const limits = `settleSeconds = 2\npatienceSeconds = ${patienceSeconds}`;
+  const limits = `settleSeconds = ${settleSeconds}\npatienceSeconds = ${patienceSeconds}`;
   writeFileSync(
     rules,
     `[limits]\n${limits}\n[quick]\n${work}\n[full]\n${work}\n[cards.Stand-in]\nbf16 = 0.001\nmemory = 1\n`,

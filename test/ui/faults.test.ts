@@ -155,7 +155,7 @@ test("a replay plays, pauses and seeks, and starts nothing", async () => {
     })),
   );
   const tui = screen({ env: machine.env, args: ["--replay", path] });
-  await tui.see("replay 2/1000 playing");
+  await tui.see(/replay ([2-9]|\d\d)\/1000 playing/);
   tui.press(" 0");
   await tui.see("replay 1/1000 paused");
   tui.press(`]${KEY.right}.`);

@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { lostWords } from "../core/describe/gpu-state.ts";
 import { UserError } from "../core/errors.ts";
 import type { Job, Progress } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
@@ -43,8 +44,7 @@ async function follow(running: JobProcess, desk: Desk, before: Snapshot | null):
     const tooHot = heat.add(snapshot, account.measuredFromMs !== null);
     if (tooHot) running.end("failed", tooHot);
     const gpu = watch.gpuIn(snapshot);
-    if (gpu?.status === "lost")
-      running.end("failed", `The GPU was lost while it ran (${gpu.statusReason ?? "no reason given"}).`);
+    if (gpu?.status === "lost") running.end("failed", `${lostWords(gpu, "The GPU was lost while it ran")}.`);
   };
   desk.machine.listeners.add(listener);
   let reported: Progress | null = null;

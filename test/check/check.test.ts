@@ -72,7 +72,7 @@ describe("check", () => {
     expect(verdicts(report)).toEqual(["fail", "fail", "pass"]);
     expect(said(report.devices[0], "fail")).toMatch(/deadline/);
     expect(report.devices[0].figures).toEqual({});
-    expect(said(report.devices[1], "fail")).toMatch(/present: The GPU is lost/);
+    expect(said(report.devices[1], "fail")).toMatch(/present: The GPU is lost\.$/m);
     expect(cuda.logged("context").filter((gpu) => gpu === 0)).toHaveLength(1);
     await untilNothingRuns();
   });
@@ -95,7 +95,11 @@ describe("check", () => {
   });
 
   test("waits its turn behind a burn and for that load to fade, and gives its verdict after a hang-up", async (context) => {
-    const { json, start, rules, cuda, running, untilNothingRuns } = checkBox(context, { count: 1 });
+    const { json, start, rules, cuda, running, untilNothingRuns } = checkBox(
+      context,
+      { count: 1 },
+      { settleSeconds: 30 },
+    );
     await json("run", "burn", "--quick", "--duration", "10m", "--detach");
     const burn = await running();
     const { child, output } = start("check", "--quick", "--rules", rules);

@@ -15,9 +15,10 @@ export interface Condition {
 /** Below this, a desktop or a monitor accounts for the load. */
 const IDLE_PERCENT = 5;
 
-/** `GPU 2 is lost`, and the driver's reason if that says any more. */
-export function lostWords({ index, statusReason }: Gpu): string {
-  return `GPU ${index} is lost${statusReason && !/^GPU is lost\.?$/.test(statusReason) ? `: ${statusReason}` : ""}`;
+/** Says that a GPU is lost, and adds the driver's reason if that says any more. It has no full stop. */
+export function lostWords({ index, statusReason }: Gpu, opening = `GPU ${index} is lost`): string {
+  const reason = statusReason?.replace(/\.$/, "");
+  return reason && reason !== "GPU is lost" ? `${opening}: ${reason}` : opening;
 }
 
 function unavailable({ status, statusReason }: Gpu): Condition | null {

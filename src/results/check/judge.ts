@@ -1,5 +1,6 @@
 // From a check's results and readings to its verdicts.
 import type { CheckedDevice, CheckReport, Finding, Verdict } from "../../core/check.ts";
+import { lostWords } from "../../core/describe/gpu-state.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
 import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/text.ts";
@@ -42,8 +43,7 @@ function work(stage: Stage, result: Result): Finding[] {
 }
 
 function presence({ gpu, inUse, results }: Subject, { force }: Plan): Finding[] {
-  if (gpu.status === "lost")
-    return [finding("present", "fail", `The GPU is lost (${gpu.statusReason ?? "no reason given"}).`, RESET)];
+  if (gpu.status === "lost") return [finding("present", "fail", `${lostWords(gpu, "The GPU is lost")}.`, RESET)];
   if (gpu.status === "stale") return [finding("present", "fail", "Its driver has stopped answering.", RESET)];
   const joined = Object.values(results).some(
     (result) => result.workload !== "peer-copy" && result.telemetry?.otherProcesses,

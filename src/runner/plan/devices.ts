@@ -1,3 +1,4 @@
+import { lostWords } from "../../core/describe/gpu-state.ts";
 import { cpuDevice, gpuDevice, softwareDevice } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
@@ -20,8 +21,7 @@ export function rankedGpus({ gpus }: Snapshot): Gpu[] {
 
 /** Why no engine should touch this GPU, or null. */
 export function whyOffLimits(gpu: Gpu, { gpus }: Snapshot, env: NodeJS.ProcessEnv): string | null {
-  if (gpu.status === "lost")
-    return `The GPU is lost (${gpu.statusReason ?? "no reason given"}). Reset it or restart the machine.`;
+  if (gpu.status === "lost") return `${lostWords(gpu, "The GPU is lost")}. Reset it or restart the machine.`;
   const visible = env.CUDA_VISIBLE_DEVICES;
   if (gpu.vendor !== "nvidia" || visible === undefined) return null;
   const entries = visible.split(",").map((entry) => entry.trim());

@@ -1,8 +1,8 @@
 // The commands that read stored results.
 import type { Command } from "commander";
-import { parseMoment, STATUSES } from "../core/filter.ts";
+import { parseMoment, parseStatus } from "../core/filter.ts";
 import { byDefault, refuseParentsOptions, runs } from "./define.ts";
-import { choices, list, percent, repeated, wholeNumber } from "./option-values.ts";
+import { list, percent, repeated, wholeNumber } from "./option-values.ts";
 
 /** Its values, as commander names them, are a ResultFilter. */
 function withFilters(command: Command): Command {
@@ -15,7 +15,7 @@ function withFilters(command: Command): Command {
     )
     .option("--engine <list>", "only these engines", list("--engine"))
     .option("--tag <name>", "only this tag; may repeat", repeated)
-    .option("--status <list>", "only ok, wrong, failed, skipped or stopped", choices("--status", STATUSES))
+    .option("--status <list>", "only ok, wrong, failed, skipped or stopped", list("--status", parseStatus))
     .option("--since <when>", "from this date, time or age, as in 2026-01-31 or 7d", (text) =>
       parseMoment(text, "since"),
     )

@@ -34,14 +34,8 @@ function items(name: string, text: string): string[] {
 }
 
 /** `--device cpu,0` and `--device cpu --device 0` are the same. */
-export function list(name: string): Reader<string[]> {
-  return (text, earlier = []) => [...earlier, ...items(name, text)];
-}
-
-/** A list of words from a fixed set. As a filter, a mistyped one would look like an answer of "none". */
-export function choices(name: string, valid: readonly string[]): Reader<string[]> {
-  const param: Param = { name, help: "", type: "choice", choices: valid, default: () => undefined };
-  return (text, earlier = []) => [...earlier, ...items(name, text).map((item) => parseParam(param, item) as string)];
+export function list(name: string, readItem = (item: string): string => item): Reader<string[]> {
+  return (text, earlier = []) => [...earlier, ...items(name, text).map(readItem)];
 }
 
 export const assignment: Reader<Record<string, string[]>> = (text, earlier = {}) => {

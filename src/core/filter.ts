@@ -70,6 +70,13 @@ export function parseMoment(text: string, edge: "since" | "until", nowMs: number
 // Apart from the result's schema, which every command would otherwise load as it starts.
 export const STATUSES: readonly Status[] = ["ok", "wrong", "failed", "skipped", "stopped"];
 
+/** Refuses a mistyped status, which as a filter would look like an answer of "none". */
+export function parseStatus(given: string): Status {
+  const status = STATUSES.find((each) => each === given.toLowerCase());
+  if (status) return status;
+  throw new UserError(`There is no status "${given}". ${suggest(given, STATUSES)}`);
+}
+
 const LISTS = ["workload", "device", "engine", "tag", "status"] as const;
 
 /** From words such as `matmul device:0 since:7d`. */
@@ -83,8 +90,6 @@ export function parseFilter(text: string): ResultFilter {
     else if (name === "since" || name === "until") filter[name] = parseMoment(value, name);
     else throw new UserError(`There is no filter "${name}". ${suggest(name, [...LISTS, "since", "until"])}`);
   }
-  // A mistyped status would look like an answer of "none".
-  const unknown = filter.status?.find((given) => !STATUSES.some((status) => status === given));
-  if (unknown !== undefined) throw new UserError(`There is no status "${unknown}". ${suggest(unknown, STATUSES)}`);
+  filter.status &&= filter.status.map(parseStatus);
   return filter;
 }

@@ -52,6 +52,7 @@ test("dates are read strictly, and the screen's filter takes the same parts", ()
     device: ["0", "cpu"],
     since: Date.UTC(2026, 0, 1),
   });
+  expect(parseFilter("status:OK,Failed")).toEqual({ status: ["ok", "failed"] });
   expect(() => parseFilter("status:ok,fail")).toThrow('Did you mean "failed"');
   expect(() => parseFilter("tga:x")).toThrow('Did you mean "tag"');
 });

@@ -23,9 +23,11 @@ export interface Ending {
 
 function watch(store: Store, live: Live, jobs: Jobs): void {
   const readings = new Readings(live.intervalMs);
+  const withoutReading = setTimeout(() => jobs.poll(), RESULTS_AT_LATEST_MS);
   live.watch((snapshot) => {
     const first = !store.state.snapshot;
     if (first) {
+      clearTimeout(withoutReading);
       const { id = null, warning } = live.firstSelection(snapshot);
       store.set({ selected: { ...store.state.selected, devices: id } });
       if (warning) store.say(warning, "warn");
@@ -64,7 +66,6 @@ export function startSession({ screen, store }: Opened, wire: (session: Session)
     wire(session);
     screen.onMouse = (event) => point(session, event);
     mountInk(screen, <App session={session} />, () => store.revision).catch(reject);
-    setTimeout(() => session.jobs?.poll(), RESULTS_AT_LATEST_MS);
   });
 }
 

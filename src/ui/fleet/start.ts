@@ -52,6 +52,7 @@ export function startFleet(remotes: readonly Remote[], opened: Opened): Promise<
       if (wanted && wanted !== current) follow(session, wanted);
     });
     for (const host of hosts.values()) host.start(redrawSoon);
+    current.jobs.poll();
     const redrawMs = Math.max(LEAST_REDRAW_MS, Math.min(1000, current.remote.intervalMs));
     setInterval(() => {
       for (const host of hosts.values()) host.noticeSilence();

@@ -65,7 +65,7 @@ export function paintProcesses(surface: Surface, state: State): void {
   if (rows.length === 0) paintHint(inside, whyEmpty(state));
   else
     paintTable(inside, {
-      columns: COLUMNS_BY_SORT[state.processSort] ?? COLUMNS,
+      columns: COLUMNS_BY_SORT[state.processSort] as Column<ProcessRow>[],
       rows: rows.slice(first, first + shown),
       targetOf: ({ id }) => ({ pane: "processes", id }),
       selected: focused ? selected : undefined,

@@ -111,6 +111,7 @@ export class Surface {
     if (y < 0 || y >= this.height || from >= to) return;
     const origin = this.claim(from, to, y);
     const cell = cellOf(character.charCodeAt(0), style);
+    // Charts put their cells one by one, and a call of `fill` costs several times a store.
     if (to - from === 1) this.grid.cells[origin + from] = cell;
     else this.grid.cells.fill(cell, origin + from, origin + to);
   }

@@ -1,6 +1,6 @@
 // Linear algebra in plain float64, for checking what an engine computed. It shares no method with the graphs.
-import type { HostTensor } from "../graph/host-tensor.ts";
-import { everyIndex, toFloat64 } from "../graph/host-tensor.ts";
+import type { DType } from "../graph/dtype.ts";
+import { everyIndex, type HostTensor, toFloat64 } from "../graph/host-tensor.ts";
 
 type Vector = Float64Array;
 
@@ -10,9 +10,16 @@ export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return sum;
 }
 
+const halfTables: Partial<Record<DType, Vector>> = {};
+
+/** The value of every 16-bit code. Decoding each of millions of elements anew would take seconds. */
+function halfTable(dtype: DType): Vector {
+  halfTables[dtype] ??= toFloat64({ dtype, data: Uint16Array.from(everyIndex(0x10000)) });
+  return halfTables[dtype];
+}
+
 export function times({ shape: [rows = 0, cols = 0], dtype, data }: HostTensor, vector: ArrayLike<number>): Vector {
-  // Decoding each of millions of half-precision elements anew would take seconds.
-  const halves = data instanceof Uint16Array ? toFloat64({ dtype, data: Uint16Array.from(everyIndex(0x10000)) }) : null;
+  const halves = data instanceof Uint16Array ? halfTable(dtype) : null;
   const result = new Float64Array(rows);
   for (let row = 0, at = 0; row < rows; row++) {
     let sum = 0;

@@ -1,7 +1,7 @@
 // All is put together in a side folder, which takes the real name only when it is whole.
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, EXIT, messageOf, UserError } from "../../../core/errors.ts";
+import { causeOf, codeOf, EXIT, messageOf, UserError } from "../../../core/errors.ts";
 import { builtFile } from "../../../system/programs.ts";
 import { download, type OnProgress } from "./download.ts";
 import { BINARIES, PACKAGE } from "./provider.ts";
@@ -34,9 +34,8 @@ async function assemble(side: string, from: string | null, onProgress: OnProgres
     await unpack(archive, join(side, "whole", BINARIES));
   } catch (error) {
     if (/^E(NOSPC|DQUOT)$/.test(codeOf(error) ?? "")) throw error;
-    const cause = messageOf(error).replace(/^E[A-Z]+: |, \w+( '.*)?$/gs, (part) => (codeOf(error) ? "" : part));
     throw new UserError(
-      `${from ?? "The download"} cannot be used: ${cause}. Nothing was installed. The file to get is ${PACKAGE.file}.`,
+      `${from ?? "The download"} cannot be used: ${causeOf(error)}. Nothing was installed. The file to get is ${PACKAGE.file}.`,
       from === null ? EXIT.failed : EXIT.badInput,
     );
   }

@@ -71,6 +71,8 @@ export const seriesSchema = z.object({ name: z.string(), unit: z.string(), value
 export const progressSchema = z.object({
   startedAt: z.string(),
   pid: number,
+  /** Its temporary folder, for whoever finds that its runner has died. */
+  scratch: z.string().optional(),
   phase: z.enum(["starting", "searching", "preparing", "compiling", "warming up", "measuring", "checking"]),
   /** What a search is trying: `batch=8`. */
   trying: z.string().optional(),

@@ -2,10 +2,12 @@
 import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { makePrivateFolder } from "./files.ts";
 
 export const SCRATCH_VARIABLE = "GPUBENCH_TUI_SCRATCH";
+
+const SCRATCH_NAME = /^gpubench-tui-job-[0-9a-f-]{36}$/;
 
 /** It is made only when it is first needed. */
 export function nameScratch(): string {
@@ -19,9 +21,10 @@ export function scratchFolder(purpose: string): string {
   return mkdtempSync(join(parent || tmpdir(), `gpubench-tui-${purpose}-`));
 }
 
+/** The path may come from a file, so only a folder that `nameScratch` could have named is removed. */
 export function removeScratch(path: string | undefined): void {
   try {
-    if (path) rmSync(path, { recursive: true, force: true });
+    if (path && SCRATCH_NAME.test(basename(path))) rmSync(path, { recursive: true, force: true });
   } catch {
     // The result matters more than a folder that is left.
   }

@@ -113,16 +113,27 @@ test("other weights get another file, and a cache that cannot be written is done
   expect(await fileOf(1)).toEqual(first);
 });
 
-test.for(["is stopped", "loses its runner"])("a job that %s leaves no weights in the temporary folder", async (how) => {
-  const [temporary, notAFolder] = [scratch(), join(scratch(), "file")];
-  writeFileSync(notAFolder, "");
-  const { json, processes, untilNothingRuns } = box({ TMPDIR: temporary, XDG_CACHE_HOME: notAFolder });
-  const left = () =>
-    readdirSync(temporary, { recursive: true, encoding: "utf8" }).filter((name) => name.includes("gpubench"));
-  await json("run", "vgg19", "--device", "cpu", "--engine", "ort-cpu", "--detach");
-  await until("the weights to be written", () => left().some((name) => name.endsWith(".part")));
-  if (how === "is stopped") await json("queue", "stop", "all");
-  else process.kill(processes().find(({ program }) => program === "runner")!.pid, "SIGKILL");
-  await untilNothingRuns();
-  expect(left()).toEqual([]);
-});
+test.for(["is stopped", "loses its runner", "is killed with its runner"])(
+  "a job that %s leaves no weights in the temporary folder",
+  async (how) => {
+    const [temporary, notAFolder] = [scratch(), join(scratch(), "file")];
+    writeFileSync(notAFolder, "");
+    const { json, processes, untilNothingRuns } = box({ TMPDIR: temporary, XDG_CACHE_HOME: notAFolder });
+    const left = () =>
+      readdirSync(temporary, { recursive: true, encoding: "utf8" }).filter((name) => name.includes("gpubench"));
+    await json("run", "vgg19", "--device", "cpu", "--engine", "ort-cpu", "--detach");
+    await until("the weights to be written", () => left().some((name) => name.endsWith(".part")));
+    const [runner, job] = ["runner", "job"].map((name) => processes().find(({ program }) => program === name)!.pid);
+    if (how === "is stopped") await json("queue", "stop", "all");
+    else if (how === "loses its runner") process.kill(runner!, "SIGKILL");
+    else {
+      // Stopped first, so that neither sees the other go.
+      for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of [job, runner]) process.kill(pid!, signal);
+      await untilNothingRuns();
+      expect(left()).not.toEqual([]);
+      await json("queue");
+    }
+    await untilNothingRuns();
+    expect(left()).toEqual([]);
+  },
+);

@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { lockState, takeLock } from "../../src/runner/queue/lock.ts";
+import { nameScratch, removeScratch } from "../../src/system/scratch.ts";
 import { box, ENDLESS, isRunning } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { until } from "../support/until.ts";
@@ -139,6 +140,15 @@ test("a job gets the variables of the shell that queued it, not the runner's, an
   expect(environment).toMatch(/VK_LOADER_DEBUG=none/);
   expect(environment).toMatch(/ORT_DISABLE_TELEMETRY=1/);
   expect(environment).not.toMatch(/CUDA_VISIBLE_DEVICES/);
+});
+
+test("a temporary folder that a queue file names is removed only if it is a job's", () => {
+  const [jobs, other] = [basename(nameScratch()), "datasets"].map((name) => join(scratch(), name));
+  for (const folder of [jobs!, other!]) {
+    mkdirSync(folder);
+    removeScratch(folder);
+  }
+  expect([existsSync(jobs!), existsSync(other!)]).toEqual([false, true]);
 });
 
 test("a lock whose PID now belongs to another process is abandoned", () => {

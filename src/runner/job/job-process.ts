@@ -84,6 +84,7 @@ export class JobProcess {
     this.progress = {
       startedAt: new Date().toISOString(),
       pid,
+      scratch,
       phase: "starting",
       fraction: null,
       samplesSeconds: [],

@@ -7,7 +7,7 @@ export type ToJob =
   | { type: "go" };
 
 export type FromJob =
-  | { type: "progress"; progress: Omit<Progress, "startedAt" | "pid"> }
+  | { type: "progress"; progress: Omit<Progress, "startedAt" | "pid" | "scratch"> }
   /** Sent as they become known, so that a job which dies keeps what it had found. */
   | { type: "facts"; facts: Partial<Measurement> }
   | { type: "ready" }

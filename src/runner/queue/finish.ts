@@ -1,6 +1,7 @@
 import type { Job } from "../../core/job.ts";
 import { type Result, resultSchema, type Status } from "../../core/result.ts";
 import { ResultStore } from "../../results/store.ts";
+import { removeScratch } from "../../system/scratch.ts";
 import type { Queue } from "./queue.ts";
 
 /** The result of a job that measured nothing. */
@@ -25,6 +26,7 @@ export function recover(queue: Queue, afterCrash: boolean): void {
   }
   for (const entry of jobs) {
     if (entry.status !== "running") continue;
+    removeScratch(entry.progress?.scratch);
     const reason = "The runner crashed or the machine restarted while it ran. Run it again.";
     finish(queue, bareResult(entry.job, "failed", reason, entry.progress?.startedAt));
   }

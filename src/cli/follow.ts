@@ -2,7 +2,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { EXIT, UserError } from "../core/errors.ts";
-import type { Job, QueuedJob } from "../core/job.ts";
+import { isMeasuring, type Job, type QueuedJob, type QueueState } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { plural } from "../core/text.ts";
 import type { ResultStore } from "../results/store.ts";
@@ -10,9 +10,14 @@ import type { QueueClient } from "../runner/queue/client.ts";
 import { noResult, pausedLine, progressOf } from "./job-progress.ts";
 import type { Output } from "./output.ts";
 
-const POLL_MS = 50;
+const POLL_MS = { busy: 50, calm: 500 };
 const STOP_POLL_MS = 10;
 const STOP_PATIENCE_MS = 10_000;
+
+/** Waits until the queue is worth another look, or until `interrupt`. */
+export async function rest(queue: QueueState, interrupt?: AbortSignal): Promise<void> {
+  await delay(POLL_MS[isMeasuring(queue) ? "calm" : "busy"], null, { signal: interrupt }).catch(() => {});
+}
 
 /** An unfinished job in the shape of a result, with nothing measured yet. */
 export function queuedEntry(entry: QueuedJob): object {
@@ -63,17 +68,16 @@ export async function runAndFollow(
   { client, store, output }: { client: QueueClient; store: ResultStore; output: Output },
   onResult: (result: Result) => void,
 ): Promise<Followed> {
-  let interrupted = false;
-  const interrupt = (): void => {
-    interrupted = true;
-  };
+  const stop = new AbortController();
+  const interrupt = (): void => stop.abort();
   process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
   client.submit(jobs);
   const ids = jobs.map(({ id }) => id);
   const results = new Map<string, Result>();
   let told = "";
   for (;;) {
-    const { left, doing, crash } = progressOf(client.look(), ids);
+    const view = client.look();
+    const { left, doing, crash } = progressOf(view, ids);
     const unfinished = new Set(left);
     for (const id of ids.filter((each) => !results.has(each) && !unfinished.has(each))) {
       const result = store.read(id);
@@ -82,7 +86,7 @@ export async function runAndFollow(
       onResult(result);
     }
     if (left.length === 0) break;
-    if (interrupted) await stopJobs(client, left);
+    if (stop.signal.aborted) await stopJobs(client, left);
     else if (crash) {
       output.warn(pausedLine(`${plural(left.length, "job")} did not run`, crash));
       break;
@@ -90,10 +94,10 @@ export async function runAndFollow(
       if (doing && process.stderr.isTTY) output.transient(doing.text + doing.detail);
       else if (doing && doing.key !== told) output.remark(doing.text);
       told = doing?.key ?? told;
-      await delay(POLL_MS);
+      await rest(view, stop.signal);
     }
   }
   output.transient(null);
   process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
-  return { results: ids.flatMap((id) => results.get(id) ?? []), interrupted };
+  return { results: ids.flatMap((id) => results.get(id) ?? []), interrupted: stop.signal.aborted };
 }

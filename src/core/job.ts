@@ -108,3 +108,8 @@ export interface QueueState {
   /** Why waiting jobs do not start. */
   pauseReason: string | null;
 }
+
+/** Whatever runs beside a job that is being timed slows it, so those who follow the queue look less often meanwhile. */
+export function isMeasuring({ jobs }: QueueState): boolean {
+  return jobs.some((entry) => entry.status === "running" && entry.progress?.phase === "measuring");
+}

@@ -16,8 +16,6 @@ import { freeBytesNow, whyNoRoomNow } from "./plan/fit.ts";
 import { bareResult } from "./queue/finish.ts";
 import { RunWatch } from "./run-watch.ts";
 
-/** How soon a stop is noticed. */
-const POLL_MS = 25;
 const SAMPLER_PATIENCE_MS = 3000;
 
 export const STOPPED = "It was stopped by the user.";
@@ -26,6 +24,8 @@ export interface Desk {
   machine: MachineWatch;
   /** The jobs that someone has asked to stop. */
   stopping(): Set<string>;
+  /** Calls `end` once someone has asked to stop this job, unless the function that it gives was called first. */
+  whenStopped(id: string, end: () => void): () => void;
   report(id: string, progress: Progress): void;
   finish(result: Result): Promise<void>;
 }
@@ -47,14 +47,11 @@ async function follow(running: JobProcess, desk: Desk, before: Snapshot | null):
     if (gpu?.status === "lost") running.end("failed", `${lostWords(gpu, "The GPU was lost while it ran")}.`);
   };
   desk.machine.listeners.add(listener);
-  let reported: Progress | null = null;
-  const poll = setInterval(() => {
-    if (desk.stopping().has(job.id)) running.end("stopped", STOPPED);
-    else if (running.progress !== reported) desk.report(job.id, running.progress);
-    reported = running.progress;
-  }, POLL_MS);
+  running.onProgress = () => desk.report(job.id, running.progress);
+  running.onProgress();
+  const unwatch = desk.whenStopped(job.id, () => running.end("stopped", STOPPED));
   await running.ended;
-  clearInterval(poll);
+  unwatch();
   desk.machine.listeners.delete(listener);
   if (account.facts.status === "failed" && account.output) console.error(`Job ${job.id} printed:\n${account.output}`);
   const warnings = [...job.warnings, ...(account.measuredFromMs === null ? [] : heat.warnings())];
@@ -118,7 +115,8 @@ export async function runGroup(jobs: readonly Job[], desk: Desk, sinceMs: number
       await desk.machine.until((snapshot) => takenSince(snapshot, sinceMs), SAMPLER_PATIENCE_MS, stopped);
       const snapshot = desk.machine.latest;
       const report = (progress: Progress): void => desk.report(job.id, { ...progress, startedAt });
-      const bench = { snapshot, threads: threadsFor(job, snapshot), sharers: jobs.length, stopped, report };
+      const whenStopped = (end: () => void): (() => void) => desk.whenStopped(job.id, end);
+      const bench = { snapshot, threads: threadsFor(job, snapshot), sharers: jobs.length, whenStopped, report };
       const { search, outcome } = await searchBatch(param, job.options.quick, trialsOf(job, param.name, bench));
       searches.set(job.id, search);
       if ("batch" in outcome) settled.push({ ...job, params: { ...job.params, [param.name]: outcome.batch } });

@@ -50,7 +50,7 @@ function stopping(): Set<string> {
   return view.stopping;
 }
 
-/** For writes that the next poll repeats. */
+/** For writes that are soon made again. */
 function attempt(write: () => void): void {
   try {
     write();
@@ -100,6 +100,7 @@ async function work(): Promise<void> {
     const desk: Desk = {
       machine: watched(),
       stopping,
+      whenStopped: (id, end) => queue.watchStops(() => stopping().has(id) && end()),
       finish: store,
       report: (id, progress) => attempt(() => queue.report(id, progress)),
     };

@@ -1,6 +1,7 @@
 // npm run bench [-- PART...]: measures, and prints a Markdown table. It needs an idle Linux machine.
 
 import { cpus } from "node:os";
+import { benchBystanders } from "./bystanders.ts";
 import { benchCompare } from "./compare.ts";
 import { benchEndurance } from "./endurance.ts";
 import type { Figure } from "./figure.ts";
@@ -16,6 +17,7 @@ import { benchThroughput } from "./throughput.ts";
 
 const PARTS: Record<string, () => Promise<Figure[]>> = {
   throughput: benchThroughput,
+  bystanders: benchBystanders,
   response: benchResponse,
   footprint: benchFootprint,
   soak: benchSoak,

@@ -133,7 +133,13 @@ describe.runIf(process.platform === "linux")("running out of memory", () => {
       together: false,
     };
     const [job] = await planJobs(request, siteOf(snapshot));
-    const trials = trialsOf(job!, "batch", { snapshot, threads: 1, sharers: 1, stopped: () => false, report() {} });
+    const trials = trialsOf(job!, "batch", {
+      snapshot,
+      threads: 1,
+      sharers: 1,
+      whenStopped: () => () => {},
+      report() {},
+    });
     expect(await searchBatch({ min: 1, max: 64 }, true, trials)).toMatchObject({
       outcome: { batch: 1 },
       search: { endedBy: "memory", reason: expect.stringContaining("ended before it ran out of memory or swapped") },

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { activity } from "../../core/describe/queued.ts";
 import { jobTitle } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
@@ -7,12 +6,10 @@ import { plural } from "../../core/text.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
 import { hasWork, QueueClient } from "../../runner/queue/client.ts";
 import type { QueueView } from "../../runner/queue/queue.ts";
-import { queuedEntry, stopJobs } from "../follow.ts";
+import { queuedEntry, rest, stopJobs } from "../follow.ts";
 import { pausedLine } from "../job-progress.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
-
-const POLL_MS = 50;
 
 const clientOf = ({ stateDir, readonly }: Settings): QueueClient => new QueueClient(stateDir, { readonly });
 
@@ -78,7 +75,7 @@ export async function wait(settings: Settings): Promise<number> {
   let view = client.look();
   for (; hasWork(view); view = client.look()) {
     for (const { job } of view.jobs) seen.add(job.id);
-    await delay(POLL_MS);
+    await rest(view);
   }
   if (view.jobs.length > 0) throw new UserError(pausedLine("The queue is paused", view.pauseReason), EXIT.nothingRan);
   if (settings.json) print(settings, view);

@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process";
 import type { CheckRequest } from "../../core/check.ts";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
+import { isMeasuring } from "../../core/job.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
 import type { RunRequest } from "../../core/request.ts";
 import { type Answer, type Call, HEARTBEAT_MS } from "../../fleet/protocol.ts";
@@ -21,7 +22,7 @@ import { beginSummary } from "../run-summary.ts";
 import type { Settings } from "../settings.ts";
 import { thisMachine } from "../this-machine.ts";
 
-const POLL_MS = { busy: 250, idle: 1000 };
+const POLL_MS = { busy: 250, calm: 1000 };
 const MAX_OUTPUT_MIB = 24;
 
 type Handlers = Record<Call, (...args: never[]) => unknown>;
@@ -62,7 +63,7 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
     const text = JSON.stringify(work);
     if (text !== told) send("work", work);
     told = text;
-    timer = setTimeout(tell, POLL_MS[hasWork(view) && watched.results ? "busy" : "idle"]);
+    timer = setTimeout(tell, POLL_MS[hasWork(view) && watched.results && !isMeasuring(view) ? "busy" : "calm"]);
   }
 
   const handlers: Handlers = {

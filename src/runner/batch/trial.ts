@@ -24,7 +24,7 @@ export interface Bench {
   threads: number;
   /** How many jobs will run at once, and so share the host's memory. */
   sharers: number;
-  stopped(): boolean;
+  whenStopped(end: () => void): () => void;
   report(progress: Progress): void;
 }
 
@@ -38,7 +38,7 @@ function heldBytes(pid: number | null | undefined): number {
   }
 }
 
-export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, stopped, report }: Bench): Trials {
+export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, whenStopped, report }: Bench): Trials {
   const onHost = { ...job, device: { ...job.device, memoryShared: true } };
   const availableBytes = (snapshot && freeBytesNow(onHost, snapshot)) ?? freemem();
   const budgetBytes = (availableBytes * BUDGET_SHARE) / sharers;
@@ -58,12 +58,13 @@ export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, s
       const scarce = process.platform === "linux" && freemem() < availableBytes * RESERVE_SHARE;
       if (scarce || heldBytes(account.pid) + heldBytes(account.helper?.pid) > budgetBytes)
         running.end("failed", tooLarge);
-      else if (stopped()) running.end("stopped", "It was stopped.");
     }, POLL_MS);
+    const unwatch = whenStopped(() => running.end("stopped", "It was stopped."));
     await running.ready;
     running.go();
     await running.ended;
     clearInterval(poll);
+    unwatch();
     const { status = "failed", reason, seconds, itemsPerSecond } = account.facts;
     if (status !== "ok") return { status, reason: reason ?? status, outOfMemory: blamesMemory(reason ?? "") };
     if (!seconds) throw new Error("A trial passed without a time");

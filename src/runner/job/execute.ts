@@ -18,7 +18,7 @@ const SEED = 20_240_229;
 const QUICK: Schedule = { warmup: 1, samples: 5 };
 const STORED_SAMPLES = 2000;
 const LIVE_SAMPLES = 200;
-const PROGRESS_MS = 250;
+const PROGRESS_MS = 500;
 const TRANSFERS: Ability[] = ["pageable-transfer", "pinned-transfer", "peer-copy"];
 
 export interface Harness {

@@ -56,6 +56,7 @@ export class JobProcess {
   /** Resolves when it has a status and is gone. */
   readonly ended: Promise<void>;
   progress: Progress;
+  onProgress: () => void = () => {};
   private readonly child: ChildProcess;
   private deadline: NodeJS.Timeout | undefined;
   private preparedInMs = 0;
@@ -159,6 +160,7 @@ export class JobProcess {
         this.progress = { ...this.progress, ...message.progress };
         // A job that is ended early keeps how it went until then.
         account.series = message.progress.series ?? account.series;
+        this.onProgress();
         break;
       case "facts":
         Object.assign(account.facts, message.facts);

@@ -15,6 +15,7 @@ import {
   readIfThere,
   writeWhole,
 } from "../../system/files.ts";
+import { watchFolder } from "../../system/folder-watch.ts";
 import { allotmentOf } from "../../system/slurm.ts";
 
 const submissionSchema = z.object({ schema: z.literal(1), jobs: z.array(jobSchema) });
@@ -22,6 +23,8 @@ const submissionSchema = z.object({ schema: z.literal(1), jobs: z.array(jobSchem
 const pauseSchema = z.object({ reason: z.string(), only: z.array(z.string()).nullable() });
 const orderSchema = z.array(z.string());
 const MARKS = ["started", "held", "stop", "done"] as const;
+/** How soon a stop is noticed where the kernel does not tell of it. */
+const STOP_POLL_MS = 500;
 
 type Mark = (typeof MARKS)[number];
 type Pause = z.infer<typeof pauseSchema>;
@@ -138,6 +141,11 @@ export class Queue {
   /** Last first, so that stopping one never starts the next. */
   askToStop(ids: readonly string[]): void {
     for (const id of ids.toReversed()) writeFileSync(this.mark(id, "stop"), "", { mode: PRIVATE_FILE });
+  }
+
+  /** Calls `look` whenever someone may have asked for a stop, until the function that it gives is called. */
+  watchStops(look: () => void): () => void {
+    return watchFolder(this.folder, ".stop", STOP_POLL_MS, look);
   }
 
   // Only the holder of the lock calls what follows.

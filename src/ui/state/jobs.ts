@@ -4,7 +4,7 @@ import { jobTitle } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { parseFilter } from "../../core/filter.ts";
-import type { Job } from "../../core/job.ts";
+import { isMeasuring, type Job } from "../../core/job.ts";
 import { runKey } from "../../core/pairing.ts";
 import type { RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
@@ -12,8 +12,8 @@ import { plural } from "../../core/text.ts";
 import type { Runs } from "../services.ts";
 import type { Store } from "./store.ts";
 
-/** The queue is looked at often just after the user has changed it, now and then while it works, and seldom when idle. */
-const POLL_MS = { eager: 30, busy: 250, idle: 1200 };
+/** The queue is looked at often just after the user has changed it, and seldom while it is idle or a job is measuring. */
+const POLL_MS = { eager: 30, busy: 250, calm: 1200 };
 /** How many stored results the history and a trend hold at a time. */
 const LISTED_RESULTS = 200;
 const EAGER_FOR_MS = 600;
@@ -40,7 +40,7 @@ export class Jobs {
 
   /** Waking up costs more than the look itself, so one that is nearly due is taken along with a reading. */
   pollIfDue(): void {
-    if (performance.now() - this.polledAtMs > POLL_MS.idle * 0.75) this.poll();
+    if (performance.now() - this.polledAtMs > POLL_MS.calm * 0.75) this.poll();
   }
 
   poll(): void {
@@ -61,8 +61,9 @@ export class Jobs {
       if (messageOf(error) !== this.lastProblem) this.store.complain(error);
       this.lastProblem = messageOf(error);
     }
-    const busy = this.store.state.queue.jobs.some((entry) => entry.status === "running" || !entry.paused);
-    const pace = performance.now() - this.changedAtMs < EAGER_FOR_MS ? "eager" : busy ? "busy" : "idle";
+    const { queue } = this.store.state;
+    const busy = !isMeasuring(queue) && queue.jobs.some((entry) => entry.status === "running" || !entry.paused);
+    const pace = performance.now() - this.changedAtMs < EAGER_FOR_MS ? "eager" : busy ? "busy" : "calm";
     this.timer = setTimeout(() => this.poll(), POLL_MS[pace]);
   }
 

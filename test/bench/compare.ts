@@ -24,13 +24,14 @@ export async function benchCompare(): Promise<Figure[]> {
     "100ms",
   ];
   const [alike, planted]: ReturnType<typeof judge>[][] = [[], []];
-  const gaps: number[] = [];
+  const spans: number[] = [];
   for (let attempt = 0; attempt < TRIES; attempt++) {
     const { results } = await json("run", "matmul", ...options, "--repeat", "5");
     const short = results.filter(({ params }) => params.k === LENGTHS[0]);
     // Rounds alternate in direction, so each side takes its turn at being first.
     const [a, again] = [0, 1].map((side) => short.filter((_, at) => (at + (at >> 1)) % 2 === side));
-    gaps.push(...a.map(({ seconds }, round) => 100 * Math.abs(seconds.median / again[round].seconds.median - 1)));
+    const times = short.map(({ seconds }) => seconds.median);
+    spans.push(Math.max(...times) / Math.min(...times));
     alike!.push(judge(a, again));
     planted!.push(
       judge(
@@ -47,7 +48,7 @@ export async function benchCompare(): Promise<Figure[]> {
       value: share(alike, "faster", "slower"),
       unit: "% of tries",
       target: { atMost: 5 },
-      detail: `${TRIES} tries of five interleaved runs a side; two like runs differ by ${median(gaps).toFixed(1)}%`,
+      detail: `${TRIES} tries of five interleaved runs a side; in the median try, the slowest of ten like runs took ${median(spans).toFixed(2)} times the fastest`,
     },
     {
       name: "20% more work called slower",

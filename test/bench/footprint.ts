@@ -8,7 +8,8 @@ import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
 /** By 80 s the charts are full, and every column of them moves. V8 goes on compiling for a quarter of an hour. */
 const SETTLE_SECONDS = Number(process.env.SETTLE_SECONDS ?? 80);
-const SECONDS = 40;
+/** V8 compiles in bursts, which a shorter look may miss or be all about. */
+const SECONDS = 120;
 
 export async function benchFootprint(): Promise<Figure[]> {
   const gpus = movingGpus();

@@ -9,7 +9,8 @@ import { movingGpus, output, rig } from "./rig.ts";
 
 const SIZE = 2048;
 const SECONDS = 2;
-const ROUNDS = 6;
+/** Where single runs differ by a tenth, the median of a few rounds is itself off by several percent. */
+const ROUNDS = 16;
 
 const OPENBLAS = `
 import statistics, time, numpy

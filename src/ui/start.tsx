@@ -11,7 +11,6 @@ import { Jobs } from "./state/jobs.ts";
 import { Player } from "./state/player.ts";
 import { Readings } from "./state/readings.ts";
 import type { Store } from "./state/store.ts";
-import { holdYoungSpace } from "./young-space.ts";
 
 /** The queue does not wait longer than this for a driver. */
 const RESULTS_AT_LATEST_MS = 300;
@@ -62,7 +61,6 @@ export function startSession({ screen, store }: Opened, wire: (session: Session)
         resolve({ status, unfinishedJobs: store.state.queue.jobs.length });
       },
     };
-    holdYoungSpace();
     wire(session);
     screen.onMouse = (event) => point(session, event);
     mountInk(screen, <App session={session} />, () => store.revision).catch(reject);

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { ReadStream } from "node:tty";
 import { terminalHasUnicode } from "../../core/ascii.ts";
 import { plural } from "../../core/text.ts";
+import { tuneForIdling } from "../../system/v8-flags.ts";
 import { type Opened, openScreen } from "../../ui/open.ts";
 import type { Replay } from "../../ui/services.ts";
 import type { Settings } from "../settings.ts";
@@ -42,7 +43,9 @@ export async function tui(settings: Settings): Promise<number> {
   const recorded = replay === null ? null : await replayOf(replay);
   const opened = openFor(keyboard, settings);
   const services = recorded ?? (await import("../live-services.ts")).liveServices(settings);
-  const { status, unfinishedJobs } = await (await import("../../ui/start.tsx")).startScreen(services, opened);
+  const { startScreen } = await import("../../ui/start.tsx");
+  tuneForIdling();
+  const { status, unfinishedJobs } = await startScreen(services, opened);
   if (unfinishedJobs > 0 && !settings.readonly && !settings.quiet) {
     console.error(
       `${plural(unfinishedJobs, "job is", "jobs are")} still queued or running. \`gpubench-tui queue stop all\` stops that.`,

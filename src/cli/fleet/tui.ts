@@ -1,4 +1,5 @@
 import { plural } from "../../core/text.ts";
+import { tuneForIdling } from "../../system/v8-flags.ts";
 import { findKeyboard, openFor } from "../commands/tui.ts";
 import type { Fleet } from "./outcomes.ts";
 
@@ -9,7 +10,9 @@ export async function tui(fleet: Fleet): Promise<number> {
   const opened = openFor(keyboard, settings);
   const { RemoteServices } = await import("./remote-services.ts");
   const hosts = fleet.hosts.map((host, position) => new RemoteServices(fleet, host, position));
-  const { status } = await (await import("../../ui/fleet/start.ts")).startFleet(hosts, opened);
+  const { startFleet } = await import("../../ui/fleet/start.ts");
+  tuneForIdling();
+  const { status } = await startFleet(hosts, opened);
   for (const { name, runs } of settings.readonly ? [] : hosts) {
     const count = runs.look().jobs.length;
     if (count > 0)

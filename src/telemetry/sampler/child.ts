@@ -2,6 +2,7 @@ import type { Snapshot } from "../../core/reading.ts";
 import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
 import { spawnTethered } from "../../system/tethered.ts";
+import { UNHURRIED_COMPILER } from "../../system/v8-flags.ts";
 import { ENTERING, type SamplerRequest } from "./protocol.ts";
 
 /** One sampler process, seen from its parent. */
@@ -17,8 +18,13 @@ export interface SamplerChild {
 
 // The sampler keeps little, and left alone V8 would let its garbage grow to tens of megabytes. On so small a
 // heap, waking threads to collect it costs more than they save.
-// --no-opt would save time in the first five minutes, and lose more ever after.
-const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--v8-pool-size=1", "--single-threaded-gc"];
+const NODE_FLAGS = [
+  "--optimize-for-size",
+  "--max-semi-space-size=1",
+  "--v8-pool-size=1",
+  "--single-threaded-gc",
+  ...UNHURRIED_COMPILER,
+];
 
 function parseSnapshot(line: string): Snapshot | null {
   // A driver's library may print to stdout too.

@@ -26,14 +26,14 @@ async function follow(
       output.transient(null);
       return state.report;
     }
-    const view = client.look();
-    const { crash } = progressOf(view, state.jobIds);
-    if (crash && !interrupt.aborted) throw new UserError(pausedLine("The check is paused", crash), EXIT.failed);
     if (interrupt.aborted) {
       await stopJobs(client, state.jobIds);
       await rest(client.look());
       continue;
     }
+    const view = client.look();
+    const { crash } = progressOf(view, state.jobIds);
+    if (crash) throw new UserError(pausedLine("The check is paused", crash), EXIT.failed);
     if (process.stderr.isTTY) output.transient(checkHeadline(state).text);
     else if (state.activity !== told) output.remark(checkHeadline(state).text);
     told = state.activity;

@@ -107,7 +107,7 @@ function copyPython() {
 
 function copySuites() {
   rmSync(join(root, "dist/suites"), { recursive: true, force: true });
-  cpSync(join(root, "src/suites"), join(root, "dist/suites"), { recursive: true });
+  cpSync(join(root, "src/bench/suites"), join(root, "dist/suites"), { recursive: true });
 }
 
 /** The renderer for PNG exports, and the one font that it draws with. */

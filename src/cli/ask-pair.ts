@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
+import type { Offer, SurveyedDevice } from "../bench/place/survey.ts";
 import { deviceLabel } from "../core/device.ts";
 import { EXIT, UserError } from "../core/errors.ts";
-import type { Offer, SurveyedDevice } from "../runner/plan/survey.ts";
 import type { Output } from "./output.ts";
 
 export interface Pair {

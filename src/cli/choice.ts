@@ -1,15 +1,16 @@
 // Which device and engine: flags win over the environment, and that over the settings file.
+
+import { findDevices } from "../bench/place/devices.ts";
+import { planJobs } from "../bench/place/jobs.ts";
+import type { Site } from "../bench/place/place.ts";
+import type { Preference } from "../bench/place/preference.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
+import { list } from "../core/option-values.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { RunRequest } from "../core/request.ts";
 import { findEngine } from "../engines/list.ts";
 import { PYTHON_SETTING } from "../engines/torch/find-python.ts";
-import { findDevices } from "../runner/plan/devices.ts";
-import type { Site } from "../runner/plan/place.ts";
-import { planJobs } from "../runner/plan/plan.ts";
-import type { Preference } from "../runner/plan/saved.ts";
-import { list } from "./option-values.ts";
 import { readSaved, type Saved, settingsPath } from "./settings-file.ts";
 
 export interface ChoiceFlags {

@@ -1,6 +1,6 @@
 import { CommanderError } from "commander";
 import { codeOf, EXIT, messageOf, UserError } from "../core/errors.ts";
-import { printable } from "../core/text.ts";
+import { printable } from "../core/strings.ts";
 import { buildProgram } from "./program.ts";
 
 const program = buildProgram();

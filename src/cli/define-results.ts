@@ -1,8 +1,8 @@
 // The commands that read stored results.
 import type { Command } from "commander";
 import { parseMoment, parseStatus } from "../core/filter.ts";
+import { list, percent, repeated, wholeNumber } from "../core/option-values.ts";
 import { byDefault, refuseParentsOptions, runs } from "./define.ts";
-import { list, percent, repeated, wholeNumber } from "./option-values.ts";
 
 /** Its values, as commander names them, are a ResultFilter. */
 function withFilters(command: Command): Command {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { assignment, duration, list, tag, wholeNumber } from "./option-values.ts";
+import { assignment, duration, list, tag, wholeNumber } from "../core/option-values.ts";
 
 /** Each of its options, but --detach, is also a key of a plan. */
 export function defineRun(program: Command): Command {

@@ -1,7 +1,7 @@
 // Joins a command to its code, which is loaded only when it runs.
 import type { Command } from "commander";
 import { UserError } from "../core/errors.ts";
-import { suggest } from "../core/text.ts";
+import { suggest } from "../core/strings.ts";
 import { PYTHON_SETTING } from "../engines/torch/find-python.ts";
 import { type GlobalFlags, type Settings, settingsFrom } from "./settings.ts";
 
@@ -23,7 +23,7 @@ export function runs<Flags>(command: Command, example: string, load: () => Promi
   command.addHelpText("after", `\nExample:\n  ${`gpubench-tui ${example}`.trim()}`).action(async () => {
     const flags = command.optsWithGlobals<GlobalFlags>();
     if (flags.host || flags.hostsFile) {
-      process.exitCode = await (await import("./fleet/dispatch.ts")).onHosts(command);
+      process.exitCode = await (await import("./remote/dispatch.ts")).onHosts(command);
       return;
     }
     if (command.opts().tarball !== undefined) throw new UserError("--tarball is for another machine. Add --host.");

@@ -4,9 +4,9 @@ import { setTimeout as delay } from "node:timers/promises";
 import { EXIT, UserError } from "../core/errors.ts";
 import { isMeasuring, type Job, type QueuedJob, type QueueState } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
-import { plural } from "../core/text.ts";
+import { plural } from "../core/strings.ts";
+import type { QueueClient } from "../queue/client.ts";
 import type { ResultStore } from "../results/store.ts";
-import type { QueueClient } from "../runner/queue/client.ts";
 import { noResult, pausedLine, progressOf } from "./job-progress.ts";
 import type { Output } from "./output.ts";
 

@@ -1,11 +1,12 @@
 // How far some of the queue's jobs have come, for a command here or on the near side of --host.
-import { activity } from "../core/describe/queued.ts";
-import { jobTitle } from "../core/describe/result.ts";
+
 import { deviceLabel } from "../core/device.ts";
 import { EXIT, UserError } from "../core/errors.ts";
 import type { QueuedJob } from "../core/job.ts";
-import { plural } from "../core/text.ts";
-import type { QueueView } from "../runner/queue/queue.ts";
+import { plural } from "../core/strings.ts";
+import type { QueueView } from "../queue/queue.ts";
+import { activity } from "../text/queued.ts";
+import { jobTitle } from "../text/result.ts";
 
 interface Doing {
   /** Changes when there is something new to tell in a log. */

@@ -1,17 +1,18 @@
 // Wires the screen to this machine.
 
+import { rankedGpus } from "../bench/place/devices.ts";
+import { siteOf } from "../bench/place/jobs.ts";
+import type { Site } from "../bench/place/place.ts";
+import { savedDevice, whyNotSaved } from "../bench/place/preference.ts";
+import { suites } from "../bench/plans/suites.ts";
+import { Checks } from "../check/checks.ts";
 import { cpuDevice, gpuDevice } from "../core/device.ts";
 import { UserError } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { ENGINES } from "../engines/list.ts";
+import { QueueClient } from "../queue/client.ts";
 import { ResultStore } from "../results/store.ts";
-import { Checks } from "../runner/check/checks.ts";
-import { rankedGpus } from "../runner/plan/devices.ts";
-import type { Site } from "../runner/plan/place.ts";
-import { siteOf } from "../runner/plan/plan.ts";
-import { savedDevice, whyNotSaved } from "../runner/plan/saved.ts";
-import { QueueClient } from "../runner/queue/client.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { fullReport } from "../telemetry/nvidia/report.ts";
 import { signalProcess, signalRefusal } from "../telemetry/processes/signal.ts";
@@ -19,7 +20,6 @@ import type { Catalog, Live, Runs } from "../ui/services.ts";
 import { WORKLOADS } from "../workloads/list.ts";
 import { findTarget } from "../workloads/targets.ts";
 import { choiceFrom, planChosen } from "./choice.ts";
-import { suites } from "./plans/suites.ts";
 import type { Settings } from "./settings.ts";
 import { thisMachine } from "./this-machine.ts";
 
@@ -85,7 +85,7 @@ export function runsOf(settings: Settings): Runs {
     catalog,
     async plan(request, snapshot) {
       const site = await siteFor(snapshot);
-      const { expandRequest, jobsOf } = await import("./plans/expand.ts");
+      const { expandRequest, jobsOf } = await import("../bench/plans/expand.ts");
       // The screen's `auto` is what it shows until an engine is picked.
       const engines = request.engines.filter((name) => name !== "auto");
       const asked = expandRequest(request);

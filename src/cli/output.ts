@@ -2,8 +2,8 @@
 
 import stringWidth from "string-width";
 import { ascii, terminalHasUnicode } from "../core/ascii.ts";
-import type { Fact, Tone } from "../core/describe/facts.ts";
-import { printable, toJson } from "../core/text.ts";
+import { printable, toJson } from "../core/strings.ts";
+import type { Fact, Tone } from "../text/facts.ts";
 import type { Line, Span } from "../ui/screen/grid.ts";
 import { PLAIN, transition } from "../ui/screen/style.ts";
 import type { Settings } from "./settings.ts";

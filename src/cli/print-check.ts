@@ -1,7 +1,7 @@
 import type { CheckReport, FleetReport } from "../core/check.ts";
-import { checkHeadline, checkSections } from "../core/describe/check.ts";
-import { formatTime } from "../core/describe/facts.ts";
-import { fleetLines, fleetTable } from "../core/describe/fleet-check.ts";
+import { checkHeadline, checkSections } from "../text/check.ts";
+import { formatTime } from "../text/facts.ts";
+import { fleetLines, fleetTable } from "../text/fleet-check.ts";
 import type { Output } from "./output.ts";
 
 export function printCheck(output: Output, report: CheckReport): void {

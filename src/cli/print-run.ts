@@ -1,8 +1,8 @@
-import { figureFacts, jobTitle, outcome, STATUS_TONE } from "../core/describe/result.ts";
-import { describeSweep } from "../core/describe/sweep.ts";
 import { deviceLabel, shortName } from "../core/device.ts";
 import type { Result } from "../core/result.ts";
-import type { Sweep } from "../core/sweep.ts";
+import type { Sweep } from "../core/speed-up.ts";
+import { figureFacts, jobTitle, outcome, STATUS_TONE } from "../text/result.ts";
+import { describeSweep } from "../text/speed-up.ts";
 import type { Output } from "./output.ts";
 
 export function printResult(output: Output, result: Result, host?: string): void {

@@ -1,14 +1,14 @@
 // The commands and their options. A command's code is loaded only when it runs.
 import { Command } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
+import { duration, list, repeated, wholeNumber } from "../core/option-values.ts";
 import { byDefault, runs } from "./define.ts";
 import { addResults } from "./define-results.ts";
 import { defineRun } from "./define-run.ts";
-import { duration, list, repeated, wholeNumber } from "./option-values.ts";
 import type { GlobalFlags } from "./settings.ts";
 
 function addMonitoring(program: Command): void {
-  runs(program.command("agent", { hidden: true }), "agent", async () => (await import("./fleet/agent.ts")).agent);
+  runs(program.command("agent", { hidden: true }), "agent", async () => (await import("./remote/agent.ts")).agent);
   runs(
     program.command("snapshot").description("print one reading"),
     "snapshot --json",

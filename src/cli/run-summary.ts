@@ -2,7 +2,7 @@ import { statfsSync } from "node:fs";
 import { freemem } from "node:os";
 import { dirname } from "node:path";
 import type { Result, Status } from "../core/result.ts";
-import { plural } from "../core/text.ts";
+import { plural } from "../core/strings.ts";
 import { formatBytes, formatSeconds, UNKNOWN } from "../core/units.ts";
 
 export interface RunSummary {

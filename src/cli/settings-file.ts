@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { stringify } from "smol-toml";
 import { messageOf, UserError } from "../core/errors.ts";
 import { expandHome } from "../core/home.ts";
-import { suggest } from "../core/text.ts";
+import { suggest } from "../core/strings.ts";
 import { ENGINES } from "../engines/list.ts";
 import { makePrivateFolder, writeWhole } from "../system/files.ts";
 import { readTomlFile } from "../system/toml.ts";

@@ -1,5 +1,5 @@
-import type { Site } from "../runner/plan/place.ts";
-import { siteOf } from "../runner/plan/plan.ts";
+import { siteOf } from "../bench/place/jobs.ts";
+import type { Site } from "../bench/place/place.ts";
 import { takeSnapshot } from "../telemetry/feed.ts";
 import type { Settings } from "./settings.ts";
 

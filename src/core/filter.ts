@@ -1,7 +1,7 @@
 // Which stored results someone wants to see.
 import { UserError } from "./errors.ts";
 import type { Result, Status } from "./result.ts";
-import { suggest } from "./text.ts";
+import { suggest } from "./strings.ts";
 
 /** As much of a result as filters look at. */
 export type Filterable = Pick<Result, "id" | "workload" | "tag" | "engine" | "status" | "finishedAt"> & {

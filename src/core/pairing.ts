@@ -1,6 +1,6 @@
 // Which results of two sets can be set side by side.
 import { type Judgement, judge, type Run } from "./compare.ts";
-import { differences } from "./describe/differences.ts";
+import { differences } from "./differences.ts";
 import type { Params } from "./job.ts";
 import type { Result } from "./result.ts";
 

@@ -1,6 +1,6 @@
 import { UserError } from "./errors.ts";
 import type { Device, Params } from "./job.ts";
-import { suggest } from "./text.ts";
+import { suggest } from "./strings.ts";
 
 export type ParamValue = Params[string];
 

@@ -1,5 +1,5 @@
 import { UserError } from "../core/errors.ts";
-import { suggest } from "../core/text.ts";
+import { suggest } from "../core/strings.ts";
 import { cuda } from "./cuda/engine.ts";
 import type { Engine } from "./engine.ts";
 import { ortCoreMl, ortCpu, ortCuda, ortWebGpu } from "./onnx/engines.ts";

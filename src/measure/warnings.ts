@@ -1,6 +1,6 @@
 import { median, medianAbsoluteDeviation } from "simple-statistics";
 import type { Seconds } from "../core/result.ts";
-import { plural } from "../core/text.ts";
+import { plural } from "../core/strings.ts";
 import { formatNumber } from "../core/units.ts";
 import { MIN_SAMPLES } from "./stopping.ts";
 

@@ -1,4 +1,4 @@
-import { plural } from "../core/text.ts";
+import { plural } from "../core/strings.ts";
 import { formatBytes, formatSeconds } from "../core/units.ts";
 import { diagnoseGpus, type Gpu } from "./diagnose-gpu.ts";
 import { diagnoseHost } from "./diagnose-host.ts";

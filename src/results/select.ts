@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { UserError } from "../core/errors.ts";
 import { isDevice } from "../core/filter.ts";
 import type { Result } from "../core/result.ts";
-import { suggest } from "../core/text.ts";
+import { suggest } from "../core/strings.ts";
 import { readExported } from "./exported-file.ts";
 import { matchId, type ResultStore } from "./store.ts";
 

@@ -4,7 +4,7 @@ import { messageOf, UserError } from "../core/errors.ts";
 import { type Filterable, passes, type ResultFilter } from "../core/filter.ts";
 import { readonlyRefusal } from "../core/readonly.ts";
 import { type Result, resultSchema } from "../core/result.ts";
-import { suggest } from "../core/text.ts";
+import { suggest } from "../core/strings.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writeWhole } from "../system/files.ts";
 import { usingStateDir } from "../system/state-dir.ts";
 import { ResultIndex } from "./result-index.ts";

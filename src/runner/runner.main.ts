@@ -2,20 +2,20 @@
 
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
+import { withMachine } from "../bench/assemble.ts";
+import { type Desk, runGroup, STOPPED } from "../bench/executor.ts";
+import { admit } from "../check/admit.ts";
+import { concludeEnded } from "../check/conclude.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import type { Result } from "../core/result.ts";
-import { withMachine } from "./assemble.ts";
-import { admit } from "./check/admit.ts";
-import { concludeEnded } from "./check/conclude.ts";
-import { FreeWatch } from "./free-watch.ts";
-import { MachineWatch } from "./machine-watch.ts";
-import { hasWork } from "./queue/client.ts";
-import { bareResult, finish, recover } from "./queue/finish.ts";
-import { takeLock } from "./queue/lock.ts";
-import { Queue } from "./queue/queue.ts";
-import { stepHasEnded } from "./queue/slurm-queues.ts";
-import { type Desk, runGroup, STOPPED } from "./run-group.ts";
+import { hasWork } from "../queue/client.ts";
+import { bareResult, finish, recover } from "../queue/finish.ts";
+import { FreeWatch } from "../queue/free-watch.ts";
+import { takeLock } from "../queue/lock.ts";
+import { Queue } from "../queue/queue.ts";
+import { stepHasEnded } from "../queue/slurm-queues.ts";
+import { MachineWatch } from "../telemetry/machine-watch.ts";
 
 const RETRY_MS = 1000;
 const WAIT_MS = 50;

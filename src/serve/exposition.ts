@@ -1,5 +1,5 @@
 // Prometheus's text format, version 0.0.4.
-import { printable } from "../core/text.ts";
+import { printable } from "../core/strings.ts";
 
 export const CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 const MAX_LABEL_LENGTH = 200;

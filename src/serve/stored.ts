@@ -1,10 +1,11 @@
 // Metrics of the state directory. Nothing here writes to it.
+
+import { CheckStore } from "../check/store.ts";
 import type { Verdict } from "../core/check.ts";
 import { UserError } from "../core/errors.ts";
 import type { Result } from "../core/result.ts";
-import { CheckStore } from "../results/check/store.ts";
+import { QueueClient } from "../queue/client.ts";
 import { type Found, ResultStore } from "../results/store.ts";
-import { QueueClient } from "../runner/queue/client.ts";
 import { usingStateDir } from "../system/state-dir.ts";
 import { type Exposition, epochSeconds, type Labels } from "./exposition.ts";
 

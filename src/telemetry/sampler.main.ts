@@ -5,7 +5,7 @@ import type { Notice, Snapshot } from "../core/reading.ts";
 import { allotmentOf } from "../system/slurm.ts";
 import { openHost } from "./host/host.ts";
 import { openProcessTable } from "./processes/describe.ts";
-import { narrowGpus, narrowHost } from "./sampler/allotment.ts";
+import { narrowGpus, narrowHost } from "./sampler/allocation.ts";
 import { explainMissingGpus, inContainer } from "./sampler/no-gpu.ts";
 import { pciCards } from "./sampler/pci.ts";
 import type { SamplerRequest } from "./sampler/protocol.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { snapshotSchema } from "../core/reading.ts";
-import { QueueClient } from "../runner/queue/client.ts";
+import { QueueClient } from "../queue/client.ts";
 import { parseJson } from "../system/files.ts";
 import { findSmi } from "../telemetry/nvidia/locate.ts";
 import { type Bench, unanswered } from "./bench.ts";

@@ -1,9 +1,9 @@
 // What to verify, the most telling first, so that a spent budget costs the least.
 
+import type { Site } from "../bench/place/place.ts";
 import { deviceLabel } from "../core/device.ts";
 import type { Device } from "../core/job.ts";
 import { ENGINES } from "../engines/list.ts";
-import type { Site } from "../runner/plan/place.ts";
 import type { Bench } from "./bench.ts";
 import type { Step } from "./finding.ts";
 import { checkHealth } from "./health.ts";

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Site } from "../bench/place/place.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Site } from "../runner/plan/place.ts";
 import { openBench, type Ran } from "./bench.ts";
 import type { Entry, Finding, Step } from "./finding.ts";
 import { planSteps, type Scope } from "./steps.ts";

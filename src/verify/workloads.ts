@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { jobTitle, outcome } from "../core/describe/result.ts";
 import { EXIT } from "../core/errors.ts";
 import type { Device } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { parseJson } from "../system/files.ts";
+import { jobTitle, outcome } from "../text/result.ts";
 import { type Bench, type Ran, unanswered } from "./bench.ts";
 import type { Finding } from "./finding.ts";
 

@@ -2,8 +2,8 @@ import type { Params } from "../core/job.ts";
 import type { Comparison } from "../core/step.ts";
 import { type HostTensor, reader } from "../graph/host-tensor.ts";
 import { type Graph, inputsOf } from "../graph/tensor.ts";
-import { allowanceFor } from "./half-sums.ts";
-import { type Elements, type Kernel, kernelWorkload, type Problem } from "./kernel.ts";
+import { allowanceFor } from "./kernels/half-sums.ts";
+import { type Elements, type Kernel, kernelWorkload, type Problem } from "./kernels/kernel.ts";
 import type { Context, Workload } from "./workload.ts";
 
 interface Description extends Omit<Kernel, "pose"> {

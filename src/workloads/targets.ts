@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { UserError } from "../core/errors.ts";
 import { expandHome } from "../core/home.ts";
 import type { Order } from "../core/job.ts";
-import { printable } from "../core/text.ts";
+import { printable } from "../core/strings.ts";
 import { findWorkload } from "./list.ts";
 import { fileWorkload } from "./onnx-file/workload.ts";
 import type { Workload } from "./workload.ts";

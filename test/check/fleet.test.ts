@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { mergeChecks } from "../../src/check/fleet.ts";
 import { checkReportSchema } from "../../src/core/check.ts";
-import { fleetLines, fleetTable } from "../../src/core/describe/fleet-check.ts";
-import { mergeChecks } from "../../src/results/check/fleet.ts";
+import { fleetLines, fleetTable } from "../../src/text/fleet-check.ts";
 
 function checked(host: string, tflops: number[], card = {}) {
   const devices = tflops.map((rate, index) => ({

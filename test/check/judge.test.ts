@@ -2,15 +2,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { judge } from "../../src/check/judge.ts";
+import { type Plan, planSchema } from "../../src/check/open-check.ts";
+import { readRules } from "../../src/check/rules/settings-file.ts";
 import { gpuDevice } from "../../src/core/device.ts";
+import { anyUse } from "../../src/core/in-use.ts";
 import { type Gpu, snapshotSchema } from "../../src/core/reading.ts";
 import { resultSchema } from "../../src/core/result.ts";
 import { unknownGpu } from "../../src/core/unknown.ts";
 import { referenceFor } from "../../src/results/cards.ts";
-import { judge } from "../../src/results/check/judge.ts";
-import { type Plan, planSchema } from "../../src/results/check/plan.ts";
-import { readRules } from "../../src/results/check/rules-file.ts";
-import { anyUse } from "../../src/runner/check/in-use.ts";
 import { scratch } from "../support/cli.ts";
 import { said, verdicts } from "./machine.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { pausedLine, progressOf } from "../../src/cli/job-progress.ts";
 import { jobSchema, type QueuedJob } from "../../src/core/job.ts";
-import type { QueueView } from "../../src/runner/queue/queue.ts";
+import type { QueueView } from "../../src/queue/queue.ts";
 import { madeUp } from "../support/stored.ts";
 
 const job = (id: string) => jobSchema.parse({ ...madeUp(1), id });

@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { checkBox } from "../check/machine.ts";
-import { machines, script } from "../fleet/sshd.ts";
+import { machines, script } from "../remote/ssh/sshd.ts";
 import { cli } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 import { BIN, ROOT } from "../support/paths.ts";

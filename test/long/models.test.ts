@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { MODELS } from "../../src/workloads/models/list.ts";
-import { expectIndependentOutputs } from "../models/match.ts";
 import { box } from "../support/box.ts";
 import { need } from "../support/extras.ts";
 import { MODEL_TARGETS } from "../support/targets.ts";
+import { expectIndependentOutputs } from "../workloads/models/match.ts";
 
 const RUNS = [
   ...MODELS.map(({ name }) => [name, "--set", "mode=infer"]),

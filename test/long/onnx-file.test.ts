@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { GIB, KIB, MIB } from "../../src/core/units.ts";
 import { readModel } from "../../src/workloads/onnx-file/read.ts";
-import { external, F32, input, node, run, save } from "../onnx-file/models.ts";
 import { scratch } from "../support/cli.ts";
+import { external, F32, input, node, run, save } from "../workloads/onnx-file/models.ts";
 
 const SIDE = 8192;
 const LAYERS = 9;

@@ -2,7 +2,7 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CheckStore } from "../../src/results/check/store.ts";
+import { CheckStore } from "../../src/check/store.ts";
 import { box } from "../support/box.ts";
 import { ROOT } from "../support/paths.ts";
 

@@ -1,9 +1,9 @@
+import { execute } from "../../src/bench/job/execute.ts";
 import { cpuDevice } from "../../src/core/device.ts";
 import { jobSchema } from "../../src/core/job.ts";
 import { unknownHost } from "../../src/core/unknown.ts";
 import { open } from "../../src/engines/onnx/cpu.ts";
 import type { Backend, Program } from "../../src/graph/backend.ts";
-import { execute } from "../../src/runner/job/execute.ts";
 import { findWorkload } from "../../src/workloads/list.ts";
 
 export type Damage = (values: Float64Array, output: string) => unknown;

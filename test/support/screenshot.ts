@@ -1,7 +1,7 @@
 // npm run screenshot: the README's picture, of real runs beside stand-in GPUs that say what they are.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { movingGpus, rig } from "../bench/rig.ts";
+import { movingGpus, rig } from "../performance/rig.ts";
 import { ROOT } from "./paths.ts";
 import { picture } from "./picture.ts";
 import { openTerminal } from "./terminal.ts";

@@ -1,9 +1,9 @@
 import xterm from "@xterm/headless";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { gpuConditions } from "../../src/core/describe/gpu-state.ts";
-import { EventWatch } from "../../src/core/events.ts";
 import { snapshotSchema } from "../../src/core/reading.ts";
+import { EventWatch } from "../../src/text/events.ts";
+import { gpuConditions } from "../../src/text/gpu-state.ts";
 import { paintSparkline } from "../../src/ui/charts/sparkline.ts";
 import { devicePage } from "../../src/ui/pages/device.ts";
 import { bar } from "../../src/ui/paint/bar.ts";

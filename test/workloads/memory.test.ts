@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { judgeGrowth } from "../../src/workloads/growth.ts";
+import { judgeGrowth } from "../../src/workloads/hardware/growth.ts";
 import { Trace } from "../../src/workloads/trace.ts";
 import { FAULT, standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";

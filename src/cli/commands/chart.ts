@@ -1,7 +1,7 @@
 import { EXIT } from "../../core/errors.ts";
 import type { ResultFilter } from "../../core/filter.ts";
-import { MOST, speedCharts } from "../../core/speed-charts.ts";
 import { ResultStore } from "../../results/store.ts";
+import { MOST, speedCharts } from "../../text/speed-charts.ts";
 import { speedChartLines } from "../../ui/figures/speed.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";

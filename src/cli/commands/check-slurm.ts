@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { join, resolve } from "node:path";
+import { mergeChecks } from "../../check/fleet.ts";
+import { readRules } from "../../check/rules/settings-file.ts";
 import type { HostCheck } from "../../core/check.ts";
 import { EXIT_FOR } from "../../core/check-status.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
-import { plural } from "../../core/text.ts";
-import { mergeChecks } from "../../results/check/fleet.ts";
-import { readRules } from "../../results/check/rules-file.ts";
-import { checkNode } from "../../slurm/node-check.ts";
-import { findNodes, type Node, type UsableNode } from "../../slurm/nodes.ts";
+import { plural } from "../../core/strings.ts";
+import { checkNode } from "../../remote/slurm/node-check.ts";
+import { findNodes, type Node, type UsableNode } from "../../remote/slurm/nodes.ts";
 import { programPath } from "../../system/programs.ts";
 import type { CheckFlags } from "../check-flags.ts";
 import { Output } from "../output.ts";

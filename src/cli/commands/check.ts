@@ -1,9 +1,9 @@
+import { Checks } from "../../check/checks.ts";
 import type { CheckReport } from "../../core/check.ts";
 import { EXIT_FOR } from "../../core/check-status.ts";
-import { checkHeadline } from "../../core/describe/check.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
-import { Checks } from "../../runner/check/checks.ts";
-import { QueueClient } from "../../runner/queue/client.ts";
+import { QueueClient } from "../../queue/client.ts";
+import { checkHeadline } from "../../text/check.ts";
 import { type CheckFlags, checkRequestFrom } from "../check-flags.ts";
 import { rest, stopJobs } from "../follow.ts";
 import { pausedLine, progressOf } from "../job-progress.ts";

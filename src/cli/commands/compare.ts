@@ -1,9 +1,9 @@
-import { describePair, typicalSeconds, unpairedFacts } from "../../core/describe/comparison.ts";
-import { jobTitle } from "../../core/describe/result.ts";
 import { EXIT } from "../../core/errors.ts";
 import { type Compared, compareResults, type Repeats } from "../../core/pairing.ts";
 import { selectResults } from "../../results/select.ts";
 import { ResultStore } from "../../results/store.ts";
+import { describePair, typicalSeconds, unpairedFacts } from "../../text/comparison.ts";
+import { jobTitle } from "../../text/result.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
+import { suites } from "../../bench/plans/suites.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { STATUSES } from "../../core/filter.ts";
-import { suggest } from "../../core/text.ts";
+import { suggest } from "../../core/strings.ts";
 import { ENGINES } from "../../engines/list.ts";
+import { Queue } from "../../queue/queue.ts";
 import { ResultStore } from "../../results/store.ts";
-import { Queue } from "../../runner/queue/queue.ts";
 import { WORKLOADS } from "../../workloads/list.ts";
 import { offers, SCRIPTS, type Values } from "../completions.ts";
-import { suites } from "../plans/suites.ts";
 import type { Settings } from "../settings.ts";
 
 const OFFERED_IDS = 30;

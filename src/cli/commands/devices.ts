@@ -1,8 +1,8 @@
+import { savedDevice } from "../../bench/place/preference.ts";
+import { type Offer, survey } from "../../bench/place/survey.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT } from "../../core/errors.ts";
 import { formatBytes } from "../../core/units.ts";
-import { savedDevice } from "../../runner/plan/saved.ts";
-import { type Offer, survey } from "../../runner/plan/survey.ts";
 import { choiceFrom } from "../choice.ts";
 import { type Cell, Output } from "../output.ts";
 import { requireThisMachine, type Settings } from "../settings.ts";

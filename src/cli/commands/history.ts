@@ -1,13 +1,13 @@
-import { formatTime } from "../../core/describe/facts.ts";
-import { jobTitle, outcome, STATUS_TONE } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT } from "../../core/errors.ts";
 import type { ResultFilter } from "../../core/filter.ts";
 import { requestAgain } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import { formatSeconds } from "../../core/units.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
+import { formatTime } from "../../text/facts.ts";
+import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 

@@ -1,11 +1,11 @@
-import { activity } from "../../core/describe/queued.ts";
-import { jobTitle } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
+import { hasWork, QueueClient } from "../../queue/client.ts";
+import type { QueueView } from "../../queue/queue.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
-import { hasWork, QueueClient } from "../../runner/queue/client.ts";
-import type { QueueView } from "../../runner/queue/queue.ts";
+import { activity } from "../../text/queued.ts";
+import { jobTitle } from "../../text/result.ts";
 import { queuedEntry, rest, stopJobs } from "../follow.ts";
 import { pausedLine } from "../job-progress.ts";
 import { Output } from "../output.ts";

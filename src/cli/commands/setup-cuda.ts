@@ -1,3 +1,4 @@
+import { rankedGpus } from "../../bench/place/devices.ts";
 import { deviceLabel, gpuDevice } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { formatBytes } from "../../core/units.ts";
@@ -5,7 +6,6 @@ import type { OnProgress } from "../../engines/onnx/cuda/download.ts";
 import { installProvider } from "../../engines/onnx/cuda/install.ts";
 import { isInstalled, PACKAGE, providerFolder, whyNoProviderHere } from "../../engines/onnx/cuda/provider.ts";
 import { ortCuda } from "../../engines/onnx/engines.ts";
-import { rankedGpus } from "../../runner/plan/devices.ts";
 import { Output } from "../output.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 import { thisMachine } from "../this-machine.ts";

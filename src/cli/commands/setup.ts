@@ -1,13 +1,13 @@
-import { outcome } from "../../core/describe/result.ts";
+import { planJobs } from "../../bench/place/jobs.ts";
+import type { Site } from "../../bench/place/place.ts";
+import { survey } from "../../bench/place/survey.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { NO_OPTIONS } from "../../core/request.ts";
 import { findEngine } from "../../engines/list.ts";
+import { QueueClient } from "../../queue/client.ts";
 import { ResultStore } from "../../results/store.ts";
-import type { Site } from "../../runner/plan/place.ts";
-import { planJobs } from "../../runner/plan/plan.ts";
-import { survey } from "../../runner/plan/survey.ts";
-import { QueueClient } from "../../runner/queue/client.ts";
+import { outcome } from "../../text/result.ts";
 import { askPair } from "../ask-pair.ts";
 import { type ChoiceFlags, choiceFrom } from "../choice.ts";
 import { exitStatusOf, runAndFollow } from "../follow.ts";

@@ -1,9 +1,9 @@
-import { resultFacts } from "../../core/describe/result.ts";
+import { Checks } from "../../check/checks.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { pictureText } from "../../core/picture.ts";
+import { QueueClient } from "../../queue/client.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
-import { Checks } from "../../runner/check/checks.ts";
-import { QueueClient } from "../../runner/queue/client.ts";
+import { resultFacts } from "../../text/result.ts";
 import { Output } from "../output.ts";
 import { printCheck } from "../print-check.ts";
 import { savePicture } from "../save-picture.ts";

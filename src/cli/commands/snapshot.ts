@@ -1,10 +1,10 @@
-import { type DeviceRow, gpuRow, hostRow } from "../../core/describe/device-row.ts";
-import { formatTime, joined, known } from "../../core/describe/facts.ts";
-import { gpuConditions } from "../../core/describe/gpu-state.ts";
 import { EXIT } from "../../core/errors.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { formatBytes, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { takeSnapshot } from "../../telemetry/feed.ts";
+import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
+import { formatTime, joined, known } from "../../text/facts.ts";
+import { gpuConditions } from "../../text/gpu-state.ts";
 import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 

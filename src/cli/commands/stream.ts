@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { EXIT } from "../../core/errors.ts";
-import { toJson } from "../../core/text.ts";
+import { toJson } from "../../core/strings.ts";
 import { watchSampler } from "../../telemetry/feed.ts";
 import type { Settings } from "../settings.ts";
 

@@ -2,7 +2,7 @@ import { openSync } from "node:fs";
 import { basename } from "node:path";
 import { ReadStream } from "node:tty";
 import { terminalHasUnicode } from "../../core/ascii.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import { tuneForIdling } from "../../system/v8-flags.ts";
 import { type Opened, openScreen } from "../../ui/open.ts";
 import type { Replay } from "../../ui/services.ts";

@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import packageJson from "../../../package.json" with { type: "json" };
-import type { Tone } from "../../core/describe/facts.ts";
+import { findDevices, rankedGpus, whyOffLimits } from "../../bench/place/devices.ts";
 import { gpuDevice } from "../../core/device.ts";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
 import type { Snapshot } from "../../core/reading.ts";
-import { toJson } from "../../core/text.ts";
+import { toJson } from "../../core/strings.ts";
 import { findPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts";
-import { findDevices, rankedGpus, whyOffLimits } from "../../runner/plan/devices.ts";
 import { makePrivateFolder, writeWhole } from "../../system/files.ts";
+import type { Tone } from "../../text/facts.ts";
 import { conclude, type Entry, type Status } from "../../verify/finding.ts";
 import { type Report, toMarkdown, whyCutShort } from "../../verify/report.ts";
 import { verify } from "../../verify/verify.ts";

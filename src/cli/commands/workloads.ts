@@ -1,3 +1,4 @@
+import { suites } from "../../bench/plans/suites.ts";
 import { cpuDevice } from "../../core/device.ts";
 import { EXIT } from "../../core/errors.ts";
 import { type Param, withDefaults } from "../../core/params.ts";
@@ -5,7 +6,6 @@ import { unknownHost } from "../../core/unknown.ts";
 import { WORKLOADS } from "../../workloads/list.ts";
 import type { Workload } from "../../workloads/workload.ts";
 import { Output } from "../output.ts";
-import { suites } from "../plans/suites.ts";
 import type { Settings } from "../settings.ts";
 
 function describeParams({ params }: Workload): {

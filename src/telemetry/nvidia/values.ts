@@ -1,7 +1,8 @@
 // NVIDIA's spellings and conventions, the same through NVML, CSV and XML.
-import { lostWords } from "../../core/describe/gpu-state.ts";
+
 import type { Gpu, Notice } from "../../core/reading.ts";
 import { unknownGpu } from "../../core/unknown.ts";
+import { lostWords } from "../../text/gpu-state.ts";
 
 /** NVML's bit, our name, and nvidia-smi's name. Bit 1, being idle, holds nothing back. */
 export const THROTTLE_REASONS: readonly (readonly [number, string, string])[] = [

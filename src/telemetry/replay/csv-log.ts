@@ -1,7 +1,7 @@
 // The log of `nvidia-smi --query-gpu=... --format=csv`.
 import { UserError } from "../../core/errors.ts";
 import type { Gpu, Notice, Snapshot } from "../../core/reading.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import { unknownGpu } from "../../core/unknown.ts";
 import { type LostCard, lostCard } from "../nvidia/smi-errors.ts";
 import { deviceNotices } from "../nvidia/values.ts";

@@ -15,7 +15,7 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import { GIB, KIB, MIB } from "../../core/units.ts";
 import { encodingOf } from "../../system/text-file.ts";
 

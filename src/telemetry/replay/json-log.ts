@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { UserError } from "../../core/errors.ts";
 import { type Snapshot, snapshotSchema } from "../../core/reading.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import type { LogFile } from "./file.ts";
 import { endOf, scanLines } from "./lines.ts";
 import { damagedSnapshot, type Log, lossNotices, parseTimeMs } from "./log.ts";

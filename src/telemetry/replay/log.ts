@@ -1,6 +1,6 @@
 // What the readers of all formats share.
 import type { Gpu, Notice, Snapshot } from "../../core/reading.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import { unknownHost } from "../../core/unknown.ts";
 import { smiErrorNotice } from "../nvidia/smi-errors.ts";
 

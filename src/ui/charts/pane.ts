@@ -1,6 +1,6 @@
-import { cpuPercent, hostMemory } from "../../core/describe/device-row.ts";
 import type { Order } from "../../core/job.ts";
 import { formatBytes, formatElapsed, formatWhole, UNKNOWN } from "../../core/units.ts";
+import { cpuPercent, hostMemory } from "../../text/device-row.ts";
 import { chartedGpu } from "../devices/model.ts";
 import { paintFrame } from "../paint/frame.ts";
 import { clip, widthOf } from "../screen/cells.ts";

@@ -1,6 +1,6 @@
-import { type DeviceRow, gpuRow, hostRow } from "../../core/describe/device-row.ts";
-import { formatTime, joined, known } from "../../core/describe/facts.ts";
 import { formatWhole, UNKNOWN } from "../../core/units.ts";
+import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
+import { formatTime, joined, known } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";

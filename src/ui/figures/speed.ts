@@ -1,6 +1,6 @@
 import type { Result } from "../../core/result.ts";
-import { HOW_TO_CHART, type SpeedBar, speedCharts } from "../../core/speed-charts.ts";
 import { formatNumber } from "../../core/units.ts";
+import { HOW_TO_CHART, type SpeedBar, speedCharts } from "../../text/speed-charts.ts";
 import { BLANK, heading, paragraph } from "../paint/text.ts";
 import { clip, widthOf } from "../screen/cells.ts";
 import type { Line } from "../screen/grid.ts";

@@ -1,9 +1,9 @@
-import { formatTime } from "../../core/describe/facts.ts";
-import { jobTitle } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { grouped, type Repeats, runKey } from "../../core/pairing.ts";
 import type { Result } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
+import { formatTime } from "../../text/facts.ts";
+import { jobTitle } from "../../text/result.ts";
 import { plot } from "../paint/plot.ts";
 import { heading, paragraph } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";

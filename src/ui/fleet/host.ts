@@ -1,6 +1,7 @@
 // One host among several. The screen's state holds the selected host's part, so the other panes need not know of hosts.
-import type { Tone } from "../../core/describe/facts.ts";
+
 import type { Snapshot } from "../../core/reading.ts";
+import type { Tone } from "../../text/facts.ts";
 import type { Remote } from "../services.ts";
 import { Jobs } from "../state/jobs.ts";
 import { Readings } from "../state/readings.ts";

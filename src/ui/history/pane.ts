@@ -1,8 +1,8 @@
-import { formatTime } from "../../core/describe/facts.ts";
-import { jobTitle } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import type { Result } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
+import { formatTime } from "../../text/facts.ts";
+import { jobTitle } from "../../text/result.ts";
 import { statusCorner } from "../devices/pane.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";

@@ -1,5 +1,5 @@
 import { EXIT } from "../../core/errors.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import { pastePath, pickerKey, pickerTakesText } from "../picker/keys.ts";
 import { BINDINGS } from "./bindings.ts";
 import { answerPrompt } from "./prompts.ts";

@@ -1,7 +1,7 @@
 // The questions at the foot of the screen: what each says, and what each key does to it.
 
 import { EXIT } from "../../core/errors.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import { clip } from "../screen/cells.ts";
 import { describeJobs } from "../state/jobs.ts";
 import type { Prompt, State } from "../state/state.ts";

@@ -1,8 +1,8 @@
 import type { CheckReport, RunningCheck } from "../../core/check.ts";
-import { checkHeadline, checkSections } from "../../core/describe/check.ts";
-import { gpuRow } from "../../core/describe/device-row.ts";
-import { formatTime } from "../../core/describe/facts.ts";
 import { formatWhole } from "../../core/units.ts";
+import { checkHeadline, checkSections } from "../../text/check.ts";
+import { gpuRow } from "../../text/device-row.ts";
+import { formatTime } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
 import { BLANK, factLines, type PageContent, paragraph } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";

@@ -1,5 +1,5 @@
-import { describePair, unpairedFacts } from "../../core/describe/comparison.ts";
-import { differences } from "../../core/describe/differences.ts";
+import { differences } from "../../core/differences.ts";
+import { describePair, unpairedFacts } from "../../text/comparison.ts";
 import { BLANK, factLines, heading, type PageContent, paragraph } from "../paint/text.ts";
 import { BOLD, toneStyle } from "../screen/style.ts";
 import type { Page } from "../state/state.ts";

@@ -1,7 +1,7 @@
-import { gpuFacts } from "../../core/describe/gpu.ts";
-import { hostFacts } from "../../core/describe/host.ts";
 import type { FullReport } from "../../core/full-report.ts";
 import { formatElapsed, formatWhole } from "../../core/units.ts";
+import { gpuFacts } from "../../text/gpu.ts";
+import { hostFacts } from "../../text/host.ts";
 import { paintSparkline } from "../charts/sparkline.ts";
 import { coreLines } from "../devices/cores.ts";
 import type { PageContent } from "../paint/text.ts";

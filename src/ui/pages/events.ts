@@ -1,5 +1,5 @@
-import { formatTime, joined } from "../../core/describe/facts.ts";
-import type { MachineEvent } from "../../core/events.ts";
+import type { MachineEvent } from "../../text/events.ts";
+import { formatTime, joined } from "../../text/facts.ts";
 import { paintFrame } from "../paint/frame.ts";
 import { BLANK, factLines, paintHint, paintLines, paragraph } from "../paint/text.ts";
 import { clip } from "../screen/cells.ts";

@@ -1,10 +1,10 @@
-import { jobTitle, orderFacts, resultFacts } from "../../core/describe/result.ts";
-import { describeSweep } from "../../core/describe/sweep.ts";
 import type { QueuedJob, Series } from "../../core/job.ts";
 import { pictureText } from "../../core/picture.ts";
 import type { Result, TimelinePoint } from "../../core/result.ts";
-import { sweepsOf } from "../../core/sweep.ts";
+import { sweepsOf } from "../../core/speed-up.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../../core/units.ts";
+import { jobTitle, orderFacts, resultFacts } from "../../text/result.ts";
+import { describeSweep } from "../../text/speed-up.ts";
 import { distributionLines } from "../figures/distribution.ts";
 import { repeatedLines } from "../figures/trend.ts";
 import { plot } from "../paint/plot.ts";

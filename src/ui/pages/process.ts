@@ -1,5 +1,5 @@
-import { facts } from "../../core/describe/facts.ts";
 import { formatBytes, formatElapsed, formatWhole, UNKNOWN } from "../../core/units.ts";
+import { facts } from "../../text/facts.ts";
 import type { PageContent } from "../paint/text.ts";
 import { factLines, paragraph } from "../paint/text.ts";
 import { allProcesses } from "../processes/model.ts";

@@ -1,4 +1,4 @@
-import type { Fact } from "../../core/describe/facts.ts";
+import type { Fact } from "../../text/facts.ts";
 import { clip, wrap } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";
 import { BOLD, DIM, PLAIN, type Style, toneStyle } from "../screen/style.ts";

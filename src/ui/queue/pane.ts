@@ -1,9 +1,9 @@
-import { activity } from "../../core/describe/queued.ts";
-import { jobTitle, outcome, STATUS_TONE } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import type { QueuedJob } from "../../core/job.ts";
 import type { Result, Status } from "../../core/result.ts";
 import { formatElapsed } from "../../core/units.ts";
+import { activity } from "../../text/queued.ts";
+import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
 import { bar } from "../paint/bar.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";

@@ -1,6 +1,6 @@
 // How text maps to terminal cells.
 import stringWidth from "string-width";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 
 /** ASCII, Latin-1 signs, and the arrows, lines, blocks and dots that we draw with: each one cell wide. */
 const NARROW = /^[ -~°±µ·×…‹›←-↓─-◀✓✗⠀-⣿]*$/;

@@ -1,6 +1,6 @@
 // A cell's style is one byte: a colour in the low three bits, and attributes above it. Only the terminal's own eight
 // colours are used, on its own background, so every theme, light or dark, stays readable.
-import type { Tone } from "../../core/describe/facts.ts";
+import type { Tone } from "../../text/facts.ts";
 
 export type Style = number;
 

@@ -1,6 +1,6 @@
 import { Text } from "ink";
 import type { ReactNode } from "react";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import type { Line } from "./grid.ts";
 import { PLAIN, transition } from "./style.ts";
 

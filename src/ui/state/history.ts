@@ -1,5 +1,5 @@
-import { cpuPercent, hostMemory, percentOf } from "../../core/describe/device-row.ts";
 import type { Snapshot } from "../../core/reading.ts";
+import { cpuPercent, hostMemory, percentOf } from "../../text/device-row.ts";
 
 /** Two readings to a cell: enough for a chart 512 columns wide. */
 export const HISTORY_LENGTH = 1024;

@@ -1,6 +1,4 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { checkHeadline } from "../../core/describe/check.ts";
-import { jobTitle } from "../../core/describe/result.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { parseFilter } from "../../core/filter.ts";
@@ -8,7 +6,9 @@ import { isMeasuring, type Job } from "../../core/job.ts";
 import { runKey } from "../../core/pairing.ts";
 import type { RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
+import { checkHeadline } from "../../text/check.ts";
+import { jobTitle } from "../../text/result.ts";
 import type { Runs } from "../services.ts";
 import type { Store } from "./store.ts";
 

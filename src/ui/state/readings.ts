@@ -1,5 +1,5 @@
-import { EventWatch, type MachineEvent } from "../../core/events.ts";
 import type { Snapshot } from "../../core/reading.ts";
+import { EventWatch, type MachineEvent } from "../../text/events.ts";
 import { History } from "./history.ts";
 import type { Seen } from "./state.ts";
 

@@ -1,12 +1,12 @@
 import type { CheckState } from "../../core/check.ts";
-import type { Tone } from "../../core/describe/facts.ts";
-import type { MachineEvent } from "../../core/events.ts";
 import type { FullReport } from "../../core/full-report.ts";
 import type { QueueState } from "../../core/job.ts";
 import type { Compared } from "../../core/pairing.ts";
 import type { GpuProcess, Snapshot } from "../../core/reading.ts";
 import { NO_OPTIONS, type RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
+import type { MachineEvent } from "../../text/events.ts";
+import type { Tone } from "../../text/facts.ts";
 import type { PickerState } from "../picker/model.ts";
 import type { Surface } from "../screen/grid.ts";
 import type { Remote } from "../services.ts";

@@ -1,5 +1,5 @@
-import type { Tone } from "../../core/describe/facts.ts";
 import { UserError } from "../../core/errors.ts";
+import type { Tone } from "../../text/facts.ts";
 import type { Seen, State } from "./state.ts";
 
 /** A message stays for a moment, and longer the more there is to read. */

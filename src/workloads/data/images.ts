@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import { type HostTensor, repeatToFill, zeros } from "../../graph/host-tensor.ts";
 import { type Format, readFiles, someOf } from "./files.ts";
 

@@ -1,4 +1,4 @@
-import { plural } from "../../core/text.ts";
+import { plural } from "../../core/strings.ts";
 import type { FloatType } from "../../graph/dtype.ts";
 import { type HostTensor, repeatToFill, zeros } from "../../graph/host-tensor.ts";
 import { type Format, readFiles, someOf } from "./files.ts";

@@ -6,7 +6,7 @@ import { byteCount, type Graph, type Tensor } from "../../graph/tensor.ts";
 import { crossEntropy } from "../../graph/training.ts";
 import { parameterCount, weightsOf } from "../../graph/weights.ts";
 import { dtypeOf, dtypeParam, length } from "../common-params.ts";
-import { defaultMatmulType } from "../matmul.ts";
+import { defaultMatmulType } from "../kernels/matmul.ts";
 import type { Outline, Workload } from "../workload.ts";
 import { distinctItems } from "./batch.ts";
 import { outputsOf, prepareInference } from "./inference.ts";

@@ -1,7 +1,7 @@
 // A model's dynamic axes as parameters, with the sizes that such models are usually run at.
 import type { Params } from "../../core/job.ts";
 import { numberParam, type Param } from "../../core/params.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import { MAX_ELEMENTS } from "../../graph/tensor.ts";
 import type { Input } from "./inputs.ts";
 import type { Model } from "./read.ts";

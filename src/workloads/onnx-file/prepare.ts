@@ -1,9 +1,9 @@
-import { describeInputs } from "../../core/describe/model-file.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import type { ModelReport } from "../../core/result.ts";
 import type { Comparison } from "../../core/step.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import type { ModelRuntime, ModelTensors } from "../../graph/model-file.ts";
+import { describeInputs } from "../../text/model-file.ts";
 import type { Context, Prepared } from "../workload.ts";
 import type { Axes } from "./axes.ts";
 import { countFlops, uncountable } from "./flops.ts";

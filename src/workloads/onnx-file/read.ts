@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { closeSync, openSync, statSync } from "node:fs";
 import { codeOf, UserError } from "../../core/errors.ts";
 import type { ModelFile } from "../../core/job.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import { formatBytes, GIB } from "../../core/units.ts";
 import { BadModel } from "./bad-model.ts";
 import { type Input, inputsOf } from "./inputs.ts";

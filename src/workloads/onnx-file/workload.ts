@@ -1,7 +1,7 @@
 // A user's ONNX file as a workload.
 import { basename } from "node:path";
 import { numberParam } from "../../core/params.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../core/strings.ts";
 import { ELEMENT_ARRAYS } from "../../graph/model-file.ts";
 import { elementCount } from "../../graph/tensor.ts";
 import type { Workload } from "../workload.ts";

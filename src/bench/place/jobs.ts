@@ -1,0 +1,108 @@
+// Turns a request into jobs. Every mistake is found here, before anything is queued.
+import { gpuDevice } from "../../core/device.ts";
+import { UserError } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+import type { Device, Job } from "../../core/job.ts";
+import { AUTO, withDefaults, withoutImplied } from "../../core/params.ts";
+import type { Snapshot } from "../../core/reading.ts";
+import type { RunRequest } from "../../core/request.ts";
+import type { Engine } from "../../engines/engine.ts";
+import { findEngine } from "../../engines/list.ts";
+import { findTarget } from "../../workloads/targets.ts";
+import { carriedEnv } from "../job/environment.ts";
+import { requireDataTaken, validateData, withAbsoluteData } from "./data.ts";
+import { findDevices } from "./devices.ts";
+import { requireRoom } from "./memory-fit.ts";
+import { withPeers } from "./peers.ts";
+import type { Placement, Site, Task } from "./place.ts";
+import { NO_PREFERENCE, type Preference, place } from "./preference.ts";
+import { makeProber } from "./probe.ts";
+import { withSharedDefaults } from "./shared-defaults.ts";
+import { MAX_JOBS, requireKnownNames, sweep, tooMany } from "./sweep.ts";
+
+/** Null stands for `auto`. */
+interface Pair {
+  device: Device | null;
+  engine: Engine | null;
+}
+
+export function siteOf(snapshot: Snapshot): Site {
+  return {
+    snapshot,
+    env: process.env,
+    probe: makeProber(snapshot.gpus.filter(({ status }) => status !== "lost").map(gpuDevice)),
+  };
+}
+
+/** The part of a request that can be checked without looking at the machine. */
+export function tasksOf(request: RunRequest): Task[] {
+  const workloads = request.targets.map(findTarget);
+  requireKnownNames(workloads, request.set);
+  if (request.options.data !== null) requireDataTaken(workloads);
+  for (const name of request.engines) if (name !== "auto") findEngine(name);
+  const { quick } = request.options;
+  return workloads.flatMap((workload) => sweep(workload, request.set).map((given) => ({ workload, given, quick })));
+}
+
+/** Every device with every engine. A pair that makes no sense is left out when both its halves have a better use. */
+function pairsOf(request: RunRequest, snapshot: Snapshot): Pair[] {
+  const named = request.devices.flatMap((name) => (name === "auto" ? [null] : findDevices(name, snapshot)));
+  const devices = [...new Map(named.map((device) => [device?.id, device])).values()];
+  const engines = [...new Set(request.engines)].map((name) => (name === "auto" ? null : findEngine(name)));
+  if (request.together && engines.length > 1)
+    throw new UserError("--together runs one engine on several devices. Give one --engine.");
+  const all = engines.flatMap((engine) => devices.map((device) => ({ device, engine })));
+  const sensible = all.filter(({ device, engine }) => !device || !engine || engine.suits(device));
+  const used = (pair: Pair, half: keyof Pair): boolean => sensible.some((other) => other[half] === pair[half]);
+  return all.filter((pair) => sensible.includes(pair) || !used(pair, "device") || !used(pair, "engine"));
+}
+
+export function jobFor(
+  task: Task,
+  placement: Placement,
+  request: Pick<RunRequest, "tag" | "options">,
+  site: Site,
+): Omit<Job, "group"> {
+  const { workload, given, quick } = task;
+  const setting = { device: placement.device, engine: placement.engine, quick };
+  requireRoom(workload, given, setting, site.snapshot);
+  const values = withDefaults(workload.params, given, setting);
+  const params = withoutImplied(workload.params, values, setting);
+  const needsPeers = placement.skipReason === null && workload.outline(values).demand.ability === "peer-copy";
+  return {
+    id: newId(),
+    workload: workload.name,
+    ...(workload.file && { file: workload.file }),
+    params: { ...params, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value === AUTO)) },
+    tag: request.tag,
+    ...placement,
+    options: request.options,
+    queuedAt: new Date().toISOString(),
+    env: carriedEnv(site.env),
+    ...(needsPeers && withPeers(placement.device, params, site)),
+  };
+}
+
+export async function planJobs(asked: RunRequest, site: Site, saved: Preference = NO_PREFERENCE): Promise<Job[]> {
+  const request = withAbsoluteData(asked);
+  const tasks = tasksOf(request);
+  const pairs = pairsOf(request, site.snapshot);
+  if (tasks.length * pairs.length > MAX_JOBS) throw tooMany(tasks.length * pairs.length);
+  const jobs: Job[] = [];
+  for (const task of tasks) {
+    const oneEngine = new Set(pairs.map(({ engine }) => engine)).size === 1;
+    const group = (request.together || (task.workload.together && oneEngine)) && pairs.length > 1 ? newId() : null;
+    const placeAll = async (which: Task): Promise<Placement[]> => {
+      const placements: Placement[] = [];
+      for (const { device, engine } of pairs) placements.push(await place(device, engine, which, site, saved));
+      return placements;
+    };
+    const placed = await placeAll(task);
+    const alike = withSharedDefaults(task, placed);
+    for (const placement of alike === task ? placed : await placeAll(alike))
+      jobs.push({ ...jobFor(alike, placement, request, site), group });
+  }
+  await validateData(jobs);
+  const sweepId = new Set(jobs.map(({ device }) => device.kind === "cpu")).size > 1 ? newId() : null;
+  return sweepId ? jobs.map((job) => ({ ...job, sweep: sweepId })) : jobs;
+}

@@ -1,0 +1,147 @@
+// What the machine did while one job ran.
+import type { Device } from "../core/job.ts";
+import type { Gpu, Snapshot } from "../core/reading.ts";
+import type { Result, TimelinePoint } from "../core/result.ts";
+import { plural } from "../core/strings.ts";
+import { explainThrottles } from "../core/throttle.ts";
+import { energyOver, timeMean } from "../measure/energy.ts";
+import type { Account } from "./job/job-process.ts";
+
+/** A longer run keeps every second reading, then every fourth, and so on. */
+const MAX_READINGS = 1200;
+
+interface Reading extends TimelinePoint {
+  energyJoules: number | null;
+  powerLimitWatts: number | null;
+  pcie: Gpu["pcie"];
+}
+
+type Watched = Pick<Result, "energy" | "telemetry" | "warnings"> & {
+  gpuMemory: Pick<Result["memory"], "peakGpuBytes" | "gpuScope">;
+  timeline: TimelinePoint[];
+};
+
+function largest(values: (number | null | undefined)[]): number | null {
+  const known = values.filter((value) => typeof value === "number");
+  return known.length === 0 ? null : Math.max(...known);
+}
+
+function summarize(readings: Reading[], throttleReasons: string[] | null): Result["telemetry"] {
+  if (readings.length === 0) return null;
+  const link = (field: "generation" | "maxGeneration" | "width" | "maxWidth"): number | null =>
+    largest(readings.map(({ pcie }) => pcie?.[field]));
+  return {
+    readings: readings.length,
+    meanCpuPercent: timeMean(readings, (reading) => reading.cpuPercent),
+    meanGpuPercent: timeMean(readings, (reading) => reading.gpuPercent),
+    meanClockMhz: timeMean(readings, (reading) => reading.clockMhz),
+    maxTemperatureCelsius: largest(readings.map((reading) => reading.temperatureCelsius)),
+    maxPowerWatts: largest(readings.map((reading) => reading.powerWatts)),
+    powerLimitWatts: readings.at(-1)?.powerLimitWatts ?? null,
+    throttleReasons,
+    pcie: readings.some(({ pcie }) => pcie)
+      ? {
+          generation: link("generation"),
+          maxGeneration: link("maxGeneration"),
+          width: link("width"),
+          maxWidth: link("maxWidth"),
+        }
+      : null,
+  };
+}
+
+export class RunWatch {
+  private readonly device: Device;
+  private readonly account: Account;
+  private readings: Reading[] = [];
+  private seen = 0;
+  private stride = 1;
+  private idleBytes: number | null = null;
+  private peakOwnBytes: number | null = null;
+  private peakDeviceBytes: number | null = null;
+  private throttleReasons: Set<string> | null = null;
+  /** Unknown until the driver has listed its processes. */
+  private otherProcesses: number | undefined;
+
+  /** `before` is a reading from before the job had put anything on the device, when there is one. */
+  constructor(device: Device, account: Account, before: Snapshot | null) {
+    this.device = device;
+    this.account = account;
+    this.idleBytes = (before && this.gpuIn(before)?.memoryUsedBytes) ?? null;
+  }
+
+  gpuIn(snapshot: Snapshot): Gpu | undefined {
+    return snapshot.gpus.find((gpu) => gpu.id === this.device.id);
+  }
+
+  add(snapshot: Snapshot): void {
+    if (snapshot.stale || snapshot.time === null) return;
+    const found = this.gpuIn(snapshot);
+    const gpu = found?.status === "ok" ? found : undefined;
+    if (gpu) this.note(gpu);
+    if (this.seen++ % this.stride !== 0) return;
+    const { cpu, memory } = snapshot.host;
+    this.readings.push({
+      atSeconds: (Date.parse(snapshot.time) - this.account.startedAtMs) / 1000,
+      cpuPercent: cpu.limitUtilizationPercent ?? cpu.utilizationPercent,
+      hostMemoryBytes: memory.limitUsedBytes ?? memory.usedBytes,
+      gpuPercent: gpu?.utilizationPercent ?? null,
+      gpuMemoryBytes: gpu?.memoryUsedBytes ?? null,
+      powerWatts: gpu?.powerWatts ?? null,
+      temperatureCelsius: gpu?.temperatureCelsius ?? null,
+      clockMhz: gpu?.clockMhz ?? null,
+      throttleReasons: gpu?.throttleReasons ?? null,
+      energyJoules: gpu?.energyJoules ?? null,
+      powerLimitWatts: gpu?.powerLimitWatts ?? null,
+      pcie: gpu?.pcie ?? null,
+    });
+    if (this.readings.length < MAX_READINGS) return;
+    this.readings = this.readings.filter((_, position) => position % 2 === 0);
+    this.stride *= 2;
+  }
+
+  /** What must not be lost when readings are thinned. */
+  private note(gpu: Gpu): void {
+    const computing = this.account.helper?.pid ?? this.account.pid;
+    const own = gpu.processes?.find(({ pid, foreign }) => pid === computing && !foreign);
+    this.peakOwnBytes = largest([this.peakOwnBytes, own?.memoryBytes]);
+    this.peakDeviceBytes = largest([this.peakDeviceBytes, gpu.memoryUsedBytes]);
+    if (this.account.measuredFromMs === null || this.account.measuredToMs !== null) return;
+    if (gpu.throttleReasons) this.throttleReasons = new Set([...(this.throttleReasons ?? []), ...gpu.throttleReasons]);
+    if (!gpu.processes) return;
+    const others = gpu.processes.filter((each) => each !== own && each.kind !== "graphics");
+    // In a container the driver lists us under the host's PID, so one process that is not from here is taken to be us.
+    const disguised = !own && others.some((each) => each.foreign || each.startTicks === null);
+    this.otherProcesses = Math.max(this.otherProcesses ?? 0, others.length - Number(disguised));
+  }
+
+  private gpuMemory(): Watched["gpuMemory"] {
+    if (this.peakOwnBytes !== null) return { peakGpuBytes: this.peakOwnBytes, gpuScope: "process" };
+    const rise = this.peakDeviceBytes === null || this.idleBytes === null ? 0 : this.peakDeviceBytes - this.idleBytes;
+    // No rise means that the readings missed the job, not that it used nothing.
+    return rise > 0 ? { peakGpuBytes: rise, gpuScope: "device" } : { peakGpuBytes: null, gpuScope: null };
+  }
+
+  conclude(): Watched {
+    const { startedAtMs, measuredFromMs, measuredToMs } = this.account;
+    const from = ((measuredFromMs ?? Number.POSITIVE_INFINITY) - startedAtMs) / 1000;
+    const to = ((measuredToMs ?? Date.now()) - startedAtMs) / 1000;
+    const measured = this.readings.filter(({ atSeconds }) => atSeconds >= from && atSeconds <= to);
+    const reasons = this.throttleReasons && [...this.throttleReasons];
+    const [throttle] = explainThrottles(reasons).filter(({ severity }) => severity === "fault");
+    const warnings = throttle ? [`The GPU was held back while it ran (${throttle.words}). ${throttle.advice}`] : [];
+    if (this.otherProcesses) {
+      warnings.push(
+        `${plural(this.otherProcesses, "other process", "other processes")} had the GPU too, so the figure may be low.`,
+      );
+    }
+    const telemetry = summarize(measured, reasons);
+    return {
+      energy: energyOver(measured, to - from),
+      telemetry: telemetry && { ...telemetry, otherProcesses: this.otherProcesses },
+      warnings,
+      gpuMemory: this.gpuMemory(),
+      timeline: this.readings,
+    };
+  }
+}

@@ -1,0 +1,61 @@
+// check, on other machines.
+
+import { mergeChecks } from "../../check/fleet.ts";
+import type { CheckReport, CheckRequest } from "../../core/check.ts";
+import { EXIT_FOR } from "../../core/check-status.ts";
+import { EXIT, UserError } from "../../core/errors.ts";
+import type { Answer } from "../../remote/ssh/protocol.ts";
+import { checkHeadline } from "../../text/check.ts";
+import { type CheckFlags, checkRequestFrom } from "../check-flags.ts";
+import { pausedLine } from "../job-progress.ts";
+import { printCheck, printFleetCheck } from "../print-check.ts";
+import { requireWritable } from "../settings.ts";
+import { Follower, interruption } from "./follower.ts";
+import { conclude, type Fleet, hostsOf, onEach } from "./outcomes.ts";
+
+interface Checked {
+  report: CheckReport;
+  limits: Answer<"siblingLimits"> | null;
+}
+
+/** With no request, it follows the host's latest check. */
+async function checkOn(follower: Follower, request: CheckRequest | null, interrupt: AbortSignal): Promise<Checked> {
+  const id = request ? await follower.begin("startCheck", request) : (await follower.begin("readCheck", null))?.id;
+  if (!id) throw new UserError("No check has been run there. Leave out --last to run one.", EXIT.nothingRan);
+  const limits = request?.rulesPath === undefined ? null : await follower.call("siblingLimits", request.rulesPath);
+  for (;;) {
+    const state = await follower.call("readCheck", id);
+    if (!state) throw new UserError(`Check ${id} is gone. Was the state directory removed?`, EXIT.failed);
+    if (state.status === "finished") return { report: state.report, limits };
+    const { left, crash } = await follower.call("progress", state.jobIds);
+    if (interrupt.aborted && !request) throw new UserError("Its check goes on.", EXIT.interrupted);
+    if (interrupt.aborted) await follower.call("stop", left);
+    else if (crash) throw new UserError(pausedLine("The check is paused", crash, follower.host), EXIT.failed);
+    await follower.pause({ key: state.activity, text: checkHeadline(state).text });
+  }
+}
+
+export async function check(fleet: Fleet, flags: CheckFlags): Promise<number> {
+  const { settings, output } = fleet;
+  if (Object.keys(flags).some((name) => /^(slurm|partition|nodelist)/.test(name)))
+    throw new UserError("Slurm's options and --host both choose the machines. Give one of them.");
+  const request = checkRequestFrom(flags);
+  if (request) requireWritable(settings);
+  const interrupt = interruption();
+  const outcomes = await onEach(fleet, async (host) => {
+    const follower = new Follower(fleet, host, interrupt);
+    const value = await checkOn(follower, request, interrupt).finally(() => follower.close());
+    return { value, exitStatus: EXIT_FOR[value.report.verdict] };
+  });
+  const merged = mergeChecks(
+    outcomes.map(({ host, value, problem }) => ({ host, report: value?.report ?? null, problem })),
+    outcomes.flatMap(({ value }) => value?.limits ?? [])[0],
+  );
+  const hosts = hostsOf(outcomes).map((outcome, at) => ({ ...outcome, ...merged.hosts[at] }));
+  const only = outcomes.length === 1 ? outcomes[0]?.value?.report : undefined;
+  if (settings.json) output.json({ ...only, ...merged, hosts });
+  else if (only) printCheck(output, only);
+  else if (outcomes.length > 1) printFleetCheck(output, merged);
+  const status = conclude(fleet, outcomes);
+  return interrupt.aborted ? EXIT.interrupted : status === EXIT.badInput ? status : EXIT_FOR[merged.verdict];
+}

@@ -1,0 +1,70 @@
+// What each command does when it is given hosts.
+import type { Command } from "commander";
+import { UserError } from "../../core/errors.ts";
+import { hostsFrom } from "../../remote/ssh/hosts.ts";
+import { Output } from "../output.ts";
+import { type GlobalFlags, requireWritable, settingsFrom } from "../settings.ts";
+import { conclude, type Fleet, hostsOf, onEach } from "./outcomes.ts";
+
+function withoutHosts(words: readonly string[]): string[] {
+  const kept: string[] = [];
+  for (let at = 0; at < words.length; at++) {
+    const word = words[at] as string;
+    if (word === "--") return [...kept, ...words.slice(at)];
+    if (word === "--host" || word === "--hosts-file") at++;
+    else if (!/^--(host|hosts-file)=/.test(word)) kept.push(word);
+  }
+  return kept;
+}
+
+function fleetOf(flags: GlobalFlags): Fleet {
+  if (flags.replay !== undefined) throw new UserError("--replay reads a file and --host a machine. Give one of them.");
+  const hosts = hostsFrom(flags.host ?? [], flags.hostsFile ?? []);
+  // Paths are the far side's, and are checked there.
+  const { stateDir, sysroot, python, ...local } = flags;
+  const settings = settingsFrom(local, process.env);
+  const given = { "state-dir": stateDir, sysroot, python, interval: `${settings.sampler.intervalMs}ms` };
+  const options = Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+  if (settings.readonly) options.push("--readonly");
+  return { hosts, settings, output: new Output(settings), options, words: withoutHosts(process.argv.slice(2)) };
+}
+
+async function setup(fleet: Fleet, { tarball, ...others }: { tarball?: string }): Promise<number> {
+  if (Object.keys(others).length > 0)
+    throw new UserError("With --host, setup only copies the program. Choose a host's defaults by running setup there.");
+  requireWritable(fleet.settings);
+  const { install, sourceOf } = await import("../../remote/ssh/install.ts");
+  const source = sourceOf(tarball);
+  const outcomes = await onEach(fleet, async (host) => {
+    const said = await install(host, source);
+    if (!fleet.settings.json) fleet.output.line(`${host}: ${said}`);
+    return { value: null };
+  });
+  if (fleet.settings.json) fleet.output.json({ hosts: hostsOf(outcomes) });
+  return conclude(fleet, outcomes);
+}
+
+const nameOf = ({ parent }: Command, own: string): string =>
+  parent ? `${nameOf(parent, parent.name())} ${own}`.trim() : "";
+
+/** Resolves to the exit status. */
+export async function onHosts(command: Command): Promise<number> {
+  const fleet = fleetOf(command.optsWithGlobals<GlobalFlags>());
+  const name = nameOf(command, command.name());
+  const flags = command.opts();
+  const [unknown] = command.commands.length > 0 ? command.args : [];
+  if (unknown !== undefined) throw new UserError(`There is no command "${unknown}". See --help.`);
+  if (name === "") return (await import("./tui.ts")).tui(fleet);
+  if (name === "snapshot") return (await import("./readings.ts")).snapshot(fleet);
+  if (name === "stream") return (await import("./readings.ts")).stream(fleet, flags);
+  if (name === "check") return (await import("./check.ts")).check(fleet, flags);
+  if (name === "setup") return setup(fleet, flags);
+  if (flags.png !== undefined) throw new UserError("--png does not work with --host. Run it on that machine.");
+  const starts = name === "run" || name === "history rerun";
+  if (starts && !flags.detach) return (await import("./run.ts")).run(fleet);
+  if (starts || /^(queue|history|show)\b/.test(name))
+    return (await import("./forward.ts")).forward(fleet, command.args);
+  throw new UserError(
+    `\`${name}\` works only on this machine, so nothing was done. Leave out --host, or run it there with ssh.`,
+  );
+}

@@ -1,0 +1,143 @@
+// Wires the screen to another machine. The screen never waits for the link: it reads what the host last sent.
+import { UserError } from "../../core/errors.ts";
+import { passes, type ResultFilter } from "../../core/filter.ts";
+import type { FullReport } from "../../core/full-report.ts";
+import type { Gpu, Snapshot } from "../../core/reading.ts";
+import type { Link } from "../../remote/ssh/link.ts";
+import type { Answer, Call, Latest, Work } from "../../remote/ssh/protocol.ts";
+import { stayLinked, turnOf } from "../../remote/ssh/reconnect.ts";
+import type { Remote, RemoteListener, Runs } from "../../ui/services.ts";
+import { catalog } from "../live-services.ts";
+import type { Fleet } from "./outcomes.ts";
+
+const KEPT_SEARCHES = 8;
+const NO_SIGNALS = "That process is on another machine. Log in there to send it a signal.";
+
+export class RemoteServices implements Remote {
+  readonly kind = "live";
+  readonly name: string;
+  readonly intervalMs: number;
+  readonly readonly: boolean;
+  trouble: string | null = "Connecting…";
+  absence: string | null = null;
+  listener: RemoteListener = { changed: () => {}, failed: () => {} };
+  private readonly options: string[];
+  private readonly position: number;
+  private link: Link | null = null;
+  private work: Work = { queue: { jobs: [], pauseReason: null }, check: null };
+  private latest: Latest = { results: [], problems: [] };
+  private fresh = false;
+  private wantsResults = false;
+  private readonly searches = new Map<string, Answer<"find">>();
+
+  readonly runs: Runs = {
+    look: () => this.work.queue,
+    check: () => this.work.check,
+    results: () => {
+      const { fresh } = this;
+      this.fresh = false;
+      return fresh ? this.latest : null;
+    },
+    find: (filter, limit) => this.find(filter, limit),
+    catalog() {
+      const { workloads, engines } = catalog();
+      // A model's path is the host's, so a file of that name here says nothing of it.
+      return { engines, workloads: workloads.map((each) => (each.paramsOf ? { ...each, paramsOf: () => [] } : each)) };
+    },
+    plan: (request) => this.call("plan", request),
+    startCheck: async () => void (await this.call("startCheck", {})),
+    submit: async (jobs) => void (await this.call("submit", jobs)),
+    stop: async (ids) => void (await this.call("stop", ids)),
+    delete: (id) => void this.call("delete", id).catch(this.listener.failed),
+    move: (id, places) => void this.call("move", id, places).catch(this.listener.failed),
+    pause: () => void this.call("pause").catch(this.listener.failed),
+    resume: () => void this.call("resume").catch(this.listener.failed),
+  };
+
+  constructor({ settings, options }: Fleet, name: string, position: number) {
+    this.name = name;
+    this.position = position;
+    this.options = options;
+    this.intervalMs = settings.sampler.intervalMs;
+    this.readonly = settings.readonly;
+  }
+
+  watch(onSnapshot: (snapshot: Snapshot) => void): void {
+    const onUp = (link: Link): void => {
+      this.link = link;
+      this.absence = link.absence;
+      link.listener = {
+        reading: (snapshot) => {
+          this.trouble = null;
+          onSnapshot(snapshot);
+        },
+        work: (work) => {
+          this.work = work;
+          this.listener.changed();
+        },
+        results: (latest) => {
+          this.latest = latest;
+          this.searches.clear();
+          this.refresh();
+        },
+      };
+      link.watchReadings(this.intervalMs);
+      if (link.absence) return;
+      link.subscribe("watchWork");
+      if (this.wantsResults) link.subscribe("watchResults");
+    };
+    const onDown = (why: string): boolean => {
+      [this.link, this.trouble] = [null, why];
+      this.searches.clear();
+      this.listener.changed();
+      return true;
+    };
+    void turnOf(this.position).then(() => stayLinked(this.name, this.options, onUp, onDown));
+  }
+
+  firstSelection(): { id?: string } {
+    return {};
+  }
+
+  watchResults(): void {
+    if (!this.wantsResults && !this.absence) this.link?.subscribe("watchResults");
+    this.wantsResults = true;
+  }
+
+  fullReport(gpu: Gpu): Promise<FullReport> {
+    return this.call("fullReport", gpu).catch((error: Error) => ({ problem: error.message }));
+  }
+
+  signalRefusal(): string {
+    return NO_SIGNALS;
+  }
+
+  signal(): never {
+    throw new UserError(NO_SIGNALS);
+  }
+
+  private async call<Name extends Call>(name: Name, ...args: unknown[]): Promise<Answer<Name>> {
+    if (!this.link) throw new UserError(this.trouble ?? "There is no link.");
+    return this.link.call(name, ...args);
+  }
+
+  private refresh(): void {
+    this.fresh = true;
+    this.listener.changed();
+  }
+
+  /** Until the host answers, only its latest results are searched. */
+  private find(filter: ResultFilter, limit: number): Answer<"find"> {
+    const key = JSON.stringify([filter, limit]);
+    const found = this.searches.get(key);
+    if (found) return found;
+    if (this.searches.size >= KEPT_SEARCHES) this.searches.clear();
+    const meanwhile = { results: this.latest.results.filter((result) => passes(result, filter)), older: 0 };
+    this.searches.set(key, meanwhile);
+    this.call("find", filter, limit, []).then((answer) => {
+      this.searches.set(key, answer);
+      this.refresh();
+    }, this.listener.failed);
+    return meanwhile;
+  }
+}

@@ -1,0 +1,100 @@
+// run, on other machines: each queues its jobs, and they are followed from here.
+
+import { EXIT, UserError } from "../../core/errors.ts";
+import type { Result } from "../../core/result.ts";
+import { sweepsOf } from "../../core/speed-up.ts";
+import { plural } from "../../core/strings.ts";
+import { validated } from "../../remote/ssh/link.ts";
+import { exitStatusOf } from "../follow.ts";
+import { noResult, pausedLine } from "../job-progress.ts";
+import { printResult, printSweep } from "../print-run.ts";
+import { type RunSummary, statusCounts, summaryLine } from "../run-summary.ts";
+import { requireWritable } from "../settings.ts";
+import { Follower, interruption } from "./follower.ts";
+import { documentSchema } from "./forward.ts";
+import { conclude, type Done, type Fleet, onEach, relay } from "./outcomes.ts";
+
+type Changes = Pick<RunSummary, "memoryChangeBytes" | "diskChangeBytes">;
+const UNKNOWN_CHANGES: Changes = { memoryChangeBytes: null, diskChangeBytes: null };
+
+const summaryOf = (results: readonly Result[], changes: Changes): RunSummary => ({
+  runs: results.length,
+  statuses: statusCounts(results),
+  wallSeconds: process.uptime(),
+  ...changes,
+});
+
+async function queueJobs(fleet: Fleet, host: string, follower: Follower): Promise<string[]> {
+  const end = fleet.words.includes("--") ? fleet.words.indexOf("--") : fleet.words.length;
+  const { status, stdout, stderr } = await follower.begin(
+    "command",
+    fleet.words.toSpliced(end, 0, "--detach", "--json", "--quiet"),
+  );
+  const problem = relay(fleet, host, stderr);
+  if (problem || !stdout) throw new UserError(problem ?? "It queued nothing.", status || EXIT.failed);
+  return (validated(documentSchema, stdout).jobs ?? []).map(({ id }) => id);
+}
+
+async function runOn(
+  fleet: Fleet,
+  host: string,
+  interrupt: AbortSignal,
+): Promise<Done<{ results: Result[]; changes: Changes }>> {
+  const follower = new Follower(fleet, host, interrupt);
+  const finished = new Map<string, Result>();
+  let ids: string[] = [];
+  const results = (): Result[] => ids.flatMap((id) => finished.get(id) ?? []);
+  try {
+    ids = await queueJobs(fleet, host, follower);
+    for (;;) {
+      const { left, doing, crash } = await follower.call("progress", ids);
+      const unfinished = new Set(left);
+      if (interrupt.aborted && left.length > 0) await follower.call("stop", left);
+      for (const id of ids.filter((each) => !finished.has(each) && !unfinished.has(each))) {
+        const result = await follower.call("result", id);
+        if (!result) throw noResult(id);
+        finished.set(id, result);
+        if (!fleet.settings.json) printResult(fleet.output, result, host);
+      }
+      if (left.length === 0) break;
+      if (crash && !interrupt.aborted)
+        throw new UserError(pausedLine(`${plural(left.length, "job")} did not run`, crash, host), EXIT.failed);
+      await follower.pause(doing);
+    }
+    const changes = await follower.call("changes");
+    const value = { results: results(), changes: follower.reconnected ? UNKNOWN_CHANGES : changes };
+    return { value, exitStatus: exitStatusOf(value.results) };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return {
+      value: { results: results(), changes: UNKNOWN_CHANGES },
+      exitStatus: error.exitStatus,
+      problem: error.message,
+    };
+  } finally {
+    follower.close();
+  }
+}
+
+export async function run(fleet: Fleet): Promise<number> {
+  const { settings, output } = fleet;
+  requireWritable(settings);
+  const interrupt = interruption();
+  const outcomes = await onEach(fleet, (host) => runOn(fleet, host, interrupt));
+  const results = outcomes.flatMap(({ host, value }) => value?.results.map((each) => ({ ...each, host })) ?? []);
+  const sweeps = outcomes.flatMap(({ host, value }) =>
+    sweepsOf(value?.results ?? []).map((each) => ({ ...each, host })),
+  );
+  const hosts = outcomes.map(({ value, ...outcome }) => ({
+    ...outcome,
+    summary: summaryOf(value?.results ?? [], value?.changes ?? UNKNOWN_CHANGES),
+  }));
+  const summary = (hosts.length === 1 && hosts[0]?.summary) || summaryOf(results, UNKNOWN_CHANGES);
+  if (settings.json) output.json({ results, sweeps, summary, hosts });
+  else {
+    for (const sweep of sweeps) printSweep(output, sweep, sweep.host);
+    for (const each of hosts) if (each.summary.runs > 0) output.line(`${each.host}: ${summaryLine(each.summary)}`);
+  }
+  const status = conclude(fleet, outcomes);
+  return interrupt.aborted ? EXIT.interrupted : status;
+}

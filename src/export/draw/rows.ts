@@ -1,0 +1,96 @@
+// Charts with a row for each run.
+import type { Result } from "../../core/result.ts";
+import { formatNumber, formatSeconds } from "../../core/units.ts";
+import { MOST, runnerLabel, type SpeedBar } from "../../text/speed-charts.ts";
+import { runTitle } from "../words.ts";
+import {
+  COLORS,
+  clipped,
+  type Figure,
+  heading,
+  INK,
+  MUTED,
+  paragraph,
+  ROW,
+  rule,
+  stacked,
+  text,
+  textWidth,
+  WIDTH,
+} from "./figure.ts";
+import { type LogAxis, logAxis } from "./log-axis.ts";
+import { type Content, markup } from "./markup.ts";
+
+const MOST_NAME_WIDTH = 270;
+const FIGURE_WIDTH = 76;
+
+interface Row {
+  title: string;
+  label: string;
+  figure: string;
+  draw(axis: LogAxis, middle: number): Content;
+}
+
+function rowsFigure(rows: readonly Row[], values: readonly number[], tickLabel: (value: number) => string): Figure {
+  const widest = (part: "title" | "label"): number =>
+    Math.min(MOST_NAME_WIDTH, Math.max(...rows.map((row) => textWidth(row[part]))));
+  const labelX = widest("title") + 12;
+  const left = labelX + widest("label") + FIGURE_WIDTH + 12;
+  const axis = logAxis(values, [left, WIDTH - 28]);
+  const bottom = rows.length * ROW + 8;
+  const crowded = axis.ticks.length * 55 > WIDTH - left;
+  const body = [
+    axis.ticks.map((tick, at) => [
+      rule(axis.at(tick), 4, axis.at(tick), bottom),
+      !(crowded && at % 2 === 1) &&
+        text(axis.at(tick), bottom + 15, tickLabel(tick), { anchor: "middle", color: MUTED }),
+    ]),
+    rows.map(({ title, label, figure, draw }, at) => {
+      const middle = 6 + (at + 0.5) * ROW;
+      return [
+        text(0, middle + 4, clipped(title, MOST_NAME_WIDTH)),
+        text(labelX, middle + 4, clipped(label, MOST_NAME_WIDTH), { color: MUTED }),
+        text(left - 12, middle + 4, figure, { anchor: "end" }),
+        draw(axis, middle),
+      ];
+    }),
+  ];
+  return { label: "", width: WIDTH, height: bottom + 24, body };
+}
+
+export function speedUpFigure(bars: readonly SpeedBar[]): Figure {
+  const rows = bars.map(({ title, label, speedUp, device }): Row => {
+    const color = COLORS[speedUp < 1 ? 1 : 0];
+    const draw: Row["draw"] = ({ at }, middle) => [
+      markup`<rect x="${Math.min(at(1), at(speedUp))}" y="${middle - 6}" width="${Math.abs(at(speedUp) - at(1))}" height="12" stroke="${color}" fill="${device.kind === "software" ? "none" : color}"/>`,
+      rule(at(1), middle - ROW / 2, at(1), middle + ROW / 2, INK),
+    ];
+    return { title, label, figure: `${formatNumber(speedUp)}×`, draw };
+  });
+  return stacked([
+    heading("Speed-up over the CPU"),
+    rowsFigure(rows, [1, ...bars.map(({ speedUp }) => speedUp)], (tick) => `${Number(tick.toPrecision(1))}×`),
+    paragraph("Log scale: left of 1× is slower than the CPU. Each is at the largest size that both ran."),
+  ]);
+}
+
+/** For runs that have nothing to be set against. Dots, since a bar on a log axis has no zero to start from. */
+export function stepTimeFigure(results: readonly Result[]): Figure | null {
+  const timed = results.flatMap((result) => {
+    const median = result.seconds?.median ?? 0;
+    return result.status === "ok" && median > 0 ? { result, median } : [];
+  });
+  const shown = timed.slice(-MOST.bars);
+  if (shown.length === 0) return null;
+  const rows = shown.map(
+    ({ result, median }): Row => ({
+      title: runTitle(result),
+      label: runnerLabel(result),
+      figure: formatSeconds(median),
+      draw: ({ at }, middle) => markup`<circle cx="${at(median)}" cy="${middle}" r="5" fill="${COLORS[0]}"/>`,
+    }),
+  );
+  const medians = shown.map(({ median }) => median);
+  const which = shown.length < timed.length ? ` of the latest ${shown.length} runs` : "";
+  return stacked([heading(`Median time for a step${which}, on a log scale`), rowsFigure(rows, medians, formatSeconds)]);
+}

@@ -1,0 +1,27 @@
+import type { CheckReport } from "../core/check.ts";
+import type { Result } from "../core/result.ts";
+
+/** All that an export is made from. */
+export interface Report {
+  /** Oldest first. */
+  results: readonly Result[];
+  /** The latest finished check of a machine that these results are from. */
+  check: CheckReport | null;
+  /** How many older results were asked for, and are more than the format draws. */
+  older: number;
+  anonymous: boolean;
+}
+
+/** Turns a report into bytes, and does nothing else. */
+export interface Format {
+  name: string;
+  extensions: readonly string[];
+  mostResults: number;
+  /** A picture draws the latest of too many results, and says so. Data is complete or refused. */
+  kind: "data" | "picture";
+  /** It has samples and timelines, which are most of a result's size. */
+  detailed?: true;
+  showsCheck?: true;
+  binary?: true;
+  write(report: Report): Uint8Array | Promise<Uint8Array>;
+}

@@ -1,0 +1,35 @@
+import { joined } from "../text/facts.ts";
+import { HOW_TO_CHART, MOST } from "../text/speed-charts.ts";
+import { heading, paragraph, stacked, svgOf } from "./draw/figure.ts";
+import { speedFigures } from "./draw/speed-figures.ts";
+import type { Format, Report } from "./format.ts";
+import { machines, overview } from "./words.ts";
+
+const MARGIN = 24;
+const MOST_MACHINES = 4;
+
+export function chartsSvg(report: Report): string {
+  const { figures, notes } = speedFigures(report.results);
+  const all = machines(report.results);
+  const described = all.slice(0, MOST_MACHINES).map(({ name, facts }) => {
+    const parts = facts.filter(({ label }) => label === "GPUs" || label === "CPU");
+    return joined([name, ...parts.map(({ label, value }) => `${label}: ${value}`)], " · ");
+  });
+  const words = [
+    overview(report),
+    ...described,
+    ...(all.length > MOST_MACHINES ? [`${all.length} machines in all.`] : []),
+  ];
+  const empty = figures.length === 0 ? [`There is no time to chart. Try: ${HOW_TO_CHART}`] : [];
+  const top = stacked([heading("Benchmark report"), ...words.map((each) => paragraph(each))]);
+  const foot = stacked([...empty, ...notes].map((each) => paragraph(each)));
+  return `${svgOf(stacked([top, ...figures, foot], 14), MARGIN).source}\n`;
+}
+
+export const svg: Format = {
+  name: "svg",
+  extensions: [".svg"],
+  kind: "picture",
+  mostResults: MOST.results,
+  write: (report) => Buffer.from(chartsSvg(report)),
+};

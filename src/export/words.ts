@@ -1,0 +1,93 @@
+// What several formats say in the same words. A report travels, so its times are in UTC.
+
+import { grouped } from "../core/pairing.ts";
+import type { Result } from "../core/result.ts";
+import { plural } from "../core/strings.ts";
+import { formatBytes, formatSeconds } from "../core/units.ts";
+import { type Fact, facts, joined, known } from "../text/facts.ts";
+import { jobTitle, outcome } from "../text/result.ts";
+import { runnerLabel, SOFTWARE_NOTE } from "../text/speed-charts.ts";
+import type { Report } from "./format.ts";
+
+export function utcTime(time: string): string | null {
+  const ms = Date.parse(time);
+  return Number.isNaN(ms) ? null : new Date(ms).toISOString();
+}
+
+export function shortTime(time: string): string {
+  return utcTime(time)?.slice(0, 19).replace("T", " ") ?? "unknown";
+}
+
+export const runTitle = (result: Result): string => jobTitle(result) + (result.options.quick ? " (quick)" : "");
+
+export const hostOf = ({ machine }: Result): string => machine?.name ?? "an unknown machine";
+
+/** How many results there are, how they ended and when. */
+export function overview({ results, older, anonymous }: Report): string {
+  const counts = [...grouped(results, ({ status }) => status)].map(([status, all]) => `${all.length} ${status}`);
+  const times = results.flatMap(({ finishedAt }) => utcTime(finishedAt) ?? []).sort();
+  const span = [...new Set([times[0], times.at(-1)].flatMap((time) => known(time, shortTime) ?? []))].join(" to ");
+  return joined(
+    [
+      results.length === 0
+        ? "No results."
+        : `${plural(results.length, "result")} (${counts.join(", ")})${span && `, ${span} UTC`}.`,
+      older > 0 && `Left out for room: ${plural(older, "older result")}.`,
+      anonymous && "Names, addresses and paths are replaced.",
+    ],
+    " ",
+  );
+}
+
+/** A version that changed between runs is listed with each of its values. */
+export function machines(results: readonly Result[]): { name: string; facts: Fact[] }[] {
+  return [...grouped(results, hostOf)].map(([name, own]) => {
+    const machine = own.at(-1)?.machine;
+    const gpus = [...grouped(machine?.gpus ?? [], String)].map(([gpu, all]) => `${all.length} × ${gpu}`);
+    const versions = grouped(
+      own.flatMap((result) => Object.entries(result.versions)),
+      ([part]) => (part === "gpubenchTui" ? "gpubench-tui" : part),
+    );
+    const versionWords = [...versions].map(
+      ([part, all]) => `${part} ${[...new Set(all.map(([, version]) => version))].join(" and ")}`,
+    );
+    const cores = known(machine?.cpuCount, (count) => plural(count, "core"));
+    return {
+      name,
+      facts: facts([
+        ["GPUs", machine && (gpus.join(", ") || "none seen")],
+        ["CPU", joined([machine?.cpu, cores, known(machine?.limitCores, (limit) => `limited to ${limit}`)])],
+        ["Memory", known(machine?.memoryBytes, formatBytes)],
+        ["System", joined([machine?.os, machine?.kernel, machine?.arch])],
+        ["Versions", versionWords.join(", ")],
+      ]),
+    };
+  });
+}
+
+export interface Column {
+  title: string;
+  number?: true;
+  cell(result: Result): string;
+}
+
+/** The table of results for people. Columns that would say nothing are left out. */
+export function tableColumns(results: readonly Result[]): Column[] {
+  const step = ({ status, seconds }: Result): string =>
+    status === "ok" && seconds ? formatSeconds(seconds.median) : "";
+  return [
+    { title: "Finished (UTC)", cell: ({ finishedAt }) => shortTime(finishedAt) },
+    ...(new Set(results.map(hostOf)).size > 1 ? [{ title: "Machine", cell: hostOf }] : []),
+    { title: "Workload", cell: runTitle },
+    { title: "Device", cell: runnerLabel },
+    { title: "Step", number: true, cell: step },
+    { title: "Result", cell: outcome },
+    ...(results.some(({ tag }) => tag !== null) ? [{ title: "Tag", cell: ({ tag }: Result) => tag ?? "" }] : []),
+  ];
+}
+
+/** Why a run has no figure, or why to doubt it. */
+export function remarks({ reason, warnings, device, status }: Result): string {
+  const unsaid = device.kind === "software" && status === "ok" && warnings.length === 0;
+  return joined([reason, ...warnings, unsaid && SOFTWARE_NOTE], " ");
+}

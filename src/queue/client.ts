@@ -1,0 +1,121 @@
+import { spawn } from "node:child_process";
+import { closeSync, openSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { UserError } from "../core/errors.ts";
+import type { Job } from "../core/job.ts";
+import { readonlyRefusal } from "../core/readonly.ts";
+import { MIB } from "../core/units.ts";
+import { PRIVATE_FILE } from "../system/files.ts";
+import { programPath } from "../system/programs.ts";
+import { usingStateDir } from "../system/state-dir.ts";
+import { recover } from "./finish.ts";
+import { lockState, takeLock } from "./lock.ts";
+import { Queue, type QueueView } from "./queue.ts";
+import { closeEndedQueues, tieToStep } from "./slurm-queues.ts";
+
+/** How long a runner that was just started has to take the lock before another is tried. */
+const START_MS = 3000;
+const MAX_FAILED_STARTS = 3;
+const CLOSE_EVERY_MS = 5000;
+
+export function hasWork(view: QueueView): boolean {
+  return view.stopping.size > 0 || view.jobs.some((entry) => entry.status === "running" || !entry.paused);
+}
+
+/** The queue as a TUI or a command uses it. Whoever looks at it also sees that a runner is there when one is needed. */
+export class QueueClient {
+  private readonly queue: Queue;
+  private readonly readonly: boolean;
+  private startedAtMs = Number.NEGATIVE_INFINITY;
+  private failedStarts = 0;
+  private closedAtMs = Number.NEGATIVE_INFINITY;
+
+  constructor(stateDir: string, { readonly = false } = {}) {
+    this.queue = new Queue(stateDir);
+    this.readonly = readonly;
+  }
+
+  look(): QueueView {
+    return usingStateDir(this.queue.stateDir, () => {
+      if (!this.readonly && performance.now() - this.closedAtMs > CLOSE_EVERY_MS) {
+        this.closedAtMs = performance.now();
+        closeEndedQueues(this.queue.stateDir);
+      }
+      const view = this.queue.read();
+      if (this.readonly || view.jobs.length === 0 || lockState(this.queue.home) === "held") return view;
+      const repaired = this.repair(view);
+      if (hasWork(repaired)) this.startRunner();
+      return repaired;
+    });
+  }
+
+  submit(jobs: readonly Job[]): void {
+    this.change(() => {
+      // A job that Slurm requeues has its old number.
+      closeEndedQueues(this.queue.stateDir);
+      // First, so that a crash of the past does not hold these jobs too.
+      this.repair(this.queue.read());
+      tieToStep(this.queue);
+      this.queue.submit(jobs);
+    });
+  }
+
+  stop(ids: readonly string[]): void {
+    this.change(() => this.queue.askToStop(ids));
+  }
+
+  move(id: string, places: number): void {
+    this.change(() => this.queue.move(id, places));
+  }
+
+  pause(): void {
+    this.change(() => this.queue.pause("it was paused by hand"));
+  }
+
+  resume(): void {
+    this.change(() => {
+      this.repair(this.queue.read());
+      this.queue.resume();
+    });
+  }
+
+  private change(write: () => void): void {
+    if (this.readonly) throw readonlyRefusal();
+    usingStateDir(this.queue.stateDir, write);
+    this.startedAtMs = Number.NEGATIVE_INFINITY;
+    this.failedStarts = 0;
+    this.look();
+  }
+
+  private repair(view: QueueView): QueueView {
+    const suspect = lockState(this.queue.home) === "abandoned" || view.jobs.some((entry) => entry.status === "running");
+    const lock = suspect ? takeLock(this.queue.home) : null;
+    if (!lock) return view;
+    recover(this.queue, lock.afterCrash);
+    lock.release();
+    return this.queue.read();
+  }
+
+  private startRunner(): void {
+    const logPath = join(this.queue.stateDir, "runner.log");
+    if (this.failedStarts >= MAX_FAILED_STARTS) {
+      throw new UserError(`The runner does not start, so the jobs are still waiting. ${logPath} may say why.`, 1);
+    }
+    if (performance.now() - this.startedAtMs < START_MS) return;
+    this.startedAtMs = performance.now();
+    const full = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MIB;
+    const log = openSync(logPath, full ? "w" : "a", PRIVATE_FILE);
+    // In a session of its own, so that a hang-up does not reach it.
+    const runner = spawn(process.execPath, [programPath("runner"), this.queue.stateDir], {
+      detached: true,
+      stdio: ["ignore", log, log],
+      cwd: "/",
+    });
+    closeSync(log);
+    runner.on("error", () => this.failedStarts++);
+    runner.on("exit", (status) => {
+      if (status) this.failedStarts++;
+    });
+    runner.unref();
+  }
+}

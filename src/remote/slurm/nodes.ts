@@ -1,0 +1,62 @@
+import { UserError } from "../../core/errors.ts";
+import { suggest } from "../../core/strings.ts";
+import { ask } from "./tools.ts";
+
+/** Each node costs one srun here. */
+const MAX_NODES = 512;
+
+export interface UsableNode {
+  name: string;
+  problem: null;
+  partition: string;
+  /** As Slurm counts them. */
+  gpus: number;
+  /** Slurm then counts instances, so how many cards there are is unknown. */
+  hasMig: boolean;
+}
+
+export type Node = UsableNode | { name: string; problem: string };
+
+/** Reads `gpu:a100:4(S:0-1),gpu:1g.5gb:7,shard:8`. */
+function gpusOf(gres: string): Pick<UsableNode, "gpus" | "hasMig"> {
+  const parts = gres.replace(/\(.*?\)/g, "").split(",");
+  return {
+    gpus: parts.reduce((sum, part) => sum + Number(/^gpu:(?:.*:)?(\d+)$/.exec(part)?.[1] ?? 0), 0),
+    hasMig: parts.some((part) => /^gpu:.*\dg\.\d+gb/i.test(part)),
+  };
+}
+
+function expand(nodelist: string): string[] {
+  const names = /^\w[\w.,[\]-]{0,9999}$/.test(nodelist) ? ask("scontrol", ["show", "hostnames", nodelist]) : [];
+  if (names.length > 0) return names;
+  throw new UserError(`--nodelist cannot be "${nodelist}". Write it as Slurm does, like gpu[01-04],gpu07.`);
+}
+
+/** The nodes that were named, else those of the partition, else those of the default partition. */
+export function findNodes(partition: string | undefined, nodelist: string | undefined): Node[] {
+  const named = nodelist === undefined ? null : expand(nodelist);
+  const all = ask("sinfo", ["--noheader", "--Node", "--all", "--format=%N|%P|%T|%G|%E"]).map((line) => {
+    const [name = "", marked = "", state = "", gres = "", ...reason] = line.split("|");
+    const isDefault = marked.endsWith("*");
+    return { name, partition: marked.replace(/\*$/, ""), isDefault, state, gres, reason: reason.join("|") };
+  });
+  const rows = all.filter((row) => (partition === undefined ? named || row.isDefault : row.partition === partition));
+  if (rows.length === 0) {
+    const partitions = [...new Set(all.map((row) => row.partition))];
+    const which = partition === undefined ? "default partition, so give --partition" : `partition "${partition}"`;
+    throw new UserError(`Slurm has no ${which}. ${suggest(partition ?? "", partitions)}`);
+  }
+  const names = [...new Set(named ?? rows.map(({ name }) => name))];
+  if (names.length > MAX_NODES)
+    throw new UserError(
+      `That is ${names.length} nodes, and at most ${MAX_NODES} are checked at once. Narrow --nodelist.`,
+    );
+  return names.map((name): Node => {
+    const own = rows.filter((row) => row.name === name);
+    const row = own.find(({ isDefault }) => isDefault) ?? own[0];
+    if (!row) return { name, problem: `Slurm has no such node${partition ? ` in partition ${partition}` : ""}.` };
+    if (/^(down|drain|fail|inval|future)/.test(row.state))
+      return { name, problem: `It takes no jobs: Slurm has it as ${row.state} (${row.reason}).` };
+    return { name, problem: null, partition: row.partition, ...gpusOf(row.gres) };
+  });
+}

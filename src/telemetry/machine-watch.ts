@@ -1,0 +1,34 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Snapshot } from "../core/reading.ts";
+import { watchSampler } from "./feed.ts";
+
+const INTERVAL_MS = 500;
+
+/** A stale snapshot repeats old values under a new time. */
+export function takenSince({ time, stale }: Snapshot, sinceMs: number): boolean {
+  return !stale && Date.parse(time ?? "") >= sinceMs;
+}
+
+/** The runner's own sampler. */
+export class MachineWatch {
+  latest: Snapshot | null = null;
+  readonly listeners: Set<(snapshot: Snapshot) => void> = new Set();
+  private readonly feed: { stop(): void };
+
+  constructor(stateDir: string) {
+    this.feed = watchSampler({ intervalMs: INTERVAL_MS, sysroot: "/", diskPath: stateDir }, (snapshot) => {
+      this.latest = snapshot;
+      for (const listener of this.listeners) listener(snapshot);
+    });
+  }
+
+  /** Waits for a reading that passes `test`, but not for long: a run does not depend on the sampler. */
+  async until(test: (snapshot: Snapshot) => boolean, patienceMs: number, giveUp: () => boolean): Promise<void> {
+    const deadlineMs = performance.now() + patienceMs;
+    while (!(this.latest && test(this.latest)) && performance.now() < deadlineMs && !giveUp()) await delay(10);
+  }
+
+  stop(): void {
+    this.feed.stop();
+  }
+}

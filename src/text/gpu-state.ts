@@ -1,0 +1,126 @@
+// What holds a GPU back, in words, and what to do about it.
+import type { Gpu } from "../core/reading.ts";
+import { explainThrottles } from "../core/throttle.ts";
+import { UNKNOWN } from "../core/units.ts";
+import { joined, type Tone } from "./facts.ts";
+import { explainXid } from "./xid.ts";
+
+export interface Condition {
+  /** Short enough for the State column. */
+  words: string;
+  tone?: Tone;
+  advice: string | null;
+}
+
+/** Below this, a desktop or a monitor accounts for the load. */
+const IDLE_PERCENT = 5;
+
+/** Says that a GPU is lost, and adds the driver's reason if that says any more. It has no full stop. */
+export function lostWords({ index, statusReason }: Gpu, opening = `GPU ${index} is lost`): string {
+  const reason = statusReason?.replace(/\.$/, "");
+  return reason && reason !== "GPU is lost" ? `${opening}: ${reason}` : opening;
+}
+
+function unavailable({ status, statusReason }: Gpu): Condition | null {
+  const said = statusReason && `The driver says: ${statusReason.replace(/\.$/, "")}.`;
+  if (status === "lost") {
+    const advice =
+      "Restart the machine. If it is lost again, check its power, cooling and seating, or ask the provider for another.";
+    return { words: "LOST", tone: "bad", advice: joined([said, advice], " ") };
+  }
+  if (status === "asleep")
+    return {
+      words: "asleep",
+      tone: "muted",
+      advice: "It is powered down until a program needs it. Reading it would wake it.",
+    };
+  if (status === "stale")
+    return {
+      words: "stale",
+      tone: "warn",
+      advice: "The driver does not answer, and these are the last readings that it gave.",
+    };
+  return null;
+}
+
+function errors({ ecc, remappedRows, xids, fabric }: Gpu): Condition[] {
+  const found: Condition[] = [];
+  if (remappedRows?.failed) {
+    found.push({
+      words: "remap failed",
+      tone: "bad",
+      advice: "Its memory has run out of spare rows. Have the card replaced.",
+    });
+  }
+  if (ecc?.uncorrectedVolatile) {
+    const advice = `Its memory has had ${ecc.uncorrectedVolatile} uncorrected errors since the driver loaded. Reset the GPU; if they come back, have it replaced.`;
+    found.push({ words: "ECC errors", tone: "bad", advice });
+  }
+  if (fabric?.error) {
+    found.push({
+      words: "fabric error",
+      tone: "bad",
+      advice: `The NVLink fabric reports: ${fabric.error}. Restart nvidia-fabricmanager and read its log.`,
+    });
+  }
+  const xid = xids?.findLast(({ code }) => !explainXid(code).fromProgram);
+  if (xid) {
+    const { words, advice } = explainXid(xid.code);
+    found.push({ words: `Xid ${xid.code}`, tone: "bad", advice: `${words}. ${advice}` });
+  }
+  return found;
+}
+
+function pending({ remappedRows, fabric }: Gpu): Condition[] {
+  const found: Condition[] = [];
+  if (remappedRows?.pending)
+    found.push({
+      words: "needs reset",
+      tone: "warn",
+      advice: "A memory row waits to be remapped. Reset the GPU when it is free.",
+    });
+  if (fabric && fabric.state !== "completed") {
+    found.push({
+      words: "fabric not up",
+      tone: "warn",
+      advice: "CUDA cannot start until the NVLink fabric is up. Check that nvidia-fabricmanager runs.",
+    });
+  }
+  return found;
+}
+
+/** How to put a lowered power limit back to its default. */
+export function restoreLimit({ vendor, index }: Pick<Gpu, "vendor" | "index">, defaultWatts: number): string {
+  return vendor === "nvidia"
+    ? `\`sudo nvidia-smi -i ${index} -pl ${Math.round(defaultWatts)}\` restores the default.`
+    : `As root, set it back to ${Math.round(defaultWatts)} W in the card's hwmon folder.`;
+}
+
+function throttles(gpu: Gpu): Condition[] {
+  const { powerLimitWatts: limit, powerDefaultLimitWatts: usual } = gpu;
+  return explainThrottles(gpu.throttleReasons).map(({ words, severity, advice }) => {
+    const lowered = words === "power cap" && limit !== null && usual !== null && limit < usual;
+    const raise = lowered && `The limit is ${Math.round(limit)} W. ${restoreLimit(gpu, usual)}`;
+    return { words, tone: severity === "fault" ? "bad" : "warn", advice: joined([advice, raise], " ") };
+  });
+}
+
+function load({ utilizationPercent, migInstances }: Gpu): Condition {
+  if (utilizationPercent !== null)
+    return utilizationPercent < IDLE_PERCENT
+      ? { words: "idle", tone: "muted", advice: null }
+      : { words: "busy", advice: null };
+  if (migInstances) return { words: "MIG", advice: "With MIG on, the driver does not say how busy the card is." };
+  return { words: UNKNOWN, tone: "muted", advice: null };
+}
+
+/** The worst first. There is always one. */
+export function gpuConditions(gpu: Gpu): [Condition, ...Condition[]] {
+  const gone = unavailable(gpu);
+  if (gone) return [gone];
+  const rank = ({ tone }: Condition): number => (tone === "bad" ? 0 : 1);
+  const [first = load(gpu), ...rest] = [...errors(gpu), ...pending(gpu), ...throttles(gpu)].sort(
+    (a, b) => rank(a) - rank(b),
+  );
+  return [first, ...rest];
+}

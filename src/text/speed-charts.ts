@@ -1,0 +1,146 @@
+// What the charts of speed show, whether a terminal or an export draws them.
+
+import { deviceLabel, shortName } from "../core/device.ts";
+import type { Device, Params } from "../core/job.ts";
+import { grouped, paramsKey } from "../core/pairing.ts";
+import type { Result } from "../core/result.ts";
+import { type Sweep, sweepsOfDevice } from "../core/speed-up.ts";
+import { plural } from "../core/strings.ts";
+import { joined, known } from "./facts.ts";
+import { jobTitle } from "./result.ts";
+import { sweepVerdict } from "./speed-up.ts";
+
+/** More than this is past reading. Ten lines are eight GPUs and two engines on the CPU. */
+export const MOST = { results: 2000, bars: 60, sizeCharts: 12, lines: 10 } as const;
+
+export const SOFTWARE_NOTE = "A software adapter runs on the CPU, so its figures say nothing of a GPU.";
+export const HOW_TO_CHART = "gpubench-tui run matmul --device cpu,0 --set size=256,1024,4096";
+
+interface Runner {
+  /** The device and the engine, in words. */
+  label: string;
+  device: Device;
+  engine: string;
+}
+
+/** At the largest size that both the device and the CPU ran. */
+export interface SpeedBar extends Runner {
+  title: string;
+  workload: string;
+  params: Params;
+  speedUp: number;
+  seconds: number;
+  cpuSeconds: number;
+}
+
+export interface SizeLine extends Runner {
+  points: { size: number; seconds: number }[];
+  /** The size from which it beats the CPU, if it loses below that. */
+  crossover: number | null;
+  verdict: string | null;
+}
+
+export interface SizeChart {
+  title: string;
+  workload: string;
+  axis: string;
+  lines: SizeLine[];
+}
+
+export interface SpeedCharts {
+  bars: SpeedBar[];
+  sizeCharts: SizeChart[];
+  /** What a reader must know, and what was left out. */
+  notes: string[];
+}
+
+export function runnerLabel({ device, engine }: Pick<Result, "device" | "engine">): string {
+  const name = { cpu: "CPU", software: "software adapter", gpu: `${deviceLabel(device)} ${shortName(device.name)}` };
+  return `${name[device.kind]} (${engine})`;
+}
+
+const runnerOf = ({ device, engine }: Sweep): Runner => ({ label: runnerLabel({ device, engine }), device, engine });
+
+function barOf(sweep: Sweep, suffix: string): SpeedBar[] {
+  const point = sweep.points.findLast(({ speedUp }) => speedUp !== null);
+  if (sweep.device.kind === "cpu" || !point?.speedUp || !point.seconds || !point.cpu) return [];
+  const { workload, axis } = sweep;
+  const params = { ...sweep.params, ...(axis !== null && point.size !== null && { [axis]: point.size }) };
+  const figures = { speedUp: point.speedUp, seconds: point.seconds, cpuSeconds: point.cpu.seconds };
+  return [{ title: jobTitle({ workload, params }) + suffix, workload, params, ...runnerOf(sweep), ...figures }];
+}
+
+function lineOf(sweep: Sweep): SizeLine {
+  const onCpu = sweep.device.kind === "cpu";
+  const points = sweep.points.flatMap(({ size, seconds: own, cpu }) => {
+    // The CPU's line shows the runs that speed-ups are taken against, so that the lines cross where the mark is.
+    const seconds = onCpu ? cpu?.seconds : own;
+    return size !== null && size > 0 && seconds ? { size, seconds } : [];
+  });
+  const loses = sweep.points.some(({ speedUp }) => speedUp !== null && speedUp <= 1);
+  const crossover = !onCpu && loses && (sweep.winsFrom ?? 0) > 0 ? sweep.winsFrom : null;
+  return { ...runnerOf(sweep), points, crossover, verdict: onCpu ? null : sweepVerdict(sweep) };
+}
+
+function sizeChartsOf(sweeps: readonly Sweep[], suffix: string): SizeChart[] {
+  const alike = grouped(sweeps, ({ axis, params }) => `${axis} ${paramsKey(params)}`);
+  return [...alike.values()].flatMap((group) => {
+    const [{ axis, workload }] = group;
+    const lines = group.map(lineOf).filter(({ points }) => points.length > 0);
+    if (axis === null || !lines.some(({ points }) => points.length > 1)) return [];
+    return { title: jobTitle(group[0]) + suffix, workload, axis, lines };
+  });
+}
+
+function sweepsOfAll(runs: readonly Result[]): Sweep[] {
+  const cpuRuns = runs.filter(({ device }) => device.kind === "cpu");
+  return [...grouped(runs, ({ device, engine }) => JSON.stringify([device.id, engine])).values()]
+    .flatMap((own) => sweepsOfDevice(own, own[0].device.kind === "cpu" ? own : cpuRuns))
+    .sort((a, b) => Number(b.device.kind === "cpu") - Number(a.device.kind === "cpu"));
+}
+
+/** Results come oldest first. */
+export function speedCharts(results: readonly Result[]): SpeedCharts {
+  const latest = results.slice(-MOST.results);
+  const timed = latest.filter(({ status, seconds }) => status === "ok" && (seconds?.median ?? 0) > 0);
+  const manyMachines = new Set(timed.map(({ machine }) => machine?.name)).size > 1;
+  // What sets runs apart besides their parameters is said in their titles.
+  const suffixOf = ({ file, options, machine }: Result): string =>
+    joined(
+      [
+        known(file, ({ fingerprint }) => ` [${fingerprint.slice(0, 8)}]`),
+        options.quick && " (quick)",
+        known(options.data, (path) => ` on ${path}`),
+        manyMachines && ` at ${machine?.name ?? "an unknown machine"}`,
+      ],
+      "",
+    );
+  const groups = [...grouped(timed, (result) => result.workload + suffixOf(result)).values()].map((runs) => ({
+    sweeps: sweepsOfAll(runs),
+    suffix: suffixOf(runs[0]),
+  }));
+  const allBars = groups.flatMap(({ sweeps, suffix }) => sweeps.flatMap((sweep) => barOf(sweep, suffix)));
+  const allCharts = groups.flatMap(({ sweeps, suffix }) => sizeChartsOf(sweeps, suffix));
+  const bars = allBars.slice(-MOST.bars);
+  const sizeCharts = allCharts
+    .slice(-MOST.sizeCharts)
+    .map((chart) => ({ ...chart, lines: chart.lines.slice(0, MOST.lines) }));
+
+  const some = (count: number, noun: string): string | false => count > 0 && plural(count, noun);
+  const over = joined([
+    some(results.length - latest.length, "older result"),
+    some(allBars.length - bars.length, "bar"),
+    some(allCharts.length - sizeCharts.length, "chart"),
+    some(
+      allCharts.slice(-MOST.sizeCharts).reduce((sum, { lines }) => sum + Math.max(0, lines.length - MOST.lines), 0),
+      "line",
+    ),
+  ]);
+  const untimed = some(latest.length - timed.length, "run");
+  const notes = [
+    timed.some(({ device }) => device.kind === "software") && SOFTWARE_NOTE,
+    untimed && `Not drawn: ${untimed} with no time (failed, wrong, skipped or stopped).`,
+    over && `Left out for room: ${over}. Narrow the results with a filter.`,
+  ];
+  return { bars, sizeCharts, notes: notes.flatMap((note) => note || []) };
+}

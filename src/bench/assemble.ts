@@ -4,7 +4,7 @@ import type { Job } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { type Machine, type Result, resultSchema } from "../core/result.ts";
 import { referenceFor } from "../results/cards.ts";
-import type { Account } from "./job/job-process.ts";
+import type { JobRecord } from "./job/job-process.ts";
 import { peakBytesOf } from "./job/job-process.ts";
 import type { RunWatch } from "./run-watch.ts";
 
@@ -57,8 +57,8 @@ export function withMachine(result: Result, snapshot: Snapshot | null): Result {
 }
 
 /** Joins what a job's process said with what the machine did meanwhile. */
-export function assemble(job: Job, account: Account, watch: RunWatch): Result {
-  const { facts, startedAtMs } = account;
+export function assemble(job: Job, record: JobRecord, watch: RunWatch): Result {
+  const { facts, startedAtMs } = record;
   const { energy, telemetry, warnings, gpuMemory, timeline } = watch.conclude();
   const since = (atMs: number | null): number | null => (atMs === null ? null : (atMs - startedAtMs) / 1000);
   const software =
@@ -70,7 +70,7 @@ export function assemble(job: Job, account: Account, watch: RunWatch): Result {
     finishedAt: new Date().toISOString(),
     warnings: [...job.warnings, ...(facts.status === "ok" ? software : []), ...(facts.warnings ?? []), ...warnings],
     memory: {
-      peakProcessBytes: peakBytesOf(account),
+      peakProcessBytes: peakBytesOf(record),
       ...gpuMemory,
     },
     energy,
@@ -78,11 +78,11 @@ export function assemble(job: Job, account: Account, watch: RunWatch): Result {
     telemetry,
     detail: {
       // Only a right answer has a speed.
-      samplesSeconds: facts.status === "ok" ? account.samplesSeconds : [],
-      measuredFromSeconds: since(account.measuredFromMs),
-      measuredToSeconds: since(account.measuredToMs),
+      samplesSeconds: facts.status === "ok" ? record.samplesSeconds : [],
+      measuredFromSeconds: since(record.measuredFromMs),
+      measuredToSeconds: since(record.measuredToMs),
       timeline,
-      series: account.series,
+      series: record.series,
       picture: facts.picture,
       outputs: facts.outputs,
     },

@@ -36,12 +36,12 @@ function threadsFor(job: Job, snapshot: Snapshot | null): number {
 }
 
 async function follow(running: JobProcess, desk: Desk, before: Snapshot | null): Promise<void> {
-  const { job, account } = running;
-  const watch = new RunWatch(job.device, account, before);
+  const { job, record } = running;
+  const watch = new RunWatch(job.device, record, before);
   const heat = new HeatGuard(job);
   const listener = (snapshot: Snapshot): void => {
     watch.add(snapshot);
-    const tooHot = heat.add(snapshot, account.measuredFromMs !== null);
+    const tooHot = heat.add(snapshot, record.measuredFromMs !== null);
     if (tooHot) running.end("failed", tooHot);
     const gpu = watch.gpuIn(snapshot);
     if (gpu?.status === "lost") running.end("failed", `${lostWords(gpu, "The GPU was lost while it ran")}.`);
@@ -53,9 +53,9 @@ async function follow(running: JobProcess, desk: Desk, before: Snapshot | null):
   await running.ended;
   unwatch();
   desk.machine.listeners.delete(listener);
-  if (account.facts.status === "failed" && account.output) console.error(`Job ${job.id} printed:\n${account.output}`);
-  const warnings = [...job.warnings, ...(account.measuredFromMs === null ? [] : heat.warnings())];
-  await desk.finish(assemble({ ...job, warnings }, account, watch));
+  if (record.facts.status === "failed" && record.output) console.error(`Job ${job.id} printed:\n${record.output}`);
+  const warnings = [...job.warnings, ...(record.measuredFromMs === null ? [] : heat.warnings())];
+  await desk.finish(assemble({ ...job, warnings }, record, watch));
 }
 
 /** Runs jobs at the same time, each in its own process, and has them all begin measuring together. */
@@ -82,7 +82,7 @@ async function runTogether(jobs: readonly Job[], desk: Desk, sinceMs: number): P
   for (const result of refused) await desk.finish(result);
   await Promise.all(processes.map((running) => running.ready));
   // Taking the inventory starts programs, which should not happen while we measure.
-  const over = (): boolean => processes.every(({ account }) => account.facts.status);
+  const over = (): boolean => processes.every(({ record }) => record.facts.status);
   await machine.until(({ host }) => host.os !== null, SAMPLER_PATIENCE_MS, over);
   for (const running of processes) running.go();
   await Promise.all(followed);

@@ -5,7 +5,7 @@ import type { Result, TimelinePoint } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import { energyOver, timeMean } from "../measure/energy.ts";
-import type { Account } from "./job/job-process.ts";
+import type { JobRecord } from "./job/job-process.ts";
 
 /** A longer run keeps every second reading, then every fourth, and so on. */
 const MAX_READINGS = 1200;
@@ -52,7 +52,7 @@ function summarize(readings: Reading[], throttleReasons: string[] | null): Resul
 
 export class RunWatch {
   private readonly device: Device;
-  private readonly account: Account;
+  private readonly record: JobRecord;
   private readings: Reading[] = [];
   private seen = 0;
   private stride = 1;
@@ -64,9 +64,9 @@ export class RunWatch {
   private otherProcesses: number | undefined;
 
   /** `before` is a reading from before the job had put anything on the device, when there is one. */
-  constructor(device: Device, account: Account, before: Snapshot | null) {
+  constructor(device: Device, record: JobRecord, before: Snapshot | null) {
     this.device = device;
-    this.account = account;
+    this.record = record;
     this.idleBytes = (before && this.gpuIn(before)?.memoryUsedBytes) ?? null;
   }
 
@@ -82,7 +82,7 @@ export class RunWatch {
     if (this.seen++ % this.stride !== 0) return;
     const { cpu, memory } = snapshot.host;
     this.readings.push({
-      atSeconds: (Date.parse(snapshot.time) - this.account.startedAtMs) / 1000,
+      atSeconds: (Date.parse(snapshot.time) - this.record.startedAtMs) / 1000,
       cpuPercent: cpu.limitUtilizationPercent ?? cpu.utilizationPercent,
       hostMemoryBytes: memory.limitUsedBytes ?? memory.usedBytes,
       gpuPercent: gpu?.utilizationPercent ?? null,
@@ -102,11 +102,11 @@ export class RunWatch {
 
   /** What must not be lost when readings are thinned. */
   private note(gpu: Gpu): void {
-    const computing = this.account.helper?.pid ?? this.account.pid;
+    const computing = this.record.helper?.pid ?? this.record.pid;
     const own = gpu.processes?.find(({ pid, foreign }) => pid === computing && !foreign);
     this.peakOwnBytes = largest([this.peakOwnBytes, own?.memoryBytes]);
     this.peakDeviceBytes = largest([this.peakDeviceBytes, gpu.memoryUsedBytes]);
-    if (this.account.measuredFromMs === null || this.account.measuredToMs !== null) return;
+    if (this.record.measuredFromMs === null || this.record.measuredToMs !== null) return;
     if (gpu.throttleReasons) this.throttleReasons = new Set([...(this.throttleReasons ?? []), ...gpu.throttleReasons]);
     if (!gpu.processes) return;
     const others = gpu.processes.filter((each) => each !== own && each.kind !== "graphics");
@@ -123,7 +123,7 @@ export class RunWatch {
   }
 
   conclude(): Watched {
-    const { startedAtMs, measuredFromMs, measuredToMs } = this.account;
+    const { startedAtMs, measuredFromMs, measuredToMs } = this.record;
     const from = ((measuredFromMs ?? Number.POSITIVE_INFINITY) - startedAtMs) / 1000;
     const to = ((measuredToMs ?? Date.now()) - startedAtMs) / 1000;
     const measured = this.readings.filter(({ atSeconds }) => atSeconds >= from && atSeconds <= to);

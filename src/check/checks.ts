@@ -1,4 +1,4 @@
-import type { Site } from "../bench/place/place.ts";
+import type { MachineView } from "../bench/place/place.ts";
 import type { CheckRequest, CheckState, RunningCheck } from "../core/check.ts";
 import type { QueueState } from "../core/job.ts";
 import { readonlyRefusal } from "../core/readonly.ts";
@@ -45,11 +45,11 @@ export class Checks {
   }
 
   /** Resolves to its id once it is queued. With no GPU to load, it has finished by then. */
-  async start(request: CheckRequest, site: Site): Promise<string> {
+  async start(request: CheckRequest, view: MachineView): Promise<string> {
     if (this.readonly) throw readonlyRefusal("starting a check");
     const rules = readRules(request.rulesPath);
     const baseline = usingStateDir(this.stateDir, () => this.store.baseline());
-    const { plan, jobs } = await planCheck(request, rules, baseline, site);
+    const { plan, jobs } = await planCheck(request, rules, baseline, view);
     usingStateDir(this.stateDir, () =>
       jobs.length === 0 ? conclude(plan, this.stateDir, plan.before) : this.store.savePlan(plan),
     );

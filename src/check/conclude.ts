@@ -4,7 +4,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { ResultStore } from "../results/store.ts";
-import { allotmentOf } from "../system/slurm.ts";
+import { allocationOf } from "../system/slurm.ts";
 import type { MachineWatch } from "../telemetry/machine-watch.ts";
 import { takenSince } from "../telemetry/machine-watch.ts";
 import { judge } from "./judge.ts";
@@ -49,7 +49,7 @@ export async function concludeEnded(stateDir: string, machine: MachineWatch | nu
   for (const id of store.openIds()) {
     try {
       const plan = store.plan(id);
-      if (!plan || plan.allotment !== allotmentOf(process.env)?.key || !allEnded(plan, stateDir)) continue;
+      if (!plan || plan.allotment !== allocationOf(process.env)?.key || !allEnded(plan, stateDir)) continue;
       const sinceMs = Date.now();
       await machine?.until(
         (snapshot) => takenSince(snapshot, sinceMs),

@@ -7,17 +7,17 @@ import { lostWords } from "../text/gpu-state.ts";
 import {
   type Baseline,
   baselineKey,
+  type CheckedGpu,
   finding,
   kindOfWork,
   type Plan,
   STAGES,
   type Stage,
-  type Subject,
   verifiedRate,
 } from "./open-check.ts";
 import { healthFindings } from "./rules/health.ts";
 import { linkFindings } from "./rules/links.ts";
-import { speedFindings, whyNoYardstick } from "./rules/speed.ts";
+import { speedFindings, whyNotComparable } from "./rules/speed.ts";
 
 /** The reason of a job that is left out because of what its GPU's findings already say. */
 export const LEFT_OUT = "The check left this out: its GPU was in use, or had not finished the work before it.";
@@ -42,7 +42,7 @@ function work(stage: Stage, result: Result): Finding[] {
   return stage === "compute" ? said("pass", `were right: ${checkedValues} values agree with ${against}.`) : [];
 }
 
-function presence({ gpu, inUse, results }: Subject, { force }: Plan): Finding[] {
+function presence({ gpu, inUse, results }: CheckedGpu, { force }: Plan): Finding[] {
   if (gpu.status === "lost") return [finding("present", "fail", `${lostWords(gpu, "The GPU is lost")}.`, RESET)];
   if (gpu.status === "stale") return [finding("present", "fail", "Its driver has stopped answering.", RESET)];
   const joined = Object.values(results).some(
@@ -64,7 +64,7 @@ function presence({ gpu, inUse, results }: Subject, { force }: Plan): Finding[] 
 const has = (findings: readonly { verdict: Verdict }[], verdict: Verdict): boolean =>
   findings.some((each) => each.verdict === verdict);
 
-function judgeGpu(subject: Subject, all: readonly Subject[], plan: Plan): CheckedDevice {
+function judgeGpu(subject: CheckedGpu, all: readonly CheckedGpu[], plan: Plan): CheckedDevice {
   const { gpu, results } = subject;
   const own = (Object.entries(results) as [Stage, Result][]).filter(([stage]) => stage !== "pairs");
   const findings = [
@@ -81,7 +81,7 @@ function judgeGpu(subject: Subject, all: readonly Subject[], plan: Plan): Checke
     const rate = verifiedRate(result);
     return rate === null ? [] : [[stage, rate] as const];
   });
-  const fair = own.filter(([, result]) => verifiedRate(result) !== null && !whyNoYardstick(subject, result));
+  const fair = own.filter(([, result]) => verifiedRate(result) !== null && !whyNotComparable(subject, result));
   return {
     id: gpu.id,
     index: gpu.index,
@@ -126,7 +126,7 @@ function latestReading(id: string, before: Snapshot, after: Snapshot): Gpu {
   };
 }
 
-function subjectsOf(plan: Plan, results: readonly Result[], after: Snapshot): Subject[] {
+function subjectsOf(plan: Plan, results: readonly Result[], after: Snapshot): CheckedGpu[] {
   return plan.gpuIds.map((id) => {
     const staged = plan.jobs.flatMap(({ id: jobId, stage }) => {
       const result = results.find((each) => each.id === jobId);
@@ -137,7 +137,7 @@ function subjectsOf(plan: Plan, results: readonly Result[], after: Snapshot): Su
 }
 
 /** The speeds of the GPUs that did not fail, where they say something of the card. Being under the old baseline is no bar. */
-function newBaseline(subjects: readonly Subject[], devices: readonly CheckedDevice[]): Baseline {
+function newBaseline(subjects: readonly CheckedGpu[], devices: readonly CheckedDevice[]): Baseline {
   const baseline: Baseline = {};
   for (const [at, subject] of subjects.entries()) {
     const { verdict, findings } = devices[at] as CheckedDevice;
@@ -151,7 +151,8 @@ function newBaseline(subjects: readonly Subject[], devices: readonly CheckedDevi
       continue;
     for (const [stage, result] of Object.entries(subject.results)) {
       const rate = verifiedRate(result);
-      if (stage !== "pairs" && rate !== null && !whyNoYardstick(subject, result)) baseline[baselineKey(result)] = rate;
+      if (stage !== "pairs" && rate !== null && !whyNotComparable(subject, result))
+        baseline[baselineKey(result)] = rate;
     }
   }
   return baseline;

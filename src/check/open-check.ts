@@ -1,7 +1,7 @@
 // What a check was asked to do, kept on disk until it has a verdict.
 import * as z from "zod";
 import type { Finding, Verdict } from "../core/check.ts";
-import { number } from "../core/fields.ts";
+import { maybeNumber } from "../core/fields.ts";
 import { type Gpu, snapshotSchema } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { rulesSchema } from "./rules/settings.ts";
@@ -26,7 +26,7 @@ export const planSchema = z.object({
   quick: z.boolean(),
   force: z.boolean(),
   saveBaseline: z.boolean(),
-  expectGpus: number,
+  expectGpus: maybeNumber,
   rules: rulesSchema,
   baseline: baselineSchema,
   /** The machine when the check was asked for. */
@@ -45,7 +45,7 @@ export type Plan = z.infer<typeof planSchema>;
 export type Baseline = z.infer<typeof baselineSchema>;
 
 /** All that a check learnt of one GPU. */
-export interface Subject {
+export interface CheckedGpu {
   /** Its latest reading. */
   gpu: Gpu;
   results: Partial<Record<Stage, Result>>;

@@ -1,12 +1,12 @@
 import { createInterface } from "node:readline";
-import type { Offer, SurveyedDevice } from "../bench/place/survey.ts";
+import type { EngineOffer, SurveyedDevice } from "../bench/place/survey.ts";
 import { deviceLabel } from "../core/device.ts";
 import { EXIT, UserError } from "../core/errors.ts";
 import type { Output } from "./output.ts";
 
 export interface Pair {
   device: SurveyedDevice;
-  engine: Offer;
+  engine: EngineOffer;
 }
 
 /** Lists the pairs, and reads a number from the terminal. Enter alone takes the first. */

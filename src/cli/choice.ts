@@ -1,8 +1,8 @@
 // Which device and engine: flags win over the environment, and that over the settings file.
 
 import { findDevices } from "../bench/place/devices.ts";
-import { planJobs } from "../bench/place/jobs.ts";
-import type { Site } from "../bench/place/place.ts";
+import { placeJobs } from "../bench/place/jobs.ts";
+import type { MachineView } from "../bench/place/place.ts";
 import type { Preference } from "../bench/place/preference.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
@@ -11,7 +11,7 @@ import type { Snapshot } from "../core/reading.ts";
 import type { RunRequest } from "../core/request.ts";
 import { findEngine } from "../engines/list.ts";
 import { PYTHON_SETTING } from "../engines/torch/find-python.ts";
-import { readSaved, type Saved, settingsPath } from "./settings-file.ts";
+import { readSaved, type SavedSettings, settingsPath } from "./settings-file.ts";
 
 export interface ChoiceFlags {
   device?: string[];
@@ -39,7 +39,7 @@ function fromVariable(name: string, env: NodeJS.ProcessEnv, check: (value: strin
 }
 
 /** Reads the settings file. Its Python, unless another is chosen, goes into `env`, where probes and jobs find it. */
-export function loadSaved(env: NodeJS.ProcessEnv): Saved {
+export function loadSaved(env: NodeJS.ProcessEnv): SavedSettings {
   const saved = readSaved(settingsPath(env));
   if (saved.python) env[PYTHON_SETTING] ||= saved.python;
   return saved;
@@ -59,9 +59,9 @@ export function choiceFrom(flags: ChoiceFlags, env: NodeJS.ProcessEnv, snapshot:
 }
 
 /** Plans a request, with the user's settings for what it leaves open. */
-export function planChosen(request: RunRequest, site: Site): Promise<Job[]> {
+export function placeChosen(request: RunRequest, view: MachineView): Promise<Job[]> {
   const given = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
   const flags = { device: given(request.devices), engine: given(request.engines) };
-  const { devices, engines, preferred } = choiceFrom(flags, site.env, site.snapshot);
-  return planJobs({ ...request, devices: devices ?? ["auto"], engines: engines ?? ["auto"] }, site, preferred);
+  const { devices, engines, preferred } = choiceFrom(flags, view.env, view.snapshot);
+  return placeJobs({ ...request, devices: devices ?? ["auto"], engines: engines ?? ["auto"] }, view, preferred);
 }

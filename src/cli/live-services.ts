@@ -1,8 +1,8 @@
 // Wires the screen to this machine.
 
 import { rankedGpus } from "../bench/place/devices.ts";
-import { siteOf } from "../bench/place/jobs.ts";
-import type { Site } from "../bench/place/place.ts";
+import { viewOf } from "../bench/place/jobs.ts";
+import type { MachineView } from "../bench/place/place.ts";
 import { savedDevice, whyNotSaved } from "../bench/place/preference.ts";
 import { suites } from "../bench/plans/suites.ts";
 import { Checks } from "../check/checks.ts";
@@ -19,7 +19,7 @@ import { signalProcess, signalRefusal } from "../telemetry/processes/signal.ts";
 import type { Catalog, Live, Runs } from "../ui/services.ts";
 import { WORKLOADS } from "../workloads/list.ts";
 import { findTarget } from "../workloads/targets.ts";
-import { choiceFrom, planChosen } from "./choice.ts";
+import { choiceFrom, placeChosen } from "./choice.ts";
 import type { Settings } from "./settings.ts";
 import { thisMachine } from "./this-machine.ts";
 
@@ -56,14 +56,14 @@ export function runsOf(settings: Settings): Runs {
   const store = new ResultStore(stateDir, { readonly });
   const checks = new Checks(stateDir, client, { readonly });
   let listed: { stamp: string; results: Result[] } | null = null;
-  let probed: { key: string; atMs: number; probe: Site["probe"] } | null = null;
+  let probed: { key: string; atMs: number; probe: MachineView["probe"] } | null = null;
 
-  async function siteFor(seen: Snapshot | null): Promise<Site> {
-    const site = seen && sampler.sysroot === "/" ? siteOf(seen) : await thisMachine(settings);
-    const key = site.snapshot.gpus.map(({ id }) => id).join();
+  async function siteFor(seen: Snapshot | null): Promise<MachineView> {
+    const view = seen && sampler.sysroot === "/" ? viewOf(seen) : await thisMachine(settings);
+    const key = view.snapshot.gpus.map(({ id }) => id).join();
     if (probed?.key !== key || performance.now() - probed.atMs > PROBE_LIFE_MS)
-      probed = { key, atMs: performance.now(), probe: site.probe };
-    return { ...site, probe: probed.probe };
+      probed = { key, atMs: performance.now(), probe: view.probe };
+    return { ...view, probe: probed.probe };
   }
 
   return {
@@ -83,13 +83,13 @@ export function runsOf(settings: Settings): Runs {
     },
     move: (id, places) => client.move(id, places),
     catalog,
-    async plan(request, snapshot) {
-      const site = await siteFor(snapshot);
+    async jobsFor(request, snapshot) {
+      const view = await siteFor(snapshot);
       const { expandRequest, jobsOf } = await import("../bench/plans/expand.ts");
       // The screen's `auto` is what it shows until an engine is picked.
       const engines = request.engines.filter((name) => name !== "auto");
       const asked = expandRequest(request);
-      return jobsOf(asked, site.snapshot, (each) => planChosen(each === request ? { ...each, engines } : each, site));
+      return jobsOf(asked, view.snapshot, (each) => placeChosen(each === request ? { ...each, engines } : each, view));
     },
     submit: (jobs) => client.submit(jobs),
     stop: (ids) => client.stop(ids),

@@ -1,8 +1,8 @@
 import { deviceLabel, shortName } from "../core/device.ts";
 import type { Result } from "../core/result.ts";
-import type { Sweep } from "../core/speed-up.ts";
+import type { SpeedUpCurve } from "../core/speed-up.ts";
 import { figureFacts, jobTitle, outcome, STATUS_TONE } from "../text/result.ts";
-import { describeSweep } from "../text/speed-up.ts";
+import { describeSpeedUp } from "../text/speed-up.ts";
 import type { Output } from "./output.ts";
 
 export function printResult(output: Output, result: Result, host?: string): void {
@@ -15,7 +15,7 @@ export function printResult(output: Output, result: Result, host?: string): void
   });
 }
 
-export function printSweep(output: Output, sweep: Sweep, host?: string): void {
-  const { title, facts } = describeSweep(sweep);
+export function printSpeedUp(output: Output, curve: SpeedUpCurve, host?: string): void {
+  const { title, facts } = describeSpeedUp(curve);
   output.section({ title: host ? `${host}: ${title}` : title, facts });
 }

@@ -13,7 +13,7 @@ import { userFolder } from "../system/user-folders.ts";
 const NAMES = ["device", "engine", "python"] as const;
 const HEADING = "# Defaults for gpubench-tui. Flags and GPUBENCH_TUI_* variables win over these.\n";
 
-export type Saved = Partial<Record<(typeof NAMES)[number], string>>;
+export type SavedSettings = Partial<Record<(typeof NAMES)[number], string>>;
 
 export const settingsPath = (env: NodeJS.ProcessEnv): string => join(userFolder("CONFIG", env), "settings.toml");
 
@@ -31,7 +31,7 @@ function whyInvalid(name: string, value: unknown): string | null {
   return `there is no engine "${value}". ${suggest(String(value), engines)}`;
 }
 
-function read(path: string): { text: string; saved: Saved } {
+function read(path: string): { text: string; saved: SavedSettings } {
   if (!existsSync(path)) return { text: HEADING, saved: {} };
   let file: ReturnType<typeof readTomlFile>;
   try {
@@ -49,13 +49,13 @@ function read(path: string): { text: string; saved: Saved } {
 }
 
 /** No file is the same as an empty one. A broken one is a UserError. */
-export function readSaved(path: string): Saved {
+export function readSaved(path: string): SavedSettings {
   const { saved } = read(path);
   if (!saved.python?.includes("/")) return saved;
   return { ...saved, python: resolve(dirname(path), expandHome(saved.python)) };
 }
 
-export function save(path: string, changes: Saved): void {
+export function save(path: string, changes: SavedSettings): void {
   const { text } = read(path);
   const lines = text.trimEnd().split(/\r?\n/);
   for (const [name, value] of Object.entries(changes)) {

@@ -1,6 +1,6 @@
 // The health check of a machine: what is asked for, how far it has come, and what it found.
 import * as z from "zod";
-import { number, text } from "./fields.ts";
+import { maybeNumber, maybeText } from "./fields.ts";
 
 /** Of a finding, `not-judged` means that the rule could not be applied. That is never a pass. */
 const verdictSchema = z.enum(["pass", "warn", "fail", "not-judged"]);
@@ -11,12 +11,12 @@ const findingSchema = z.object({
   /** What was measured, and what was expected. */
   message: z.string(),
   /** The likely cause, and what to do. */
-  advice: text,
+  advice: maybeText,
 });
 
 const checkedDeviceSchema = z.object({
   id: z.string(),
-  index: number,
+  index: maybeNumber,
   name: z.string(),
   verdict: verdictSchema,
   findings: z.array(findingSchema),
@@ -30,7 +30,7 @@ export const checkReportSchema = z.object({
   id: z.string(),
   startedAt: z.string(),
   finishedAt: z.string(),
-  host: text,
+  host: maybeText,
   quick: z.boolean(),
   verdict: verdictSchema,
   /** About the machine as a whole. */

@@ -1,6 +1,6 @@
-import { known } from "../text/facts.ts";
 import { deviceLabel } from "./device.ts";
 import type { Result } from "./result.ts";
+import { known } from "./strings.ts";
 import { explainThrottles } from "./throttle.ts";
 import { formatWhole } from "./units.ts";
 

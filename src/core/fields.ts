@@ -7,6 +7,6 @@ export function maybe<T extends z.ZodType>(type: T): Maybe<T> {
   return type.nullable().default(null as never);
 }
 
-export const number: Maybe<z.ZodNumber> = maybe(z.number());
-export const text: Maybe<z.ZodString> = maybe(z.string());
-export const flag: Maybe<z.ZodBoolean> = maybe(z.boolean());
+export const maybeNumber: Maybe<z.ZodNumber> = maybe(z.number());
+export const maybeText: Maybe<z.ZodString> = maybe(z.string());
+export const maybeFlag: Maybe<z.ZodBoolean> = maybe(z.boolean());

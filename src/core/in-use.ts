@@ -1,8 +1,14 @@
-import type { Limits } from "../check/rules/settings.ts";
 import type { Gpu } from "./reading.ts";
 import { formatBytes, formatWhole, GIB } from "./units.ts";
 
 const NAMED_PROCESSES = 3;
+
+export interface UseLimits {
+  busyPercent: number;
+  heldMemoryPercent: number;
+}
+
+export const USE_LIMITS: UseLimits = { busyPercent: 20, heldMemoryPercent: 10 };
 
 /** The processes that compute on a GPU, in words, or null when it lists none. A desktop is not someone's work. */
 export function listedUse({ processes }: Gpu): string | null {
@@ -14,7 +20,7 @@ export function listedUse({ processes }: Gpu): string | null {
 }
 
 /** In a container the driver may list no process at all, and then only the load and the memory show one. */
-export function anyUse(gpu: Gpu, { busyPercent, heldMemoryPercent }: Limits): string | null {
+export function anyUse(gpu: Gpu, { busyPercent, heldMemoryPercent }: UseLimits = USE_LIMITS): string | null {
   const listed = listedUse(gpu);
   if (listed) return listed;
   const { utilizationPercent: percent, memoryUsedBytes: used, memoryTotalBytes: total } = gpu;

@@ -1,17 +1,17 @@
 import * as z from "zod";
-import { maybe, number, text } from "./fields.ts";
+import { maybe, maybeNumber, maybeText } from "./fields.ts";
 
 const deviceSchema = z.object({
   /** `cpu`, `software` or a GPU's id. */
   id: z.string(),
   name: z.string(),
   kind: z.enum(["cpu", "gpu", "software"]),
-  index: number,
-  vendor: text,
-  pciAddress: text,
-  pciId: text,
-  computeCapability: text,
-  memoryBytes: number,
+  index: maybeNumber,
+  vendor: maybeText,
+  pciAddress: maybeText,
+  pciId: maybeText,
+  computeCapability: maybeText,
+  memoryBytes: maybeNumber,
   /** What it holds comes out of the host's memory. */
   memoryShared: z.boolean().default(false),
 });
@@ -19,13 +19,13 @@ const deviceSchema = z.object({
 /** Null leaves the choice to the workload and the stopping rule. */
 const optionsSchema = z.object({
   quick: z.boolean().default(false),
-  samples: number,
-  durationSeconds: number,
-  warmup: number,
-  timeoutSeconds: number,
-  threads: number,
+  samples: maybeNumber,
+  durationSeconds: maybeNumber,
+  warmup: maybeNumber,
+  timeoutSeconds: maybeNumber,
+  threads: maybeNumber,
   /** The absolute path of real input, in place of generated data. */
-  data: text,
+  data: maybeText,
   /** Start only once nobody else is using the GPU. */
   waitUntilFree: z.boolean().optional(),
 });
@@ -40,12 +40,12 @@ export const orderSchema = z.object({
   workload: z.string(),
   file: fileSchema.optional(),
   params: z.record(z.string(), z.union([z.number(), z.string(), z.boolean()])),
-  tag: text,
+  tag: maybeText,
   device: deviceSchema,
   engine: z.string(),
   options: optionsSchema.prefault({}),
   /** Jobs of one group run at the same time, on different devices. */
-  group: text,
+  group: maybeText,
   /** Shared by the jobs of one request that sets the CPU against other devices. */
   sweep: z.string().optional(),
   queuedAt: z.string(),
@@ -59,7 +59,7 @@ export const jobSchema = orderSchema.extend({
   /** The check that it is a part of. */
   checkId: z.string().optional(),
   /** Why it cannot run, when that was plain before it was queued. */
-  skipReason: text,
+  skipReason: maybeText,
   warnings: z.array(z.string()).default([]),
   /** The variables that choose devices and libraries, as they were where the job was queued. */
   env: z.record(z.string(), z.string()).default({}),
@@ -70,14 +70,14 @@ export const seriesSchema = z.object({ name: z.string(), unit: z.string(), value
 
 export const progressSchema = z.object({
   startedAt: z.string(),
-  pid: number,
+  pid: maybeNumber,
   /** Its temporary folder, for whoever finds that its runner has died. */
   scratch: z.string().optional(),
   phase: z.enum(["starting", "searching", "preparing", "compiling", "warming up", "measuring", "checking"]),
   /** What a search is trying: `batch=8`. */
   trying: z.string().optional(),
   /** How far measuring has come, from 0 to 1. */
-  fraction: number,
+  fraction: maybeNumber,
   /** The latest samples. They are unchecked until the job ends. */
   samplesSeconds: z.array(z.number()).default([]),
   series: maybe(z.array(seriesSchema)),

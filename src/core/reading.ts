@@ -1,38 +1,38 @@
 // The one telemetry format: what the sampler prints, `stream` records and `--replay` reads.
 // Every reading may be unknown, which is null. A field that an older recording lacks reads as unknown too.
 import * as z from "zod";
-import { flag, maybe, number, text } from "./fields.ts";
+import { maybe, maybeFlag, maybeNumber, maybeText } from "./fields.ts";
 
-const noticeSchema = z.object({ message: z.string(), fix: text });
+const noticeSchema = z.object({ message: z.string(), fix: maybeText });
 
 const processSchema = z.object({
   pid: z.number(),
-  name: text,
+  name: maybeText,
   /** GPU memory. */
-  memoryBytes: number,
+  memoryBytes: maybeNumber,
   /** The PID belongs to another PID namespace, or may: it is never looked up here and never signalled. */
   foreign: z.boolean().default(false),
   kind: maybe(z.enum(["compute", "graphics", "both"])),
-  migInstanceId: number,
-  utilizationPercent: number,
-  user: text,
-  command: text,
+  migInstanceId: maybeNumber,
+  utilizationPercent: maybeNumber,
+  user: maybeText,
+  command: maybeText,
   /** 100 is one core. */
-  cpuPercent: number,
-  hostMemoryBytes: number,
-  runSeconds: number,
+  cpuPercent: maybeNumber,
+  hostMemoryBytes: maybeNumber,
+  runSeconds: maybeNumber,
   /** When it started, in the kernel's clock ticks since boot. Tells a process from a later one with its PID. */
-  startTicks: number,
+  startTicks: maybeNumber,
 });
 
 const migInstanceSchema = z.object({
-  id: text,
-  index: number,
-  gpuInstanceId: number,
-  computeInstanceId: number,
-  name: text,
-  memoryUsedBytes: number,
-  memoryTotalBytes: number,
+  id: maybeText,
+  index: maybeNumber,
+  gpuInstanceId: maybeNumber,
+  computeInstanceId: maybeNumber,
+  name: maybeText,
+  memoryUsedBytes: maybeNumber,
+  memoryTotalBytes: maybeNumber,
 });
 
 const gpuSchema = z.object({
@@ -41,43 +41,43 @@ const gpuSchema = z.object({
   /** As nvidia-smi shows it. Other vendors' cards follow NVIDIA's. */
   index: z.number(),
   vendor: z.enum(["nvidia", "amd", "intel", "apple"]),
-  name: text,
+  name: maybeText,
   status: z.enum(["ok", "lost", "asleep", "stale"]).default("ok"),
   /** The driver's own words, when the status is not ok. */
-  statusReason: text,
+  statusReason: maybeText,
   /** What read it: nvml, nvidia-smi, amdgpu, i915, xe, powermetrics or ioreg. */
-  source: text,
-  driverVersion: text,
+  source: maybeText,
+  driverVersion: maybeText,
   /** As sysfs spells it: 0000:c2:00.0. */
-  pciAddress: text,
+  pciAddress: maybeText,
   /** Vendor and device, in lower-case hex: 10de:2330. */
-  pciId: text,
+  pciId: maybeText,
   /** NVIDIA's, as in "9.0". */
-  computeCapability: text,
-  utilizationPercent: number,
+  computeCapability: maybeText,
+  utilizationPercent: maybeNumber,
   /** How busy the memory bus is, not how full the memory is. */
-  memoryBusyPercent: number,
-  encoderPercent: number,
-  decoderPercent: number,
-  memoryUsedBytes: number,
-  memoryTotalBytes: number,
-  memoryReservedBytes: number,
+  memoryBusyPercent: maybeNumber,
+  encoderPercent: maybeNumber,
+  decoderPercent: maybeNumber,
+  memoryUsedBytes: maybeNumber,
+  memoryTotalBytes: maybeNumber,
+  memoryReservedBytes: maybeNumber,
   /** The GPU uses the host's memory. `memoryUsedBytes` is then what the GPU holds, not what the host uses. */
   memoryShared: z.boolean().default(false),
-  temperatureCelsius: number,
-  memoryTemperatureCelsius: number,
-  slowdownTemperatureCelsius: number,
-  powerWatts: number,
-  powerLimitWatts: number,
-  powerDefaultLimitWatts: number,
+  temperatureCelsius: maybeNumber,
+  memoryTemperatureCelsius: maybeNumber,
+  slowdownTemperatureCelsius: maybeNumber,
+  powerWatts: maybeNumber,
+  powerLimitWatts: maybeNumber,
+  powerDefaultLimitWatts: maybeNumber,
   /** A counter with an arbitrary start: only its change has meaning. */
-  energyJoules: number,
-  clockMhz: number,
-  maxClockMhz: number,
-  memoryClockMhz: number,
-  performanceState: text,
-  fanPercent: number,
-  fanRpm: number,
+  energyJoules: maybeNumber,
+  clockMhz: maybeNumber,
+  maxClockMhz: maybeNumber,
+  memoryClockMhz: maybeNumber,
+  performanceState: maybeText,
+  fanPercent: maybeNumber,
+  fanRpm: maybeNumber,
   /**
    * power-cap, sw-thermal, hw-thermal, hw-slowdown, power-brake, app-clocks, sync-boost or display-clock.
    * Empty when nothing holds the card back; being idle is no reason.
@@ -85,29 +85,31 @@ const gpuSchema = z.object({
   throttleReasons: maybe(z.array(z.string())),
   pcie: maybe(
     z.object({
-      generation: number,
+      generation: maybeNumber,
       /** The most that this card and its slot can negotiate. */
-      maxGeneration: number,
-      width: number,
-      maxWidth: number,
-      txBytesPerSecond: number,
-      rxBytesPerSecond: number,
-      replays: number,
+      maxGeneration: maybeNumber,
+      width: maybeNumber,
+      maxWidth: maybeNumber,
+      txBytesPerSecond: maybeNumber,
+      rxBytesPerSecond: maybeNumber,
+      replays: maybeNumber,
     }),
   ),
   nvlink: maybe(z.object({ links: z.number(), activeLinks: z.number() })),
-  fabric: maybe(z.object({ state: z.enum(["not-started", "in-progress", "completed"]), error: text })),
+  fabric: maybe(z.object({ state: z.enum(["not-started", "in-progress", "completed"]), error: maybeText })),
   /** Volatile counts are since the driver loaded. */
   ecc: maybe(
     z.object({
-      enabled: flag,
-      correctedVolatile: number,
-      uncorrectedVolatile: number,
-      correctedLifetime: number,
-      uncorrectedLifetime: number,
+      enabled: maybeFlag,
+      correctedVolatile: maybeNumber,
+      uncorrectedVolatile: maybeNumber,
+      correctedLifetime: maybeNumber,
+      uncorrectedLifetime: maybeNumber,
     }),
   ),
-  remappedRows: maybe(z.object({ correctable: number, uncorrectable: number, pending: flag, failed: flag })),
+  remappedRows: maybe(
+    z.object({ correctable: maybeNumber, uncorrectable: maybeNumber, pending: maybeFlag, failed: maybeFlag }),
+  ),
   /** The latest Xid errors since sampling began, oldest first. Null when they cannot be watched. */
   xids: maybe(z.array(z.object({ time: z.string(), code: z.number() }))),
   /** Null unless MIG is on. */
@@ -117,49 +119,49 @@ const gpuSchema = z.object({
 });
 
 const hostSchema = z.object({
-  name: text,
-  os: text,
-  kernel: text,
-  arch: text,
+  name: maybeText,
+  os: maybeText,
+  kernel: maybeText,
+  arch: maybeText,
   cpu: z
     .object({
-      name: text,
+      name: maybeText,
       /** The machine's logical cores. */
-      count: number,
+      count: maybeNumber,
       /** The share that a cgroup quota or cpuset allows, when that is less than the machine. */
-      limitCores: number,
+      limitCores: maybeNumber,
       /** Of the whole machine. */
-      utilizationPercent: number,
+      utilizationPercent: maybeNumber,
       /** This cgroup's use, as a share of `limitCores`. */
-      limitUtilizationPercent: number,
+      limitUtilizationPercent: maybeNumber,
       /** The share of scheduling periods in which the quota stopped this cgroup. */
-      throttledPercent: number,
+      throttledPercent: maybeNumber,
       corePercents: maybe(z.array(z.number().nullable())),
       loadAverages: maybe(z.array(z.number())),
-      temperatureCelsius: number,
+      temperatureCelsius: maybeNumber,
     })
     .prefault({}),
   memory: z
     .object({
-      totalBytes: number,
+      totalBytes: maybeNumber,
       /** Total less available, for the whole machine. */
-      usedBytes: number,
+      usedBytes: maybeNumber,
       /** A cgroup's limit, when that is less than the machine. */
-      limitBytes: number,
+      limitBytes: maybeNumber,
       /** That cgroup's working set. */
-      limitUsedBytes: number,
-      swapTotalBytes: number,
-      swapUsedBytes: number,
+      limitUsedBytes: maybeNumber,
+      swapTotalBytes: maybeNumber,
+      swapUsedBytes: maybeNumber,
     })
     .prefault({}),
   disk: maybe(z.object({ path: z.string(), totalBytes: z.number(), freeBytes: z.number() })),
-  power: maybe(z.object({ onBattery: flag, lowPowerMode: flag, thermalPressure: text })),
+  power: maybe(z.object({ onBattery: maybeFlag, lowPowerMode: maybeFlag, thermalPressure: maybeText })),
 });
 
 export const snapshotSchema = z.object({
   schema: z.literal(1),
   /** Null only in a replayed file that does not say. */
-  time: text,
+  time: maybeText,
   /** Readings have stopped arriving, and these are the last that did. */
   stale: z.boolean().default(false),
   host: hostSchema.prefault({}),

@@ -1,25 +1,25 @@
 import * as z from "zod";
-import { maybe, number, text } from "./fields.ts";
+import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { orderSchema, seriesSchema } from "./job.ts";
 
 /** Seconds for one step. */
 const secondsSchema = z.object({
   median: z.number(),
   /** These four are unknown only in a file that a script has trimmed. */
-  min: number,
-  p95: number,
-  max: number,
-  mean: number,
+  min: maybeNumber,
+  p95: maybeNumber,
+  max: maybeNumber,
+  mean: maybeNumber,
   /** The standard deviation as a share of the mean. One sample has none. */
-  spreadPercent: number,
+  spreadPercent: maybeNumber,
 });
 
 const correctnessSchema = z.object({
   passed: z.boolean(),
   against: z.string(),
   /** The errors are null when an output was NaN or infinite. */
-  maxError: number,
-  maxAbsError: number,
+  maxError: maybeNumber,
+  maxAbsError: maybeNumber,
   failRatio: z.number(),
   checkedValues: z.number(),
   tolerance: z.number(),
@@ -27,12 +27,12 @@ const correctnessSchema = z.object({
 
 /** What one step does, counted from the graph. */
 const workSchema = z.object({
-  flopsPerStep: number,
-  bytesPerStep: number,
-  itemsPerStep: number,
+  flopsPerStep: maybeNumber,
+  bytesPerStep: maybeNumber,
+  itemsPerStep: maybeNumber,
   /** What an item is, in the plural: images, queries. */
-  itemName: text,
-  parameterCount: number,
+  itemName: maybeText,
+  parameterCount: maybeNumber,
   /** The rate that says most about this workload. */
   headline: z.enum(["flops", "bytes", "items", "time"]).default("time"),
 });
@@ -40,13 +40,13 @@ const workSchema = z.object({
 /** Where a step's time goes. A part that the engine cannot measure is null. */
 const timeSplitSchema = z.object({
   /** The parts of the median step. */
-  hostSeconds: number,
-  deviceSeconds: number,
-  transferSeconds: number,
+  hostSeconds: maybeNumber,
+  deviceSeconds: maybeNumber,
+  transferSeconds: maybeNumber,
   limitedBy: maybe(z.enum(["host", "device", "transfer"])),
   /** Not in a step, whose data stays on the device: moving its inputs there once, and its outputs back. */
-  uploadSeconds: number,
-  downloadSeconds: number,
+  uploadSeconds: maybeNumber,
+  downloadSeconds: maybeNumber,
 });
 
 /** A byte for each pixel, row by row from the top, deflated and in base64. */
@@ -59,13 +59,17 @@ const pictureSchema = z.object({
 /** What a user's ONNX file was given, and its ops by kind and provider, slowest first, from an untimed run. */
 const modelSchema = z.object({
   inputs: z.array(z.object({ name: z.string(), type: z.string(), shape: z.array(z.number()), values: z.string() })),
-  ops: z.array(z.object({ op: z.string(), provider: z.string(), count: z.number(), seconds: number, percent: number })),
+  ops: z.array(
+    z.object({ op: z.string(), provider: z.string(), count: z.number(), seconds: maybeNumber, percent: maybeNumber }),
+  ),
 });
 
 /** How `batch=auto` came to its batch. */
 const batchSearchSchema = z.object({
   /** In order. A size that did not finish has a problem in place of a speed. */
-  tried: z.array(z.object({ batch: z.number(), itemsPerSecond: number, peakProcessBytes: number, problem: text })),
+  tried: z.array(
+    z.object({ batch: z.number(), itemsPerSecond: maybeNumber, peakProcessBytes: maybeNumber, problem: maybeText }),
+  ),
   endedBy: z.enum(["no-gain", "memory", "failure", "limit", "time", "quick", "stopped"]),
   reason: z.string(),
 });
@@ -73,20 +77,20 @@ const batchSearchSchema = z.object({
 /** What the job's own process finds out. */
 const measurementSchema = workSchema.extend({
   status: z.enum(["ok", "wrong", "failed", "skipped", "stopped"]),
-  reason: text,
-  threads: number,
-  compileSeconds: number,
-  warmupSeconds: number,
-  measuredSeconds: number,
+  reason: maybeText,
+  threads: maybeNumber,
+  compileSeconds: maybeNumber,
+  warmupSeconds: maybeNumber,
+  measuredSeconds: maybeNumber,
   /** Null unless the status is ok, like every rate. */
   seconds: maybe(secondsSchema),
-  sampleCount: number,
+  sampleCount: maybeNumber,
   /** Short steps are timed in batches, and a sample is a batch's mean. */
-  stepsPerSample: number,
+  stepsPerSample: maybeNumber,
   endedBy: maybe(z.enum(["steady", "settled", "time-limit", "samples", "duration"])),
-  flopsPerSecond: number,
-  bytesPerSecond: number,
-  itemsPerSecond: number,
+  flopsPerSecond: maybeNumber,
+  bytesPerSecond: maybeNumber,
+  itemsPerSecond: maybeNumber,
   correctness: maybe(correctnessSchema),
   timeSplit: timeSplitSchema.optional(),
   /** What it read and what it found, in words. */
@@ -97,7 +101,7 @@ const measurementSchema = workSchema.extend({
     .object({
       firstLoss: z.number(),
       lastLoss: z.number(),
-      accuracy: number,
+      accuracy: maybeNumber,
       data: z.string(),
       updates: z.boolean().default(true),
     })
@@ -122,45 +126,47 @@ const measurementSchema = workSchema.extend({
 const pointSchema = z.object({
   /** Since the job started. */
   atSeconds: z.number(),
-  cpuPercent: number,
-  hostMemoryBytes: number,
-  gpuPercent: number,
-  gpuMemoryBytes: number,
-  powerWatts: number,
-  temperatureCelsius: number,
-  clockMhz: number,
+  cpuPercent: maybeNumber,
+  hostMemoryBytes: maybeNumber,
+  gpuPercent: maybeNumber,
+  gpuMemoryBytes: maybeNumber,
+  powerWatts: maybeNumber,
+  temperatureCelsius: maybeNumber,
+  clockMhz: maybeNumber,
   throttleReasons: maybe(z.array(z.string())),
 });
 
 /** Over the measuring time. */
 const telemetrySchema = z.object({
   readings: z.number(),
-  meanCpuPercent: number,
-  meanGpuPercent: number,
-  meanClockMhz: number,
-  maxTemperatureCelsius: number,
-  maxPowerWatts: number,
-  powerLimitWatts: number,
+  meanCpuPercent: maybeNumber,
+  meanGpuPercent: maybeNumber,
+  meanClockMhz: maybeNumber,
+  maxTemperatureCelsius: maybeNumber,
+  maxPowerWatts: maybeNumber,
+  powerLimitWatts: maybeNumber,
   throttleReasons: maybe(z.array(z.string())),
   /** The most processes besides the job's own that computed on the GPU at once. */
   otherProcesses: z.number().optional(),
   /** The widest and fastest that the link was seen to be. */
-  pcie: maybe(z.object({ generation: number, maxGeneration: number, width: number, maxWidth: number })),
+  pcie: maybe(
+    z.object({ generation: maybeNumber, maxGeneration: maybeNumber, width: maybeNumber, maxWidth: maybeNumber }),
+  ),
 });
 
 const machineSchema = z.object({
-  name: text,
-  os: text,
-  kernel: text,
-  arch: text,
-  cpu: text,
-  cpuCount: number,
-  limitCores: number,
-  memoryBytes: number,
+  name: maybeText,
+  os: maybeText,
+  kernel: maybeText,
+  arch: maybeText,
+  cpu: maybeText,
+  cpuCount: maybeNumber,
+  limitCores: maybeNumber,
+  memoryBytes: maybeNumber,
   gpus: z.array(z.string()).default([]),
   onBattery: maybe(z.boolean()),
   lowPowerMode: maybe(z.boolean()),
-  thermalPressure: text,
+  thermalPressure: maybeText,
 });
 
 /** The bulky part, which lists of results leave out. */
@@ -168,8 +174,8 @@ const detailSchema = z.object({
   /** In order. A long run keeps the means of neighbours. */
   samplesSeconds: z.array(z.number()).default([]),
   /** When measuring began and ended, in seconds since the job started. */
-  measuredFromSeconds: number,
-  measuredToSeconds: number,
+  measuredFromSeconds: maybeNumber,
+  measuredToSeconds: maybeNumber,
   timeline: z.array(pointSchema).default([]),
   series: z.array(seriesSchema).default([]),
   picture: pictureSchema.optional(),
@@ -180,19 +186,19 @@ const detailSchema = z.object({
 export const resultSchema = z.object({
   ...orderSchema.shape,
   /** Null when it never started. */
-  startedAt: text,
+  startedAt: maybeText,
   finishedAt: z.string(),
   ...measurementSchema.shape,
   memory: z
     .object({
-      peakProcessBytes: number,
-      peakGpuBytes: number,
+      peakProcessBytes: maybeNumber,
+      peakGpuBytes: maybeNumber,
       /** `device`: the driver did not list our process, so this is the rise in the whole card's use. */
       gpuScope: maybe(z.enum(["process", "device"])),
     })
     .prefault({}),
   /** For the whole GPU, over the measuring time. */
-  energy: maybe(z.object({ meanWatts: z.number(), joules: number, method: z.enum(["counter", "integrated"]) })),
+  energy: maybe(z.object({ meanWatts: z.number(), joules: maybeNumber, method: z.enum(["counter", "integrated"]) })),
   /** The rate of items over the whole GPU's mean power. */
   itemsPerJoule: z.number().optional(),
   telemetry: maybe(telemetrySchema),

@@ -5,7 +5,7 @@ import { grouped, paramsKey } from "./pairing.ts";
 import type { Result } from "./result.ts";
 import { movingSeconds } from "./time-split.ts";
 
-export interface SweepPoint {
+export interface SpeedUpPoint {
   /** The value of the axis, or null without one. */
   size: number | null;
   id: string;
@@ -21,7 +21,7 @@ export interface SweepPoint {
 }
 
 /** One device and engine against the CPU, along one parameter. */
-export interface Sweep {
+export interface SpeedUpCurve {
   workload: string;
   /** The parameters that all its points share. */
   params: Params;
@@ -30,7 +30,7 @@ export interface Sweep {
   device: Device;
   engine: string;
   /** From the smallest. */
-  points: SweepPoint[];
+  points: SpeedUpPoint[];
   /** The smallest size at which it beats the CPU, and does so at every larger size that was compared. */
   winsFrom: number | null;
 }
@@ -64,7 +64,7 @@ function whyNoRival(run: Result, cpuRuns: readonly Result[], same: readonly Resu
   return `the CPU ran with another ${fewest.join(" and ")}`;
 }
 
-function pointOf(run: Result, axis: string | null, cpuRuns: readonly Result[]): SweepPoint {
+function pointOf(run: Result, axis: string | null, cpuRuns: readonly Result[]): SpeedUpPoint {
   const same = cpuRuns.filter(({ params }) => paramsKey(params) === paramsKey(run.params));
   // The latest of each, as for the device: the best of several repeats against one would favour the CPU.
   const timed = groupsOf(same, ({ engine, threads }) => [engine, threads]).flatMap((repeats) => {
@@ -82,14 +82,14 @@ function pointOf(run: Result, axis: string | null, cpuRuns: readonly Result[]): 
   return { ...point, speedUp: cpu.seconds / seconds, speedUpWithTransfers, reason: null };
 }
 
-function winsFrom(points: readonly SweepPoint[]): number | null {
+function winsFrom(points: readonly SpeedUpPoint[]): number | null {
   let from: number | null = null;
   for (const { size, speedUp } of points) if (speedUp !== null) from = speedUp > 1 ? (from ?? size) : null;
   return from;
 }
 
 /** `runs` are of one workload, device and engine. */
-export function sweepsOfDevice(runs: readonly Result[], cpuRuns: readonly Result[]): Sweep[] {
+export function speedUpsOfDevice(runs: readonly Result[], cpuRuns: readonly Result[]): SpeedUpCurve[] {
   const { axis, along } = axisOf(runs);
   const fixed = ({ params }: Result): Params =>
     Object.fromEntries(Object.entries(params).filter(([name]) => !along.includes(name)));
@@ -105,7 +105,7 @@ export function sweepsOfDevice(runs: readonly Result[], cpuRuns: readonly Result
 }
 
 /** Results come oldest first, and of a device's repeated runs the latest counts. It is empty without CPU runs. */
-export function sweepsOf(results: readonly Result[]): Sweep[] {
+export function speedUpsOf(results: readonly Result[]): SpeedUpCurve[] {
   const alike = groupsOf(results, ({ workload, file, options, machine }) => [
     workload,
     file?.fingerprint,
@@ -117,6 +117,8 @@ export function sweepsOf(results: readonly Result[]): Sweep[] {
     const cpuRuns = runs.filter(({ device }) => device.kind === "cpu");
     if (cpuRuns.length === 0) return [];
     const others = runs.filter(({ device }) => device.kind !== "cpu");
-    return groupsOf(others, ({ device, engine }) => [device.id, engine]).flatMap((own) => sweepsOfDevice(own, cpuRuns));
+    return groupsOf(others, ({ device, engine }) => [device.id, engine]).flatMap((own) =>
+      speedUpsOfDevice(own, cpuRuns),
+    );
   });
 }

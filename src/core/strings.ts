@@ -21,3 +21,13 @@ export function toJson(value: unknown, indent?: number): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escaped);
 }
+
+/** The parts that are there, as one line. */
+export function joined(parts: readonly (string | false | null | undefined)[], separator = ", "): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+/** Text about a value, or null when the value is unknown. */
+export function known<T>(value: T | null | undefined, describe: (value: T) => string): string | null {
+  return value === null || value === undefined ? null : describe(value);
+}

@@ -8,7 +8,7 @@ export interface OpenOptions {
 }
 
 /** Whether an engine can use a device on this machine. */
-export type Reach =
+export type Availability =
   | {
       usable: true;
       /** What the engine calls the device. */
@@ -29,7 +29,7 @@ export type Reach =
 /** The part of an engine that loads native code, and so runs only in a probe or a job's process. */
 export interface Driver {
   /** `all` are the devices that this process will be asked about. */
-  reach(device: Device, all?: readonly Device[]): Promise<Reach>;
+  availability(device: Device, all?: readonly Device[]): Promise<Availability>;
   /** Throws Declined when the device cannot be used. */
   open(device: Device, options: OpenOptions): Promise<Backend>;
 }

@@ -1,8 +1,9 @@
 // One page that needs no script and fetches nothing.
 import type { CheckReport } from "../core/check.ts";
 import type { Result } from "../core/result.ts";
+import { joined } from "../core/strings.ts";
 import { checkHeadline, checkSections } from "../text/check.ts";
-import { type Fact, facts, joined } from "../text/facts.ts";
+import { type Fact, facts } from "../text/facts.ts";
 import { figureFacts, orderFacts, outcome, STATUS_TONE } from "../text/result.ts";
 import { runnerLabel } from "../text/speed-charts.ts";
 import { svgOf } from "./draw/figure.ts";

@@ -1,4 +1,4 @@
-import { joined } from "../text/facts.ts";
+import { joined } from "../core/strings.ts";
 import { HOW_TO_CHART, MOST } from "../text/speed-charts.ts";
 import { heading, paragraph, stacked, svgOf } from "./draw/figure.ts";
 import { speedFigures } from "./draw/speed-figures.ts";

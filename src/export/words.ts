@@ -2,9 +2,9 @@
 
 import { grouped } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
-import { plural } from "../core/strings.ts";
+import { joined, known, plural } from "../core/strings.ts";
 import { formatBytes, formatSeconds } from "../core/units.ts";
-import { type Fact, facts, joined, known } from "../text/facts.ts";
+import { type Fact, facts } from "../text/facts.ts";
 import { jobTitle, outcome } from "../text/result.ts";
 import { runnerLabel, SOFTWARE_NOTE } from "../text/speed-charts.ts";
 import type { Report } from "./format.ts";

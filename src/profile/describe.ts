@@ -1,8 +1,8 @@
 // A report's figures in words.
 
-import { plural } from "../core/strings.ts";
+import { joined, known, plural } from "../core/strings.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole, UNKNOWN } from "../core/units.ts";
-import { type Fact, facts, joined, known } from "../text/facts.ts";
+import { type Fact, facts } from "../text/facts.ts";
 import { chargedGpus, type GpuFigures, type Scope } from "./gpu-figures.ts";
 import type { Growth } from "./growth.ts";
 import type { PythonProfile } from "./py-spy.ts";

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { EXIT, UserError } from "../core/errors.ts";
 import { programPath } from "../system/programs.ts";
-import { type Ending, type News, type Order, PASSED_SIGNALS } from "./protocol.ts";
+import { type CommandExit, type KeeperCommand, type KeeperEvent, PASSED_SIGNALS } from "./protocol.ts";
 
 const NOT_FOUND = 127;
 const NOT_EXECUTABLE = 126;
@@ -11,7 +11,7 @@ export interface Launched {
   keeperPid: number;
   pid: number;
   adoptsOrphans: boolean;
-  ended: Promise<Ending>;
+  ended: Promise<CommandExit>;
   /** Lets go of whatever the command left running. */
   release(): void;
 }
@@ -35,15 +35,15 @@ function refusal(program: string, code: string): UserError {
 
 export function launch(command: string[], { outputToStderr, after, leftOurGroup }: LaunchOptions): Promise<Launched> {
   const keeper = spawn(process.execPath, [programPath("keeper")], { stdio: [0, outputToStderr ? 2 : 1, 2, "ipc"] });
-  const tell = (order: Order): void => void keeper.send(order, () => {});
+  const tell = (order: KeeperCommand): void => void keeper.send(order, () => {});
   const pass = (signal: NodeJS.Signals): void => tell({ type: "signal", signal, elsewhere: leftOurGroup() });
   const release = (): void => {
     if (keeper.connected) keeper.disconnect();
   };
   return new Promise((resolveLaunch, rejectLaunch) => {
-    const ended = new Promise<Ending>((resolveEnd, rejectEnd) => {
+    const ended = new Promise<CommandExit>((resolveEnd, rejectEnd) => {
       let fail = rejectLaunch;
-      keeper.on("message", async (news: News) => {
+      keeper.on("message", async (news: KeeperEvent) => {
         if (news.type === "ready") {
           await after;
           for (const signal of PASSED_SIGNALS) process.on(signal, () => pass(signal));

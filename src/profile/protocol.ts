@@ -1,8 +1,8 @@
 /** What `profile` tells the keeper. `elsewhere`: the command has left our process group. */
-export type Order =
+export type KeeperCommand =
   { type: "start"; command: string[] } | { type: "signal"; signal: NodeJS.Signals; elsewhere: boolean };
 
-export interface Ending {
+export interface CommandExit {
   /** As a shell gives it: 128 + n after signal n. */
   exitCode: number;
   signal: NodeJS.Signals | null;
@@ -11,11 +11,11 @@ export interface Ending {
   collectedCpuSeconds: number | null;
 }
 
-export type News =
+export type KeeperEvent =
   | { type: "ready" }
   | { type: "started"; pid: number; adoptsOrphans: boolean }
   | { type: "refused"; code: string }
-  | ({ type: "ended" } & Ending);
+  | ({ type: "ended" } & CommandExit);
 
 /** SIGUSR1 and SIGUSR2 are how Slurm and others ask a job for a checkpoint. */
 export const PASSED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;

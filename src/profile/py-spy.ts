@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { codeOf, messageOf } from "../core/errors.ts";
 import { readIfThere } from "../system/files.ts";
 import { type PythonTime, splitPythonTime } from "./python-time.ts";
-import type { Member } from "./tree.ts";
+import type { TreeProcess } from "./tree.ts";
 
 /** Each sample of native frames stops the program for a moment, so this is a fifth of py-spy's own rate. */
 const SAMPLES_PER_SECOND = 20;
@@ -20,7 +20,7 @@ export type PythonProfile = ({ problem: null } & PythonTime) | { problem: string
 
 export interface Spy {
   /** Call with the command's processes at each reading. */
-  consider(alive: readonly Member[]): void;
+  consider(alive: readonly TreeProcess[]): void;
   /** Null when the command ran no Python for long enough to be seen. */
   finish(): Promise<PythonProfile | null>;
 }

@@ -7,7 +7,7 @@ import { recordGpus } from "./gpu-recorder.ts";
 import { larger } from "./known.ts";
 import { launch } from "./launch.ts";
 import { type ProcessTable, procTable, psTable } from "./process-table.ts";
-import type { Ending } from "./protocol.ts";
+import type { CommandExit } from "./protocol.ts";
 import { type PythonProfile, spyOnPython } from "./py-spy.ts";
 import { type Trace, type TreePoint, thinning } from "./trace.ts";
 import { followTree, type TreeReading } from "./tree.ts";
@@ -22,7 +22,7 @@ export interface RecordOptions {
   readTable?: () => ProcessTable;
 }
 
-export interface Recorded extends Omit<Ending, "collectedCpuSeconds"> {
+export interface Recorded extends Omit<CommandExit, "collectedCpuSeconds"> {
   command: string[];
   trace: Trace;
   cpuSeconds: number | null;

@@ -30,7 +30,7 @@ export interface GpuPoint {
 }
 
 /** What any reading showed, including those that a long run no longer keeps. */
-export interface Signs {
+export interface Observations {
   /** The driver listed one of the command's processes. */
   own: boolean;
   /** It listed a compute process that is not known to be the command's. */
@@ -54,7 +54,7 @@ export interface GpuTrace {
   powerLimitLowered: boolean;
   peakMemoryBytes: number | null;
   peakOwnMemoryBytes: number | null;
-  signs: Signs;
+  signs: Observations;
   points: GpuPoint[];
 }
 

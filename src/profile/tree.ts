@@ -3,12 +3,12 @@ import { sumKnown } from "./known.ts";
 import type { ProcessDetail, ProcessRow, ProcessTable } from "./process-table.ts";
 import type { TreePoint } from "./trace.ts";
 
-export type Member = ProcessRow & ProcessDetail;
+export type TreeProcess = ProcessRow & ProcessDetail;
 
 export interface TreeReading {
   point: Omit<TreePoint, "atSeconds">;
   /** Parents before their children. */
-  alive: Member[];
+  alive: TreeProcess[];
   /** Of the processes that are still in the table, and the children that they have waited for. */
   uncollectedCpuSeconds: number;
 }
@@ -16,12 +16,12 @@ export interface TreeReading {
 export function followTree(keeperPid: number, readTable: () => ProcessTable): () => TreeReading {
   // Only birth makes a process ours, so each of the machine's others is read once.
   let strangers = new Set<number>();
-  let members = new Map<number, Member>();
+  let members = new Map<number, TreeProcess>();
   let [cpuSeconds, departedCpuSeconds] = [0, 0];
   let readBytes: number | null = null;
 
-  function currentMembers(table: ProcessTable): Map<number, Member> {
-    const found = new Map<number, Member>();
+  function currentMembers(table: ProcessTable): Map<number, TreeProcess> {
+    const found = new Map<number, TreeProcess>();
     const add = (row: ProcessRow | null): unknown => row && found.set(row.pid, { ...row, ...table.detail(row.pid) });
     // Parents are read first: a child that is collected meanwhile is then missed once, and never counted twice.
     for (const pid of members.keys()) add(table.row(pid));

@@ -30,5 +30,5 @@ export function recover(queue: Queue, afterCrash: boolean): void {
     const reason = "The runner crashed or the machine restarted while it ran. Run it again.";
     finish(queue, bareResult(entry.job, "failed", reason, entry.progress?.startedAt));
   }
-  queue.sweep();
+  queue.removeFinished();
 }

@@ -1,6 +1,5 @@
 // For --wait-free: whether other people's work has left a job's GPU.
 
-import { rulesSchema } from "../check/rules/settings.ts";
 import { anyUse } from "../core/in-use.ts";
 import type { Job } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
@@ -9,7 +8,6 @@ import type { Snapshot } from "../core/reading.ts";
 const CALM_MS = 3000;
 /** A driver that is slow to start lists no card at first. One that has not after this long has lost it. */
 const DRIVER_PATIENCE_MS = 60_000;
-const { limits } = rulesSchema.parse({});
 
 export class FreeWatch {
   /** For each GPU, what uses it, or since when nothing has. */
@@ -23,7 +21,7 @@ export class FreeWatch {
     const before = new Map(this.gpus);
     this.gpus.clear();
     for (const gpu of gpus) {
-      const use = gpu.status === "stale" ? "its driver does not answer" : anyUse(gpu, limits);
+      const use = gpu.status === "stale" ? "its driver does not answer" : anyUse(gpu);
       const since = before.get(gpu.id);
       this.gpus.set(gpu.id, use ?? (typeof since === "number" ? since : performance.now()));
     }

@@ -9,7 +9,7 @@ import { UserError } from "../core/errors.ts";
 import { type Job, jobSchema, type Progress, progressSchema, type QueuedJob, type QueueState } from "../core/job.ts";
 import { listIfThere, makePrivateFolder, PRIVATE_FILE, parseJson, readIfThere, writeWhole } from "../system/files.ts";
 import { watchFolder } from "../system/folder-watch.ts";
-import { allotmentOf } from "../system/slurm.ts";
+import { allocationOf } from "../system/slurm.ts";
 
 const submissionSchema = z.object({ schema: z.literal(1), jobs: z.array(jobSchema) });
 /** `only` names the jobs that are held; null holds all, later ones too. */
@@ -34,16 +34,16 @@ export interface QueueView extends QueueState {
 export class Queue {
   readonly stateDir: string;
   /** The Slurm job step that it belongs to. */
-  readonly allotment: string | null;
+  readonly allocation: string | null;
   /** The folder that holds it and its lock. */
   readonly home: string;
   private readonly folder: string;
   private submissions = new Map<string, Job[] | null>();
 
-  constructor(stateDir: string, allotment: string | null = allotmentOf(process.env)?.key ?? null) {
+  constructor(stateDir: string, allocation: string | null = allocationOf(process.env)?.key ?? null) {
     this.stateDir = stateDir;
-    this.allotment = allotment;
-    this.home = allotment === null ? stateDir : join(stateDir, "slurm", allotment);
+    this.allocation = allocation;
+    this.home = allocation === null ? stateDir : join(stateDir, "slurm", allocation);
     this.folder = join(this.home, "queue");
   }
 
@@ -161,7 +161,7 @@ export class Queue {
   }
 
   /** Removes submissions whose jobs are all done. The file goes before its marks, or its jobs would wait again. */
-  sweep(): void {
+  removeFinished(): void {
     const names = this.list();
     for (const [name, jobs] of this.submissions) {
       if (!jobs?.every(({ id }) => names.has(`${id}.done`))) continue;

@@ -18,7 +18,7 @@ const viewpoint = (): string => `${hostname()} ${pidNamespace()}`;
 
 /** Notes what the queue's life depends on. The runner cannot find that itself, as it is detached. */
 export function tieToStep(queue: Queue): void {
-  const daemon = queue.allotment === null || existsSync(stepFile(queue)) ? null : findStepDaemon();
+  const daemon = queue.allocation === null || existsSync(stepFile(queue)) ? null : findStepDaemon();
   if (!daemon) return;
   makePrivateFolder(queue.home);
   writeWhole(stepFile(queue), JSON.stringify({ ...daemon, seenFrom: viewpoint() }));
@@ -26,16 +26,16 @@ export function tieToStep(queue: Queue): void {
 
 /** False too when that cannot be told from here. */
 export function stepHasEnded(queue: Queue): boolean {
-  if (queue.allotment === null) return false;
+  if (queue.allocation === null) return false;
   const step = stepSchema.safeParse(parseJson(readIfThere(stepFile(queue)))).data;
   return step?.seenFrom === viewpoint() && !isAlive(step.pid, step.identity);
 }
 
 /** Slurm kills a job's runner with the job. What that left unfinished gets its result here, and never runs. */
 export function closeEndedQueues(stateDir: string): void {
-  for (const allotment of listIfThere(join(stateDir, "slurm"))) {
-    const queue = new Queue(stateDir, allotment);
-    if (allotment.startsWith(".") || !stepHasEnded(queue) || !takeLock(queue.home)) continue;
+  for (const allocation of listIfThere(join(stateDir, "slurm"))) {
+    const queue = new Queue(stateDir, allocation);
+    if (allocation.startsWith(".") || !stepHasEnded(queue) || !takeLock(queue.home)) continue;
     for (const entry of queue.read().jobs) {
       const startedAt = entry.status === "running" ? entry.progress?.startedAt : null;
       finish(queue, bareResult(entry.job, "stopped", "Its Slurm job ended first.", startedAt));

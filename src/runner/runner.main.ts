@@ -108,9 +108,9 @@ async function work(): Promise<void> {
     const runnable = group.filter((job) => job.skipReason === null);
     for (const job of runnable) queue.markStarted(job.id);
     if (runnable.length > 0) await runGroup(runnable, desk, sinceMs);
-    queue.sweep();
+    queue.removeFinished();
   }
-  queue.sweep();
+  queue.removeFinished();
   await concludeEnded(queue.stateDir, machine);
 }
 

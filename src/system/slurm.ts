@@ -7,7 +7,7 @@ import { processStat } from "./process-stat.ts";
 /** Step numbers from here up stand for the batch script, the interactive shell and the like. */
 const FIRST_SPECIAL_STEP = 0xff_ff_ff_f0;
 
-export interface Allotment {
+export interface Allocation {
   jobId: string;
   /** Differs between any two that may hold different resources. It is safe as a file name. */
   key: string;
@@ -23,7 +23,7 @@ const gpuList = (text = ""): string[] => [
 ];
 
 /** Null outside a job. The shell that salloc opens on a login node has a job's id, but is not on its node. */
-export function allotmentOf(env: NodeJS.ProcessEnv): Allotment | null {
+export function allocationOf(env: NodeJS.ProcessEnv): Allocation | null {
   const jobId = env.SLURM_JOB_ID;
   if (jobId === undefined || positive(jobId) === null || !env.SLURMD_NODENAME) return null;
   const step = /^\d+$/.test(env.SLURM_STEP_ID ?? "") ? Number(env.SLURM_STEP_ID) : FIRST_SPECIAL_STEP;

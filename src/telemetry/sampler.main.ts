@@ -2,7 +2,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import type { Notice, Snapshot } from "../core/reading.ts";
-import { allotmentOf } from "../system/slurm.ts";
+import { allocationOf } from "../system/slurm.ts";
 import { openHost } from "./host/host.ts";
 import { openProcessTable } from "./processes/describe.ts";
 import { narrowGpus, narrowHost } from "./sampler/allocation.ts";
@@ -17,21 +17,21 @@ const INVENTORY_LIMIT_MS = 5000;
 const request: SamplerRequest = JSON.parse(process.argv[2] ?? "");
 const hostSource = openHost(request);
 const processTable = openProcessTable(request);
-const allotment = request.sysroot === "/" ? allotmentOf(process.env) : null;
-const cards = (allotment && pciCards(request.sysroot)) ?? [];
+const allocation = request.sysroot === "/" ? allocationOf(process.env) : null;
+const cards = (allocation && pciCards(request.sysroot)) ?? [];
 // A driver that is kept from all its cards reports a fault, and there is none.
-const vendors = await openVendors(allotment?.gpus.length === 0 ? [] : VENDORS, request);
+const vendors = await openVendors(allocation?.gpus.length === 0 ? [] : VENDORS, request);
 let missing: { gpuCount: number; notices: Notice[] } | undefined;
 
 async function sample(): Promise<Snapshot> {
   const reading = await vendors.read();
-  const { gpus, notices, power } = allotment ? narrowGpus(reading, allotment, cards) : reading;
+  const { gpus, notices, power } = allocation ? narrowGpus(reading, allocation, cards) : reading;
   const time = new Date().toISOString();
   processTable.describe(gpus);
   const machine = await hostSource.read();
-  const host = allotment ? narrowHost(machine, allotment) : machine;
+  const host = allocation ? narrowHost(machine, allocation) : machine;
   // A fault already says why cards are missing.
-  if (!allotment && request.avoid === undefined && notices.every((notice) => notice.kind === "info")) {
+  if (!allocation && request.avoid === undefined && notices.every((notice) => notice.kind === "info")) {
     if (missing?.gpuCount !== gpus.length) {
       missing = { gpuCount: gpus.length, notices: explainMissingGpus(request.sysroot, gpus, inContainer()) };
     }

@@ -1,8 +1,8 @@
 // A check in words, for the CLI and the TUI alike.
 import type { CheckedDevice, CheckReport, CheckState, Finding, Verdict } from "../core/check.ts";
 import { shortName } from "../core/device.ts";
-import { plural } from "../core/strings.ts";
-import { type Fact, joined, type Tone } from "./facts.ts";
+import { joined, plural } from "../core/strings.ts";
+import type { Fact, Tone } from "./facts.ts";
 
 export const VERDICT_TONE: Record<Verdict, Tone> = { pass: "good", warn: "warn", fail: "bad", "not-judged": "muted" };
 

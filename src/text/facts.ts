@@ -8,16 +8,6 @@ export interface Fact {
 /** What a colour means. The words always say it too. */
 export type Tone = "good" | "warn" | "bad" | "muted";
 
-/** The parts that are there, as one line. */
-export function joined(parts: readonly (string | false | null | undefined)[], separator = ", "): string {
-  return parts.filter(Boolean).join(separator);
-}
-
-/** Text about a value, or null when the value is unknown. */
-export function known<T>(value: T | null | undefined, describe: (value: T) => string): string | null {
-  return value === null || value === undefined ? null : describe(value);
-}
-
 /** Facts from label and value pairs, without those that have no value. */
 export function facts(rows: readonly [string, string | null | undefined | false, Tone?][]): Fact[] {
   return rows.flatMap(([label, value, tone]) => (value ? [{ label, value, tone }] : []));

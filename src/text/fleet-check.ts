@@ -1,10 +1,10 @@
 // The checks of several hosts in words.
 import type { Finding, FleetReport, Verdict } from "../core/check.ts";
 import { shortName } from "../core/device.ts";
-import { plural } from "../core/strings.ts";
+import { joined, plural } from "../core/strings.ts";
 import { formatRate, UNKNOWN } from "../core/units.ts";
 import { VERDICT_TONE, WORST_FIRST, word } from "./check.ts";
-import { joined, type Tone } from "./facts.ts";
+import type { Tone } from "./facts.ts";
 
 interface Said {
   text: string;

@@ -1,8 +1,9 @@
 // What holds a GPU back, in words, and what to do about it.
 import type { Gpu } from "../core/reading.ts";
+import { joined } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import { UNKNOWN } from "../core/units.ts";
-import { joined, type Tone } from "./facts.ts";
+import type { Tone } from "./facts.ts";
 import { explainXid } from "./xid.ts";
 
 export interface Condition {

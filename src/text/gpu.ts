@@ -1,7 +1,8 @@
 // All that is known of one GPU, in words.
 import type { Gpu } from "../core/reading.ts";
+import { joined, known } from "../core/strings.ts";
 import { formatBytes, formatRate, formatShare, formatWhole, UNKNOWN } from "../core/units.ts";
-import { type Fact, facts, joined, known } from "./facts.ts";
+import { type Fact, facts } from "./facts.ts";
 import { gpuConditions } from "./gpu-state.ts";
 
 const count = (value: number | null): string => (value === null ? UNKNOWN : String(value));

@@ -1,7 +1,7 @@
 import type { Host } from "../core/reading.ts";
-import { plural } from "../core/strings.ts";
+import { joined, known, plural } from "../core/strings.ts";
 import { formatBytes, formatShare, formatWhole } from "../core/units.ts";
-import { type Fact, facts, joined, known } from "./facts.ts";
+import { type Fact, facts } from "./facts.ts";
 
 export function hostFacts({ name, os, kernel, arch, cpu, memory, disk, power }: Host): Fact[] {
   const throttled = (cpu.throttledPercent ?? 0) > 0;

@@ -1,7 +1,7 @@
 // What a result says about a user's ONNX file.
 import type { ModelReport, Result } from "../core/result.ts";
+import { joined, known } from "../core/strings.ts";
 import { formatBytes } from "../core/units.ts";
-import { joined, known } from "./facts.ts";
 
 const SHOWN_INPUTS = 6;
 const SHOWN_OPS = 5;

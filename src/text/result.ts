@@ -3,7 +3,7 @@
 import { deviceLabel } from "../core/device.ts";
 import type { Order } from "../core/job.ts";
 import type { Result, Status } from "../core/result.ts";
-import { plural } from "../core/strings.ts";
+import { joined, known, plural } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import {
   formatBytes,
@@ -15,7 +15,7 @@ import {
   UNKNOWN,
 } from "../core/units.ts";
 import { searchWords } from "./batch-search.ts";
-import { type Fact, facts, formatTime, joined, known, type Tone } from "./facts.ts";
+import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 import { modelFileFacts } from "./model-file.ts";
 import { timeSplitRows } from "./time-split.ts";
 import { trendFacts } from "./trend.ts";

@@ -4,11 +4,10 @@ import { deviceLabel, shortName } from "../core/device.ts";
 import type { Device, Params } from "../core/job.ts";
 import { grouped, paramsKey } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
-import { type Sweep, sweepsOfDevice } from "../core/speed-up.ts";
-import { plural } from "../core/strings.ts";
-import { joined, known } from "./facts.ts";
+import { type SpeedUpCurve, speedUpsOfDevice } from "../core/speed-up.ts";
+import { joined, known, plural } from "../core/strings.ts";
 import { jobTitle } from "./result.ts";
-import { sweepVerdict } from "./speed-up.ts";
+import { speedUpVerdict } from "./speed-up.ts";
 
 /** More than this is past reading. Ten lines are eight GPUs and two engines on the CPU. */
 export const MOST = { results: 2000, bars: 60, sizeCharts: 12, lines: 10 } as const;
@@ -59,31 +58,35 @@ export function runnerLabel({ device, engine }: Pick<Result, "device" | "engine"
   return `${name[device.kind]} (${engine})`;
 }
 
-const runnerOf = ({ device, engine }: Sweep): Runner => ({ label: runnerLabel({ device, engine }), device, engine });
+const runnerOf = ({ device, engine }: SpeedUpCurve): Runner => ({
+  label: runnerLabel({ device, engine }),
+  device,
+  engine,
+});
 
-function barOf(sweep: Sweep, suffix: string): SpeedBar[] {
-  const point = sweep.points.findLast(({ speedUp }) => speedUp !== null);
-  if (sweep.device.kind === "cpu" || !point?.speedUp || !point.seconds || !point.cpu) return [];
-  const { workload, axis } = sweep;
-  const params = { ...sweep.params, ...(axis !== null && point.size !== null && { [axis]: point.size }) };
+function barOf(curve: SpeedUpCurve, suffix: string): SpeedBar[] {
+  const point = curve.points.findLast(({ speedUp }) => speedUp !== null);
+  if (curve.device.kind === "cpu" || !point?.speedUp || !point.seconds || !point.cpu) return [];
+  const { workload, axis } = curve;
+  const params = { ...curve.params, ...(axis !== null && point.size !== null && { [axis]: point.size }) };
   const figures = { speedUp: point.speedUp, seconds: point.seconds, cpuSeconds: point.cpu.seconds };
-  return [{ title: jobTitle({ workload, params }) + suffix, workload, params, ...runnerOf(sweep), ...figures }];
+  return [{ title: jobTitle({ workload, params }) + suffix, workload, params, ...runnerOf(curve), ...figures }];
 }
 
-function lineOf(sweep: Sweep): SizeLine {
-  const onCpu = sweep.device.kind === "cpu";
-  const points = sweep.points.flatMap(({ size, seconds: own, cpu }) => {
+function lineOf(curve: SpeedUpCurve): SizeLine {
+  const onCpu = curve.device.kind === "cpu";
+  const points = curve.points.flatMap(({ size, seconds: own, cpu }) => {
     // The CPU's line shows the runs that speed-ups are taken against, so that the lines cross where the mark is.
     const seconds = onCpu ? cpu?.seconds : own;
     return size !== null && size > 0 && seconds ? { size, seconds } : [];
   });
-  const loses = sweep.points.some(({ speedUp }) => speedUp !== null && speedUp <= 1);
-  const crossover = !onCpu && loses && (sweep.winsFrom ?? 0) > 0 ? sweep.winsFrom : null;
-  return { ...runnerOf(sweep), points, crossover, verdict: onCpu ? null : sweepVerdict(sweep) };
+  const loses = curve.points.some(({ speedUp }) => speedUp !== null && speedUp <= 1);
+  const crossover = !onCpu && loses && (curve.winsFrom ?? 0) > 0 ? curve.winsFrom : null;
+  return { ...runnerOf(curve), points, crossover, verdict: onCpu ? null : speedUpVerdict(curve) };
 }
 
-function sizeChartsOf(sweeps: readonly Sweep[], suffix: string): SizeChart[] {
-  const alike = grouped(sweeps, ({ axis, params }) => `${axis} ${paramsKey(params)}`);
+function sizeChartsOf(curves: readonly SpeedUpCurve[], suffix: string): SizeChart[] {
+  const alike = grouped(curves, ({ axis, params }) => `${axis} ${paramsKey(params)}`);
   return [...alike.values()].flatMap((group) => {
     const [{ axis, workload }] = group;
     const lines = group.map(lineOf).filter(({ points }) => points.length > 0);
@@ -92,10 +95,10 @@ function sizeChartsOf(sweeps: readonly Sweep[], suffix: string): SizeChart[] {
   });
 }
 
-function sweepsOfAll(runs: readonly Result[]): Sweep[] {
+function speedUpsOfAll(runs: readonly Result[]): SpeedUpCurve[] {
   const cpuRuns = runs.filter(({ device }) => device.kind === "cpu");
   return [...grouped(runs, ({ device, engine }) => JSON.stringify([device.id, engine])).values()]
-    .flatMap((own) => sweepsOfDevice(own, own[0].device.kind === "cpu" ? own : cpuRuns))
+    .flatMap((own) => speedUpsOfDevice(own, own[0].device.kind === "cpu" ? own : cpuRuns))
     .sort((a, b) => Number(b.device.kind === "cpu") - Number(a.device.kind === "cpu"));
 }
 
@@ -116,11 +119,11 @@ export function speedCharts(results: readonly Result[]): SpeedCharts {
       "",
     );
   const groups = [...grouped(timed, (result) => result.workload + suffixOf(result)).values()].map((runs) => ({
-    sweeps: sweepsOfAll(runs),
+    curves: speedUpsOfAll(runs),
     suffix: suffixOf(runs[0]),
   }));
-  const allBars = groups.flatMap(({ sweeps, suffix }) => sweeps.flatMap((sweep) => barOf(sweep, suffix)));
-  const allCharts = groups.flatMap(({ sweeps, suffix }) => sizeChartsOf(sweeps, suffix));
+  const allBars = groups.flatMap(({ curves, suffix }) => curves.flatMap((curve) => barOf(curve, suffix)));
+  const allCharts = groups.flatMap(({ curves, suffix }) => sizeChartsOf(curves, suffix));
   const bars = allBars.slice(-MOST.bars);
   const sizeCharts = allCharts
     .slice(-MOST.sizeCharts)

@@ -1,6 +1,6 @@
 import type { Result } from "../core/result.ts";
+import { joined } from "../core/strings.ts";
 import { formatSeconds, formatWhole } from "../core/units.ts";
-import { joined } from "./facts.ts";
 
 const LIMIT = {
   device: "the device's work limits it",

@@ -7,7 +7,7 @@ import { paintLines } from "./paint/text.ts";
 import { placePanes } from "./panes.ts";
 import { Grid, Surface } from "./screen/grid.ts";
 import { Screen } from "./screen/screen.ts";
-import type { Looks } from "./screen/writer.ts";
+import type { TerminalAbilities } from "./screen/writer.ts";
 import { initialState } from "./state/state.ts";
 import { Store } from "./state/store.ts";
 
@@ -16,7 +16,7 @@ export interface Opened {
   store: Store;
 }
 
-interface Opening extends Looks {
+interface Opening extends TerminalAbilities {
   mouse: boolean;
   readonly: boolean;
   intervalMs: number;

@@ -1,10 +1,10 @@
 import { paintChart } from "./charts/pane.ts";
 import { paintCores } from "./devices/cores.ts";
 import { paintDevices } from "./devices/pane.ts";
+import { paintQueue } from "./jobs/pane.ts";
 import type { Layout } from "./layout.ts";
 import { paintEvents } from "./pages/events.ts";
 import { paintProcesses } from "./processes/pane.ts";
-import { paintQueue } from "./queue/pane.ts";
 import type { Surface } from "./screen/grid.ts";
 import type { State } from "./state/state.ts";
 

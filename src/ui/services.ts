@@ -33,7 +33,7 @@ export interface Runs {
   startCheck(snapshot: Snapshot | null): Promise<void>;
   move(id: string, places: number): void;
   catalog(): Catalog;
-  plan(request: RunRequest, snapshot: Snapshot | null): Promise<Job[]>;
+  jobsFor(request: RunRequest, snapshot: Snapshot | null): Promise<Job[]>;
   submit(jobs: Job[]): void | Promise<void>;
   stop(ids: string[]): void | Promise<void>;
   pause(): void;

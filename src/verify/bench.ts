@@ -18,7 +18,7 @@ export interface Ran {
   cut: "missing" | "budget" | "limit" | null;
 }
 
-export interface Bench {
+export interface VerifyContext {
   stateDir: string;
   program(command: string[], limitSeconds: number, env?: NodeJS.ProcessEnv): Promise<Ran>;
   /** Our own program, as a user would run it, with --json. */
@@ -66,8 +66,8 @@ function runProgram(command: string[], limitSeconds: number, env: NodeJS.Process
 }
 
 /** `over` fires when the budget is spent or the user interrupts. */
-export function openBench(stateDir: string, over: AbortSignal, keep: (ran: Ran) => void): Bench {
-  const program: Bench["program"] = async (command, limitSeconds, env = {}) => {
+export function openBench(stateDir: string, over: AbortSignal, keep: (ran: Ran) => void): VerifyContext {
+  const program: VerifyContext["program"] = async (command, limitSeconds, env = {}) => {
     const ran = await runProgram(command, limitSeconds, { ...process.env, ...env }, over);
     keep(ran);
     return ran;

@@ -1,12 +1,12 @@
 import { checkReportSchema } from "../core/check.ts";
 import { parseJson } from "../system/files.ts";
-import { type Bench, unanswered } from "./bench.ts";
+import { unanswered, type VerifyContext } from "./bench.ts";
 import type { Finding } from "./finding.ts";
 
 const LIMIT_SECONDS = 90;
 const STATUS = { pass: "pass", warn: "pass", fail: "fail", "not-judged": "skipped" } as const;
 
-export async function checkHealth(bench: Bench, deviceIds: readonly string[]): Promise<Finding> {
+export async function checkHealth(bench: VerifyContext, deviceIds: readonly string[]): Promise<Finding> {
   const ran = await bench.ours(["check", "--quick", "--device", deviceIds.join()], LIMIT_SECONDS);
   const check = ran.cut ? undefined : checkReportSchema.safeParse(parseJson(ran.stdout)).data;
   if (!check) return unanswered(ran);

@@ -2,7 +2,7 @@
 import { geometricMean } from "simple-statistics";
 import * as z from "zod";
 import type { Result } from "../core/result.ts";
-import type { Bench } from "./bench.ts";
+import type { VerifyContext } from "./bench.ts";
 import type { Finding } from "./finding.ts";
 import { askPeer } from "./peer.ts";
 import { runWorkload, type Target } from "./workloads.ts";
@@ -21,7 +21,7 @@ export function peerRequest({ workload, params }: Pick<Result, "workload" | "par
 }
 
 export async function modelsBesidePyTorch(
-  bench: Bench,
+  bench: VerifyContext,
   target: Target,
   mode: string,
   python: string,

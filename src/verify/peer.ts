@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { parseJson } from "../system/files.ts";
 import { builtFile } from "../system/programs.ts";
-import { type Bench, unanswered } from "./bench.ts";
+import { unanswered, type VerifyContext } from "./bench.ts";
 import type { Finding } from "./finding.ts";
 
 /** Importing PyTorch from a network disk can take most of a minute. */
@@ -20,7 +20,7 @@ interface Question<Answer> {
 
 /** Its answer, or else the finding that says why it gave none. */
 export async function askPeer<Answer>(
-  bench: Bench,
+  bench: VerifyContext,
   { python, script, args, gpuId, answer }: Question<Answer>,
 ): Promise<{ answer: Answer } | Finding> {
   const command = [python, builtFile(`python/${script}`), ...args];

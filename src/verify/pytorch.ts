@@ -1,7 +1,7 @@
 // Our speed as a share of PyTorch's, on the same GPU and in the same run.
 import * as z from "zod";
 import { formatRate } from "../core/units.ts";
-import type { Bench } from "./bench.ts";
+import type { VerifyContext } from "./bench.ts";
 import type { Finding } from "./finding.ts";
 import { askPeer } from "./peer.ts";
 import { runWorkload, type Target } from "./workloads.ts";
@@ -10,7 +10,7 @@ const TARGET_RATIO = 0.98;
 /** As long as our own runs measure, so that both meet the same power limit and heat. */
 const SECONDS = 5;
 
-export interface Contest {
+export interface PeerComparison {
   name: string;
   workload: "matmul" | "bandwidth";
   /** The side of the matrices, or the MiB in each buffer. */
@@ -19,7 +19,7 @@ export interface Contest {
   rate: "flopsPerSecond" | "bytesPerSecond";
 }
 
-export const CONTESTS: readonly Contest[] = [
+export const CONTESTS: readonly PeerComparison[] = [
   {
     name: "bf16 matmul at 8192",
     workload: "matmul",
@@ -38,7 +38,12 @@ export const CONTESTS: readonly Contest[] = [
 
 const answerSchema = z.object({ torch: z.string(), perSecond: z.number().positive() });
 
-export async function besidePyTorch(bench: Bench, target: Target, contest: Contest, python: string): Promise<Finding> {
+export async function besidePyTorch(
+  bench: VerifyContext,
+  target: Target,
+  contest: PeerComparison,
+  python: string,
+): Promise<Finding> {
   const { workload, size, set, rate } = contest;
   const asked = await askPeer(bench, {
     python,

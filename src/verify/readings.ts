@@ -3,7 +3,7 @@ import { snapshotSchema } from "../core/reading.ts";
 import { QueueClient } from "../queue/client.ts";
 import { parseJson } from "../system/files.ts";
 import { findSmi } from "../telemetry/nvidia/locate.ts";
-import { type Bench, unanswered } from "./bench.ts";
+import { unanswered, type VerifyContext } from "./bench.ts";
 import { compareReadings, SMI_QUERY } from "./compare-readings.ts";
 import type { Finding } from "./finding.ts";
 import { runWorkload, type Target } from "./workloads.ts";
@@ -15,7 +15,7 @@ const SETTLE_MS = 2000;
 const POLL_MS = 100;
 const NO_SMI: Finding = { status: "skipped", detail: "nvidia-smi is not on the PATH." };
 
-export async function readingsNow(bench: Bench): Promise<Finding> {
+export async function readingsNow(bench: VerifyContext): Promise<Finding> {
   const smi = findSmi();
   if (smi === null) return NO_SMI;
   const before = await bench.program([smi, ...SMI_QUERY], LIMIT_SECONDS);
@@ -28,7 +28,7 @@ export async function readingsNow(bench: Bench): Promise<Finding> {
   return compareReadings(snapshotSchema.parse(parseJson(ours.stdout)).gpus, before.stdout, after.stdout);
 }
 
-export async function readingsUnderLoad(bench: Bench, target: Target): Promise<Finding> {
+export async function readingsUnderLoad(bench: VerifyContext, target: Target): Promise<Finding> {
   if (findSmi() === null) return NO_SMI;
   let loading = true;
   const load = runWorkload(bench, target, ["matmul", "--duration", `${LOAD_SECONDS}s`]).finally(() => {

@@ -1,7 +1,6 @@
 import type { Snapshot } from "../core/reading.ts";
-import { printable } from "../core/strings.ts";
+import { joined, printable } from "../core/strings.ts";
 import { formatSeconds } from "../core/units.ts";
-import { joined } from "../text/facts.ts";
 import type { Conclusion, Entry } from "./finding.ts";
 
 export interface Report extends Conclusion {

@@ -1,10 +1,10 @@
 // What to verify, the most telling first, so that a spent budget costs the least.
 
-import type { Site } from "../bench/place/place.ts";
+import type { MachineView } from "../bench/place/place.ts";
 import { deviceLabel } from "../core/device.ts";
 import type { Device } from "../core/job.ts";
 import { ENGINES } from "../engines/list.ts";
-import type { Bench } from "./bench.ts";
+import type { VerifyContext } from "./bench.ts";
 import type { Step } from "./finding.ts";
 import { checkHealth } from "./health.ts";
 import { modelsBesidePyTorch } from "./models.ts";
@@ -29,15 +29,15 @@ const fixed = (section: Step["section"], name: string, status: "skipped" | "fail
   run: async () => ({ status, detail }),
 });
 
-export async function planSteps(scope: Scope, { snapshot, probe }: Site, bench: Bench): Promise<Step[]> {
+export async function stepsFor(scope: Scope, { snapshot, probe }: MachineView, bench: VerifyContext): Promise<Step[]> {
   const pairs = scope.devices.flatMap((device) =>
     ENGINES.filter((engine) => engine.suits(device)).map(async (engine) => ({
       target: { device, engine: engine.name },
-      reach: await probe(engine, device),
+      availability: await probe(engine, device),
     })),
   );
   const probed = await Promise.all(pairs);
-  const targets = probed.flatMap(({ target, reach }) => (reach.usable ? target : []));
+  const targets = probed.flatMap(({ target, availability }) => (availability.usable ? target : []));
   const steps = snapshot.notices.flatMap(({ kind, message, fix }) =>
     kind === "fault" ? fixed("Readings", "the driver", "fail", `${message} ${fix ?? ""}`.trim()) : [],
   );
@@ -51,8 +51,8 @@ export async function planSteps(scope: Scope, { snapshot, probe }: Site, bench: 
     }
   };
 
-  for (const { target, reach } of probed) {
-    if (!reach.usable) steps.push(fixed("Workloads", `all, ${where(target)}`, "skipped", reach.reason));
+  for (const { target, availability } of probed) {
+    if (!availability.usable) steps.push(fixed("Workloads", `all, ${where(target)}`, "skipped", availability.reason));
   }
   const onGpu = targets.filter(({ device }) => device.kind === "gpu");
   if (snapshot.gpus.some(({ vendor }) => vendor === "nvidia")) {

@@ -1,11 +1,11 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Site } from "../bench/place/place.ts";
+import type { MachineView } from "../bench/place/place.ts";
 import { messageOf } from "../core/errors.ts";
 import { openBench, type Ran } from "./bench.ts";
 import type { Entry, Finding, Step } from "./finding.ts";
-import { planSteps, type Scope } from "./steps.ts";
+import { type Scope, stepsFor } from "./steps.ts";
 
 const NOT_STARTED: Finding = { status: "not-run", detail: "It was not started." };
 
@@ -15,7 +15,7 @@ const NOT_STARTED: Finding = { status: "not-run", detail: "It was not started." 
  */
 export async function verify(
   scope: Scope,
-  site: Site,
+  view: MachineView,
   over: AbortSignal,
   onProgress: (entries: readonly Entry[], latest: Entry) => void,
 ): Promise<Entry[]> {
@@ -29,9 +29,9 @@ export async function verify(
     raw: [],
   });
   try {
-    const steps = await planSteps(
+    const steps = await stepsFor(
       scope,
-      site,
+      view,
       openBench(stateDir, over, (ran) => raw.push(ran)),
     );
     const entries = steps.map((step) => entryOf(step, NOT_STARTED));

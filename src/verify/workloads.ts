@@ -4,13 +4,13 @@ import type { Device } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { parseJson } from "../system/files.ts";
 import { jobTitle, outcome } from "../text/result.ts";
-import { type Bench, type Ran, unanswered } from "./bench.ts";
+import { type Ran, unanswered, type VerifyContext } from "./bench.ts";
 import type { Finding } from "./finding.ts";
 
 /** One job that hangs must leave time for the others. */
 const JOB_LIMIT_SECONDS = 60;
-/** For `run` to plan the job, and to report that it timed out. */
-const PLANNING_SECONDS = 30;
+/** For `run` to place the job, and to report that it timed out. */
+const PLACING_SECONDS = 30;
 const runSchema = z.object({ results: z.array(resultSchema) });
 
 export interface Target {
@@ -35,10 +35,10 @@ function judgeRun(ran: Ran): { finding: Finding; result?: Result } {
 }
 
 export async function runWorkload(
-  bench: Bench,
+  bench: VerifyContext,
   { device, engine }: Target,
   args: string[],
 ): Promise<ReturnType<typeof judgeRun>> {
   const where = ["--device", device.id, "--engine", engine, "--timeout", `${JOB_LIMIT_SECONDS}s`];
-  return judgeRun(await bench.ours(["run", ...args, ...where], JOB_LIMIT_SECONDS + PLANNING_SECONDS));
+  return judgeRun(await bench.ours(["run", ...args, ...where], JOB_LIMIT_SECONDS + PLACING_SECONDS));
 }

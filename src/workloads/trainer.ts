@@ -40,27 +40,27 @@ export class Trainer {
   /** The weights and their velocities, on the device. */
   readonly state: Held;
   private readonly backend: Backend;
-  private readonly plan: TrainingStep;
+  private readonly training: TrainingStep;
   private readonly program: Program;
   private readonly curve = new Trace();
   private firstLoss: number | null = null;
   private latest: number[] = [];
 
-  private constructor(backend: Backend, plan: TrainingStep, program: Program, state: Held) {
+  private constructor(backend: Backend, training: TrainingStep, program: Program, state: Held) {
     this.backend = backend;
-    this.plan = plan;
+    this.training = training;
     this.program = program;
     this.state = state;
   }
 
-  static async open(backend: Backend, plan: TrainingStep): Promise<Trainer> {
+  static async open(backend: Backend, training: TrainingStep): Promise<Trainer> {
     const state: Held = {};
-    for (const weight of plan.carry.length > 0 ? plan.weights : []) {
+    for (const weight of training.carry.length > 0 ? training.weights : []) {
       const dtype = masterType(weight.dtype);
       state[weightName(weight)] = await backend.upload(weightValues({ ...weight, dtype }));
       state[velocityName(weight)] = await backend.upload(zeros(weight.shape, dtype));
     }
-    return new Trainer(backend, plan, await backend.compile(plan.graph, { carry: plan.carry }), state);
+    return new Trainer(backend, training, await backend.compile(training.graph, { carry: training.carry }), state);
   }
 
   get started(): boolean {
@@ -80,7 +80,7 @@ export class Trainer {
 
   /** Gives the loss and samples of the gradients. Those of biases are left out, since many are 0 but for rounding. */
   async firstStep(batch: Held): Promise<Values> {
-    const { graph, weights, carry } = this.plan;
+    const { graph, weights, carry } = this.training;
     const read: Record<string, Int32Array> = {};
     for (const weight of weights.filter(({ shape }) => shape.length > 1))
       read[velocityName(weight)] = new Random(weight.seed).indices(elementCount(weight.shape), CHECKED_ELEMENTS);

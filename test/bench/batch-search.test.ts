@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { searchBatch, type Trial } from "../../src/bench/batch/search.ts";
 import { trialsOf } from "../../src/bench/batch/trial.ts";
-import { planJobs, siteOf } from "../../src/bench/place/jobs.ts";
+import { placeJobs, viewOf } from "../../src/bench/place/jobs.ts";
 import { NO_OPTIONS } from "../../src/core/request.ts";
 import { MIB } from "../../src/core/units.ts";
 import { QueueClient } from "../../src/queue/client.ts";
@@ -132,7 +132,7 @@ describe.runIf(process.platform === "linux")("running out of memory", () => {
       tag: null,
       together: false,
     };
-    const [job] = await planJobs(request, siteOf(snapshot));
+    const [job] = await placeJobs(request, viewOf(snapshot));
     const trials = trialsOf(job!, "batch", {
       snapshot,
       threads: 1,

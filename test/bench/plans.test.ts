@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { inRounds } from "../../src/bench/place/rounds.ts";
-import { checkAsked, expand } from "../../src/bench/plans/expand.ts";
+import { expand, validateRequests } from "../../src/bench/plans/expand.ts";
 import { PlanError } from "../../src/bench/plans/mistakes.ts";
 import { suites } from "../../src/bench/plans/suites.ts";
 import { messageOf } from "../../src/core/errors.ts";
@@ -40,7 +40,7 @@ const requestsOf = (path: string, flags = {}) => expand([path], flags).map(({ re
 function mistakesIn(text: string) {
   const path = saved(text);
   try {
-    checkAsked(expand([path], {}));
+    validateRequests(expand([path], {}));
   } catch (error) {
     return (error instanceof PlanError ? error.mistakes : [messageOf(error)]).map((line) => line.replace(path, "plan"));
   }
@@ -170,7 +170,7 @@ test.for([
 
 test("the suites are valid, and cover every workload but those that test the hardware", async () => {
   const named = (suite: string) => requestsOf(suite).flatMap(({ targets }) => targets);
-  for (const { name } of suites()) checkAsked(expand([name], {}));
+  for (const { name } of suites()) validateRequests(expand([name], {}));
   const covered = suites().flatMap(({ name }) => (name === "suite-quick" ? [] : named(name)));
   const hardware = ["bandwidth", "transfer", "peer-copy", "leak", "burn"];
   expect([...new Set(covered), ...hardware].sort(), "Add a new workload to a file in src/bench/suites").toEqual(

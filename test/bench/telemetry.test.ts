@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { withMachine } from "../../src/bench/assemble.ts";
-import type { Account } from "../../src/bench/job/job-process.ts";
+import type { JobRecord } from "../../src/bench/job/job-process.ts";
 import { RunWatch } from "../../src/bench/run-watch.ts";
 import { gpuDevice } from "../../src/core/device.ts";
 import { jobSchema } from "../../src/core/job.ts";
@@ -57,8 +57,8 @@ test.for([
   [null, undefined],
   [[], 0],
 ])("a driver that lists %j as its processes gives %s others", ([processes, others]) => {
-  const account = { pid: 1, startedAtMs: 0, measuredFromMs: 0, measuredToMs: null } as Account;
-  const watch = new RunWatch(gpuDevice(GPU), account, null);
+  const record = { pid: 1, startedAtMs: 0, measuredFromMs: 0, measuredToMs: null } as JobRecord;
+  const watch = new RunWatch(gpuDevice(GPU), record, null);
   watch.add(reading({ gpus: [{ ...GPU, processes }] }));
   expect(watch.conclude().telemetry).toMatchObject({ readings: 1, otherProcesses: others });
 });

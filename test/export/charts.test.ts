@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ascii } from "../../src/core/ascii.ts";
 import type { Result } from "../../src/core/result.ts";
-import { sweepsOf } from "../../src/core/speed-up.ts";
+import { speedUpsOf } from "../../src/core/speed-up.ts";
 import { ResultStore } from "../../src/results/store.ts";
 import { speedCharts } from "../../src/text/speed-charts.ts";
 import { speedChartLines } from "../../src/ui/figures/speed.ts";
@@ -38,7 +38,7 @@ test("only like is set beside like, and a GPU that always wins has no crossover"
   for (const more of unlike) expect(speedCharts([result(CPU, 64, 1), result(gpu(0), 64, 0.1, more)]).bars).toEqual([]);
   const model = (fingerprint: string) => ({ file: { path: "/model.onnx", bytes: 1, fingerprint } });
   const models = [result(CPU, 64, 1, model("aa")), result(gpu(0), 64, 0.1, model("bb"))];
-  expect([speedCharts(models).bars, sweepsOf(models)]).toEqual([[], []]);
+  expect([speedCharts(models).bars, speedUpsOf(models)]).toEqual([[], []]);
   const always = [64, 128].flatMap((size) => [result(CPU, size, 1), result(gpu(0), size, 0.1)]);
   expect(speedCharts(always).sizeCharts[0]?.lines.map(({ crossover }) => crossover)).toEqual([null, null]);
 });

@@ -6,7 +6,7 @@ import type { Gpu } from "../../src/core/reading.ts";
 import { NO_OPTIONS } from "../../src/core/request.ts";
 import { MIB } from "../../src/core/units.ts";
 import { unknownGpu } from "../../src/core/unknown.ts";
-import { type Bench, openBench } from "../../src/verify/bench.ts";
+import { openBench, type VerifyContext } from "../../src/verify/bench.ts";
 import { compareReadings } from "../../src/verify/compare-readings.ts";
 import { conclude, type Entry, type Status } from "../../src/verify/finding.ts";
 import { besidePyTorch, CONTESTS } from "../../src/verify/pytorch.ts";
@@ -83,7 +83,7 @@ cuda = types.SimpleNamespace(Event=Event, is_available=lambda: True, get_device_
     writeFileSync(join(folder, "torch.py"), STANDIN_TORCH);
     const order = { id: "a", workload: "w", params: {}, tag: null, options: NO_OPTIONS, queuedAt: "", finishedAt: "" };
     const results = [{ ...order, ...target, status: "ok", [rate]: theirs * ratio + 1 }];
-    const staged: Bench = {
+    const staged: VerifyContext = {
       ...bench,
       program: (command, limit, env) => bench.program(command, limit, { ...env, PYTHONPATH: folder }),
       ours: async (command) => ({ command, status: 0, stdout: JSON.stringify({ results }), stderr: "", cut: null }),

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Bench } from "../../src/verify/bench.ts";
+import type { VerifyContext } from "../../src/verify/bench.ts";
 import { modelsBesidePyTorch } from "../../src/verify/models.ts";
 import type { Target } from "../../src/verify/workloads.ts";
 
@@ -10,7 +10,7 @@ const ran = (answer: object) => ({ command: [], status: 0, stdout: JSON.stringif
 function compare(peer: Record<string, object>) {
   const seconds = { median: 1, min: 1, p95: 1, max: 1, mean: 1 };
   const result = { id: "a", params: {}, device, engine: "torch", queuedAt: "", finishedAt: "", status: "ok", seconds };
-  const bench: Bench = {
+  const bench: VerifyContext = {
     stateDir: "",
     ours: async ([, workload]) => ran({ results: [{ ...result, workload }] }),
     program: async (command) => ran(peer[JSON.parse(command.at(-1)!).model]!),

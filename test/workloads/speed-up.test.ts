@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { withSharedDefaults } from "../../src/bench/place/shared-defaults.ts";
 import { resultSchema } from "../../src/core/result.ts";
-import { sweepsOf } from "../../src/core/speed-up.ts";
-import { describeSweep } from "../../src/text/speed-up.ts";
+import { speedUpsOf } from "../../src/core/speed-up.ts";
+import { describeSpeedUp } from "../../src/text/speed-up.ts";
 import { matmul } from "../../src/workloads/kernels/matmul.ts";
 
 function result(kind: string, size: number, median: number, more = {}) {
@@ -20,12 +20,12 @@ function result(kind: string, size: number, median: number, more = {}) {
   });
 }
 const cpu = [1, 2, 3, 4].map((size) => result("cpu", size, 8));
-const words = (results: typeof cpu) => JSON.stringify(sweepsOf([...cpu, ...results]).map(describeSweep));
+const words = (results: typeof cpu) => JSON.stringify(speedUpsOf([...cpu, ...results]).map(describeSpeedUp));
 
 test("a GPU wins from the size after its last loss", () => {
   const gpu = [4, 16, 2, 1].map((seconds, at) => result("gpu", at + 1, seconds));
   const points = [2, 0.5, 4, 8].map((speedUp) => ({ speedUp }));
-  expect(sweepsOf([...cpu, ...gpu])).toMatchObject([{ axis: "size", params: { dtype: "f32" }, points, winsFrom: 3 }]);
+  expect(speedUpsOf([...cpu, ...gpu])).toMatchObject([{ axis: "size", params: { dtype: "f32" }, points, winsFrom: 3 }]);
   expect(words(gpu)).toContain("GPU 0 wins from size=3, and loses at 2");
 });
 
@@ -51,5 +51,5 @@ test("beside the CPU, a GPU gets the CPU's size and dtype", () => {
 
 test("of repeated runs the latest counts, on the CPU as on the GPU", () => {
   const repeats = [result("cpu", 1, 4), result("gpu", 1, 1), result("cpu", 1, 6), result("gpu", 1, 2)];
-  expect(sweepsOf(repeats)[0]?.points).toMatchObject([{ speedUp: 3 }]);
+  expect(speedUpsOf(repeats)[0]?.points).toMatchObject([{ speedUp: 3 }]);
 });

@@ -18,7 +18,7 @@ const POLL_MS = 25;
 const TRIAL = { warmup: 2, samples: null, durationSeconds: 1 };
 const QUICK_TRIAL = { warmup: 1, samples: 3, durationSeconds: null };
 
-export interface Bench {
+export interface TrialContext {
   /** The machine before the search. */
   snapshot: Snapshot | null;
   threads: number;
@@ -38,7 +38,11 @@ function heldBytes(pid: number | null | undefined): number {
   }
 }
 
-export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, whenStopped, report }: Bench): Trials {
+export function trialsOf(
+  job: Job,
+  name: string,
+  { snapshot, threads, sharers, whenStopped, report }: TrialContext,
+): Trials {
   const onHost = { ...job, device: { ...job.device, memoryShared: true } };
   const availableBytes = (snapshot && freeBytesNow(onHost, snapshot)) ?? freemem();
   const budgetBytes = (availableBytes * BUDGET_SHARE) / sharers;
@@ -52,11 +56,11 @@ export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, w
 
   async function run(batch: number): Promise<Trial> {
     const running = new JobProcess(sized(batch), threads);
-    const { account } = running;
+    const { record } = running;
     report({ ...running.progress, phase: "searching", trying: `${name}=${batch}` });
     const poll = setInterval(() => {
       const scarce = process.platform === "linux" && freemem() < availableBytes * RESERVE_SHARE;
-      if (scarce || heldBytes(account.pid) + heldBytes(account.helper?.pid) > budgetBytes)
+      if (scarce || heldBytes(record.pid) + heldBytes(record.helper?.pid) > budgetBytes)
         running.end("failed", tooLarge);
     }, POLL_MS);
     const unwatch = whenStopped(() => running.end("stopped", "It was stopped."));
@@ -65,10 +69,10 @@ export function trialsOf(job: Job, name: string, { snapshot, threads, sharers, w
     await running.ended;
     clearInterval(poll);
     unwatch();
-    const { status = "failed", reason, seconds, itemsPerSecond } = account.facts;
+    const { status = "failed", reason, seconds, itemsPerSecond } = record.facts;
     if (status !== "ok") return { status, reason: reason ?? status, outOfMemory: blamesMemory(reason ?? "") };
     if (!seconds) throw new Error("A trial passed without a time");
-    const peakBytes = peakBytesOf(account);
+    const peakBytes = peakBytesOf(record);
     if ((peakBytes ?? 0) > budgetBytes) return { status: "failed", reason: tooLarge, outOfMemory: true };
     return { status, itemsPerSecond: itemsPerSecond ?? batch / seconds.median, stepSeconds: seconds.median, peakBytes };
   }

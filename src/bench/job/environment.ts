@@ -12,7 +12,7 @@ function pick(env: NodeJS.ProcessEnv, carried: boolean): Record<string, string> 
   return Object.fromEntries(entries.filter(([name]) => CARRIED.test(name) === carried));
 }
 
-/** The job has another working directory, and must find what the plan found from this one. */
+/** The job has another working directory, and must find what was found from this one. */
 export function carriedEnv(env: NodeJS.ProcessEnv): Record<string, string> {
   const absolute = (path: string): string => (path === "" || isAbsolute(path) ? path : resolve(path));
   const carried = pick(env, true);

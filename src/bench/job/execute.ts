@@ -21,7 +21,7 @@ const LIVE_SAMPLES = 200;
 const PROGRESS_MS = 500;
 const TRANSFERS: Ability[] = ["pageable-transfer", "pinned-transfer", "peer-copy"];
 
-export interface Harness {
+export interface JobHarness {
   send(message: FromJob): void;
   /** Resolves when measuring may begin. */
   ready(): Promise<void>;
@@ -55,7 +55,7 @@ function speed(work: Partial<Work>, { samples, endedBy }: Sampled, quick: boolea
 }
 
 /** Runs one workload on an open engine: prepare, check, warm up, measure, and check again. */
-export async function execute(job: Job, workload: Workload, engine: Backend, harness: Harness): Promise<Outcome> {
+export async function execute(job: Job, workload: Workload, engine: Backend, harness: JobHarness): Promise<Outcome> {
   const { device, options } = job;
   const tell = (phase: Progress["phase"], more: Partial<Progress> = {}): void =>
     harness.send({ type: "progress", progress: { phase, fraction: null, samplesSeconds: [], series: null, ...more } });

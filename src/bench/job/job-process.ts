@@ -14,7 +14,7 @@ const EXIT_PATIENCE_MS = 2000;
 const OUTPUT_KEPT = 4000;
 
 /** All that was learnt from a job's process. */
-export interface Account {
+export interface JobRecord {
   pid: number | null;
   /** The process that its engine computes in, if there is one. */
   helper?: { pid: number | null; peakBytes: number };
@@ -30,7 +30,7 @@ export interface Account {
 }
 
 /** Of the job's process and its engine's together. */
-export function peakBytesOf({ peakBytes, helper }: Account): number | null {
+export function peakBytesOf({ peakBytes, helper }: JobRecord): number | null {
   return peakBytes && peakBytes + (helper?.peakBytes ?? 0);
 }
 
@@ -50,7 +50,7 @@ function whyItDied(status: number | null, signal: NodeJS.Signals | null, output:
 /** A job's process, as the runner sees it. */
 export class JobProcess {
   readonly job: Job;
-  readonly account: Account;
+  readonly record: JobRecord;
   /** Resolves when it waits for `go`, or has ended. */
   readonly ready: Promise<void>;
   /** Resolves when it has a status and is gone. */
@@ -71,7 +71,7 @@ export class JobProcess {
       env: { ...jobEnv(process.env, job.env), [SCRATCH_VARIABLE]: scratch },
     });
     const pid = this.child.pid ?? null;
-    this.account = {
+    this.record = {
       pid,
       startedAtMs: Date.now(),
       facts: {},
@@ -107,7 +107,7 @@ export class JobProcess {
   }
 
   go(): void {
-    if (this.account.facts.status) return;
+    if (this.record.facts.status) return;
     this.send({ type: "go" });
     this.watchDeadline();
   }
@@ -124,8 +124,8 @@ export class JobProcess {
 
   /** Gives it this status, unless it has one, and kills it. */
   end(status: Status, reason: string | null): void {
-    if (this.account.facts.status) return;
-    Object.assign(this.account.facts, { status, reason });
+    if (this.record.facts.status) return;
+    Object.assign(this.record.facts, { status, reason });
     this.resolve.ready();
     if (killGroup(this.child)) setTimeout(this.resolve.ended, EXIT_PATIENCE_MS).unref();
     else this.resolve.ended();
@@ -137,51 +137,51 @@ export class JobProcess {
   }
 
   private listen(): void {
-    const { child, account } = this;
+    const { child, record } = this;
     for (const stream of [child.stdout, child.stderr]) {
       stream?.setEncoding("utf8").on("data", (text: string) => {
-        account.output = (account.output + text).slice(-OUTPUT_KEPT);
+        record.output = (record.output + text).slice(-OUTPUT_KEPT);
       });
     }
     child.on("message", (message: FromJob) => this.hear(message));
     child.on("error", (error) => this.end("failed", `Its process did not start: ${error.message}`));
     child.on("exit", (status, signal) => {
-      if (account.facts.status) return this.resolve.ended();
+      if (record.facts.status) return this.resolve.ended();
       // Its last words may still be in the pipe.
-      setTimeout(() => this.end("failed", whyItDied(status, signal, account.output)), 50);
+      setTimeout(() => this.end("failed", whyItDied(status, signal, record.output)), 50);
     });
   }
 
   private hear(message: FromJob): void {
-    const { account } = this;
-    if (account.facts.status) return;
+    const { record } = this;
+    if (record.facts.status) return;
     switch (message.type) {
       case "progress":
         this.progress = { ...this.progress, ...message.progress };
         // A job that is ended early keeps how it went until then.
-        account.series = message.progress.series ?? account.series;
+        record.series = message.progress.series ?? record.series;
         this.onProgress();
         break;
       case "facts":
-        Object.assign(account.facts, message.facts);
+        Object.assign(record.facts, message.facts);
         break;
       case "memory":
-        account.peakBytes = message.peakBytes;
+        record.peakBytes = message.peakBytes;
         break;
       case "helper":
-        account.helper = message;
+        record.helper = message;
         break;
       case "ready":
         // Its clock stops while it waits for the rest of its group, or one hung GPU would fail them all.
         clearTimeout(this.deadline);
-        this.preparedInMs = Date.now() - account.startedAtMs;
+        this.preparedInMs = Date.now() - record.startedAtMs;
         this.resolve.ready();
         break;
       case "measuring":
-        account.measuredFromMs = message.atMs;
+        record.measuredFromMs = message.atMs;
         break;
       case "measured":
-        Object.assign(account, {
+        Object.assign(record, {
           measuredToMs: message.atMs,
           samplesSeconds: message.samplesSeconds,
           series: message.series,
@@ -189,7 +189,7 @@ export class JobProcess {
         break;
       case "done": {
         const { status, reason = null, ...facts } = message.facts;
-        Object.assign(account.facts, facts);
+        Object.assign(record.facts, facts);
         this.end(status, reason);
       }
     }

@@ -5,7 +5,7 @@ import { messageOf, UserError } from "../../core/errors.ts";
 import { findEngine } from "../../engines/list.ts";
 import { type Backend, Declined } from "../../graph/backend.ts";
 import { workloadOf } from "../../workloads/targets.ts";
-import { execute, type Harness } from "./execute.ts";
+import { execute, type JobHarness } from "./execute.ts";
 import type { FromJob, ToJob } from "./protocol.ts";
 
 const port = parentPort as MessagePort;
@@ -13,7 +13,7 @@ const { job, threads } = workerData as Extract<ToJob, { type: "start" }>;
 
 let backend: Backend | undefined;
 
-const harness: Harness = {
+const harness: JobHarness = {
   send(message) {
     if (backend?.helper) port.postMessage({ type: "helper", ...backend.helper() } satisfies FromJob);
     port.postMessage(message);

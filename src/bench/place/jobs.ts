@@ -14,7 +14,7 @@ import { requireDataTaken, validateData, withAbsoluteData } from "./data.ts";
 import { findDevices } from "./devices.ts";
 import { requireRoom } from "./memory-fit.ts";
 import { withPeers } from "./peers.ts";
-import type { Placement, Site, Task } from "./place.ts";
+import type { MachineView, Placement, Task } from "./place.ts";
 import { NO_PREFERENCE, type Preference, place } from "./preference.ts";
 import { makeProber } from "./probe.ts";
 import { withSharedDefaults } from "./shared-defaults.ts";
@@ -26,7 +26,7 @@ interface Pair {
   engine: Engine | null;
 }
 
-export function siteOf(snapshot: Snapshot): Site {
+export function viewOf(snapshot: Snapshot): MachineView {
   return {
     snapshot,
     env: process.env,
@@ -61,11 +61,11 @@ export function jobFor(
   task: Task,
   placement: Placement,
   request: Pick<RunRequest, "tag" | "options">,
-  site: Site,
+  view: MachineView,
 ): Omit<Job, "group"> {
   const { workload, given, quick } = task;
   const setting = { device: placement.device, engine: placement.engine, quick };
-  requireRoom(workload, given, setting, site.snapshot);
+  requireRoom(workload, given, setting, view.snapshot);
   const values = withDefaults(workload.params, given, setting);
   const params = withoutImplied(workload.params, values, setting);
   const needsPeers = placement.skipReason === null && workload.outline(values).demand.ability === "peer-copy";
@@ -78,15 +78,19 @@ export function jobFor(
     ...placement,
     options: request.options,
     queuedAt: new Date().toISOString(),
-    env: carriedEnv(site.env),
-    ...(needsPeers && withPeers(placement.device, params, site)),
+    env: carriedEnv(view.env),
+    ...(needsPeers && withPeers(placement.device, params, view)),
   };
 }
 
-export async function planJobs(asked: RunRequest, site: Site, saved: Preference = NO_PREFERENCE): Promise<Job[]> {
+export async function placeJobs(
+  asked: RunRequest,
+  view: MachineView,
+  saved: Preference = NO_PREFERENCE,
+): Promise<Job[]> {
   const request = withAbsoluteData(asked);
   const tasks = tasksOf(request);
-  const pairs = pairsOf(request, site.snapshot);
+  const pairs = pairsOf(request, view.snapshot);
   if (tasks.length * pairs.length > MAX_JOBS) throw tooMany(tasks.length * pairs.length);
   const jobs: Job[] = [];
   for (const task of tasks) {
@@ -94,13 +98,13 @@ export async function planJobs(asked: RunRequest, site: Site, saved: Preference 
     const group = (request.together || (task.workload.together && oneEngine)) && pairs.length > 1 ? newId() : null;
     const placeAll = async (which: Task): Promise<Placement[]> => {
       const placements: Placement[] = [];
-      for (const { device, engine } of pairs) placements.push(await place(device, engine, which, site, saved));
+      for (const { device, engine } of pairs) placements.push(await place(device, engine, which, view, saved));
       return placements;
     };
     const placed = await placeAll(task);
     const alike = withSharedDefaults(task, placed);
     for (const placement of alike === task ? placed : await placeAll(alike))
-      jobs.push({ ...jobFor(alike, placement, request, site), group });
+      jobs.push({ ...jobFor(alike, placement, request, view), group });
   }
   await validateData(jobs);
   const sweepId = new Set(jobs.map(({ device }) => device.kind === "cpu")).size > 1 ? newId() : null;

@@ -1,10 +1,10 @@
 import { gpuDevice } from "../../core/device.ts";
 import type { Device, Job, Params } from "../../core/job.ts";
 import { findDevices, rankedGpus, whyOffLimits } from "./devices.ts";
-import type { Site } from "./place.ts";
+import type { MachineView } from "./place.ts";
 
 /** The part of a job that says which other GPUs it copies to, or why there are none. */
-export function withPeers(device: Device, params: Params, { snapshot, env }: Site): Partial<Job> {
+export function withPeers(device: Device, params: Params, { snapshot, env }: MachineView): Partial<Job> {
   const [named] = params.to === undefined ? [] : findDevices(String(params.to), snapshot);
   if (named?.id === device.id) return { skipReason: `to=${params.to} is the sending GPU itself. Name another.` };
   const others = rankedGpus(snapshot).filter(

@@ -10,8 +10,8 @@ import type { Workload } from "../../workloads/workload.ts";
 import { rankedGpus, whyOffLimits } from "./devices.ts";
 import type { Prober } from "./probe.ts";
 
-/** The machine as a plan sees it. */
-export interface Site {
+/** What placing a job needs to know of the machine. */
+export interface MachineView {
   snapshot: Snapshot;
   env: NodeJS.ProcessEnv;
   probe: Prober;
@@ -30,7 +30,7 @@ export interface Placement {
   warnings: string[];
 }
 
-async function tryEngine(engine: Engine, device: Device, task: Task, site: Site): Promise<Placement> {
+async function tryEngine(engine: Engine, device: Device, task: Task, view: MachineView): Promise<Placement> {
   const placed = { device, engine: engine.name, skipReason: null, warnings: [] };
   if (!engine.suits(device)) return { ...placed, skipReason: `${engine.name} runs on ${engine.suitsWhat}.` };
   const params = withDefaults(task.workload.params, task.given, { device, engine: engine.name, quick: task.quick });
@@ -39,24 +39,31 @@ async function tryEngine(engine: Engine, device: Device, task: Task, site: Site)
   if (declined) return { ...placed, skipReason: declined };
   // The CPU's first engine ships with us. Should it not load, the job says so, and nobody waits for a probe.
   if (engine.name === "ort-cpu") return placed;
-  const reach = await site.probe(engine, device);
-  if (!reach.usable) return { ...placed, skipReason: reach.reason };
+  const availability = await view.probe(engine, device);
+  if (!availability.usable) return { ...placed, skipReason: availability.reason };
   const computes = demand.graphs.flatMap(tensorsOf).some(({ op }) => op !== "input");
-  if (computes && reach.cannotCompute) return { ...placed, skipReason: reach.cannotCompute };
-  return device.kind === "software" && reach.name ? { ...placed, device: { ...device, name: reach.name } } : placed;
+  if (computes && availability.cannotCompute) return { ...placed, skipReason: availability.cannotCompute };
+  return device.kind === "software" && availability.name
+    ? { ...placed, device: { ...device, name: availability.name } }
+    : placed;
 }
 
 /** `engine` is null for `auto`. */
-export async function placeOn(device: Device, engine: Engine | null, task: Task, site: Site): Promise<Placement> {
+export async function placeOn(
+  device: Device,
+  engine: Engine | null,
+  task: Task,
+  view: MachineView,
+): Promise<Placement> {
   const candidates = engine ? [engine] : ENGINES.filter((each) => each.suits(device) && !each.onlyByName);
   const skipped = { device, engine: candidates[0]?.name ?? "auto", warnings: [] };
-  const gpu = site.snapshot.gpus.find(({ id }) => id === device.id);
-  const offLimits = gpu && whyOffLimits(gpu, site.snapshot, site.env);
+  const gpu = view.snapshot.gpus.find(({ id }) => id === device.id);
+  const offLimits = gpu && whyOffLimits(gpu, view.snapshot, view.env);
   if (offLimits) return { ...skipped, skipReason: offLimits };
   const reasons: string[] = [];
   const warnings: string[] = [];
   for (const candidate of candidates) {
-    const placement = await tryEngine(candidate, device, task, site);
+    const placement = await tryEngine(candidate, device, task, view);
     const { skipReason } = placement;
     if (skipReason === null) return { ...placement, warnings };
     // An engine that declines the work says so under its own name. Any other reason is something to mend.
@@ -73,19 +80,19 @@ export async function placeOn(device: Device, engine: Engine | null, task: Task,
 }
 
 /** The best GPU that an engine reaches, and otherwise the CPU with a warning that says why. */
-export async function placeAuto(engine: Engine | null, task: Task, site: Site): Promise<Placement> {
-  const cpu = cpuDevice(site.snapshot.host);
-  const gpus = rankedGpus(site.snapshot).map(gpuDevice);
+export async function placeAuto(engine: Engine | null, task: Task, view: MachineView): Promise<Placement> {
+  const cpu = cpuDevice(view.snapshot.host);
+  const gpus = rankedGpus(view.snapshot).map(gpuDevice);
   let refused: Placement | undefined;
   for (const device of gpus.filter((gpu) => engine?.suits(gpu) ?? true)) {
-    const placement = await placeOn(device, engine, task, site);
+    const placement = await placeOn(device, engine, task, view);
     if (placement.skipReason === null) return placement;
     refused ??= placement;
   }
   if (refused && engine && !engine.suits(cpu)) return refused;
-  const placement = await placeOn(cpu, engine, task, site);
+  const placement = await placeOn(cpu, engine, task, view);
   if (placement.skipReason !== null) return refused ?? placement;
-  const fault = engine ? undefined : site.snapshot.notices.find(({ kind }) => kind === "fault");
+  const fault = engine ? undefined : view.snapshot.notices.find(({ kind }) => kind === "fault");
   if (refused) {
     const gpu = `${deviceLabel(refused.device)} (${refused.device.name})`;
     placement.warnings.push(`${gpu} is visible but no engine reaches it, so auto uses the CPU. ${refused.skipReason}`);

@@ -6,7 +6,7 @@ import type { Snapshot } from "../../core/reading.ts";
 import type { Engine } from "../../engines/engine.ts";
 import { findEngine } from "../../engines/list.ts";
 import { findDevices } from "./devices.ts";
-import { type Placement, placeAuto, placeOn, type Site, type Task } from "./place.ts";
+import { type MachineView, type Placement, placeAuto, placeOn, type Task } from "./place.ts";
 
 export interface Preference {
   device: string | null;
@@ -36,15 +36,15 @@ async function onDevice(
   device: Device,
   engine: Engine | null,
   task: Task,
-  site: Site,
+  view: MachineView,
   saved: Preference,
 ): Promise<Placement> {
-  const applies = saved.device === null || savedDevice(saved.device, site.snapshot)?.id === device.id;
+  const applies = saved.device === null || savedDevice(saved.device, view.snapshot)?.id === device.id;
   const first = !engine && applies && saved.engine ? findEngine(saved.engine) : null;
-  if (!first?.suits(device)) return placeOn(device, engine, task, site);
-  const tried = await placeOn(device, first, task, site);
+  if (!first?.suits(device)) return placeOn(device, engine, task, view);
+  const tried = await placeOn(device, first, task, view);
   if (tried.skipReason === null) return tried;
-  const next = await placeOn(device, null, task, site);
+  const next = await placeOn(device, null, task, view);
   // An engine declines work under its own name, and no engine does every workload.
   if (next.skipReason === null && !tried.skipReason.startsWith(`${first.name} `))
     next.warnings.push(`The saved engine ${first.name} cannot be used, so ${next.engine} is. ${tried.skipReason}`);
@@ -56,20 +56,20 @@ export async function place(
   device: Device | null,
   engine: Engine | null,
   task: Task,
-  site: Site,
+  view: MachineView,
   saved: Preference,
 ): Promise<Placement> {
-  if (device) return onDevice(device, engine, task, site, saved);
+  if (device) return onDevice(device, engine, task, view, saved);
   async function best(): Promise<Placement> {
-    const found = await placeAuto(engine, task, site);
+    const found = await placeAuto(engine, task, view);
     if (engine || !saved.engine || found.skipReason !== null) return found;
-    const placed = await onDevice(found.device, null, task, site, saved);
+    const placed = await onDevice(found.device, null, task, view, saved);
     return { ...placed, warnings: [...new Set([...found.warnings, ...placed.warnings])] };
   }
   if (saved.device === null || saved.deviceOverridden) return best();
-  const wanted = savedDevice(saved.device, site.snapshot);
+  const wanted = savedDevice(saved.device, view.snapshot);
   if (wanted && engine && !engine.suits(wanted)) return best();
-  const tried = wanted && (await onDevice(wanted, engine, task, site, saved));
+  const tried = wanted && (await onDevice(wanted, engine, task, view, saved));
   if (tried?.skipReason === null) return tried;
   const next = await best();
   if (tried && next.skipReason !== null) return tried;

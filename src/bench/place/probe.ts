@@ -1,19 +1,19 @@
 import type { Device } from "../../core/job.ts";
-import type { Engine, Reach } from "../../engines/engine.ts";
+import type { Availability, Engine } from "../../engines/engine.ts";
 import { programPath } from "../../system/programs.ts";
 import { spawnTethered } from "../../system/tethered.ts";
 
 const PATIENCE_SECONDS = 30;
 
-export type Prober = (engine: Engine, device: Device) => Promise<Reach>;
+export type Prober = (engine: Engine, device: Device) => Promise<Availability>;
 
-function probe(engine: Engine, devices: Device[]): Promise<Reach[]> {
+function probe(engine: Engine, devices: Device[]): Promise<Availability[]> {
   const { child, kill } = spawnTethered([programPath("probe"), engine.name, JSON.stringify(devices)]);
   return new Promise((resolve) => {
-    const settle = (reaches: Reach[]): void => {
+    const settle = (answers: Availability[]): void => {
       clearTimeout(deadline);
       kill();
-      resolve(reaches);
+      resolve(answers);
     };
     const fail = (what: string): void =>
       settle(
@@ -38,12 +38,12 @@ function probe(engine: Engine, devices: Device[]): Promise<Reach[]> {
 
 /** Answers whether an engine can use a device. One process for each engine covers all `gpus`, and answers are kept. */
 export function makeProber(gpus: readonly Device[]): Prober {
-  const asked = new Map<string, Promise<Reach[]>>();
+  const asked = new Map<string, Promise<Availability[]>>();
   return async (engine, device) => {
     const devices = gpus.some(({ id }) => id === device.id) ? gpus.filter((gpu) => engine.suits(gpu)) : [device];
     const key = `${engine.name} ${devices[0]?.id}`;
     const answer = asked.get(key) ?? probe(engine, devices);
     asked.set(key, answer);
-    return (await answer)[devices.findIndex(({ id }) => id === device.id)] as Reach;
+    return (await answer)[devices.findIndex(({ id }) => id === device.id)] as Availability;
   };
 }

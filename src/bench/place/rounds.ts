@@ -4,7 +4,7 @@ import { newId } from "../../core/ids.ts";
 import type { Job } from "../../core/job.ts";
 import { MAX_JOBS, tooMany } from "./sweep.ts";
 
-export interface Batch {
+export interface RepeatedJobs {
   jobs: readonly Job[];
   /** It takes part in this many rounds. */
   repeat: number;
@@ -16,7 +16,7 @@ export function requireFewJobs(batches: readonly { jobs: readonly unknown[]; rep
 }
 
 /** Every second round runs backwards: A B, B A, A B. In a fixed order, a steady drift would always favour A. */
-export function inRounds(batches: readonly Batch[]): Job[] {
+export function inRounds(batches: readonly RepeatedJobs[]): Job[] {
   requireFewJobs(batches);
   const rounds = Math.max(0, ...batches.map(({ repeat }) => repeat));
   return Array.from({ length: rounds }, (_, round) => {

@@ -4,9 +4,9 @@ import type { Device } from "../../core/job.ts";
 import type { Engine } from "../../engines/engine.ts";
 import { ENGINES } from "../../engines/list.ts";
 import { rankedGpus, whyOffLimits } from "./devices.ts";
-import type { Site } from "./place.ts";
+import type { MachineView } from "./place.ts";
 
-export interface Offer {
+export interface EngineOffer {
   name: string;
   /** It can compute on the device. */
   usable: boolean;
@@ -16,7 +16,7 @@ export interface Offer {
   reason: string | null;
 }
 
-export type SurveyedDevice = Device & { engines: Offer[] };
+export type SurveyedDevice = Device & { engines: EngineOffer[] };
 
 export interface Survey {
   /** The best first, and so are each one's engines. */
@@ -28,25 +28,25 @@ export interface Survey {
 async function offerOf(
   engine: Engine,
   device: Device,
-  { snapshot, env, probe }: Site,
-): Promise<Offer & { as?: string }> {
+  { snapshot, env, probe }: MachineView,
+): Promise<EngineOffer & { as?: string }> {
   const experimental = engine.experimentalOn?.(device) || device.vendor === "amd" || device.vendor === "intel";
   const known = { name: engine.name, support: experimental ? "experimental" : "supported" } as const;
   const gpu = snapshot.gpus.find(({ id }) => id === device.id);
   const offLimits = gpu && whyOffLimits(gpu, snapshot, env);
-  const reach = offLimits ? ({ usable: false, reason: offLimits } as const) : await probe(engine, device);
-  if (!reach.usable) return { ...known, usable: false, versions: {}, reason: reach.reason };
-  const reason = reach.cannotCompute ? `It can only time copies. ${reach.cannotCompute}` : null;
-  return { ...known, usable: reason === null, versions: reach.versions ?? {}, reason, as: reach.name };
+  const availability = offLimits ? ({ usable: false, reason: offLimits } as const) : await probe(engine, device);
+  if (!availability.usable) return { ...known, usable: false, versions: {}, reason: availability.reason };
+  const reason = availability.cannotCompute ? `It can only time copies. ${availability.cannotCompute}` : null;
+  return { ...known, usable: reason === null, versions: availability.versions ?? {}, reason, as: availability.name };
 }
 
-export async function survey(site: Site): Promise<Survey> {
-  const { snapshot } = site;
+export async function survey(view: MachineView): Promise<Survey> {
+  const { snapshot } = view;
   const all = [...rankedGpus(snapshot).map(gpuDevice), cpuDevice(snapshot.host), softwareDevice("", snapshot.host)];
   const surveyed = await Promise.all(
     all.map(async (device) => {
       const suited = ENGINES.filter((engine) => engine.suits(device));
-      const offers = await Promise.all(suited.map((engine) => offerOf(engine, device, site)));
+      const offers = await Promise.all(suited.map((engine) => offerOf(engine, device, view)));
       const name = device.name || (offers.find((offer) => offer.as)?.as ?? "");
       return { ...device, name, engines: offers.map(({ as, ...offer }) => offer) };
     }),

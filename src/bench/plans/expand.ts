@@ -7,13 +7,13 @@ import { suggest } from "../../core/strings.ts";
 import { findTarget } from "../../workloads/targets.ts";
 import { findDevices } from "../place/devices.ts";
 import { tasksOf } from "../place/jobs.ts";
-import { type Batch, inRounds, requireFewJobs } from "../place/rounds.ts";
+import { inRounds, type RepeatedJobs, requireFewJobs } from "../place/rounds.ts";
 import { requireKnownNames } from "../place/sweep.ts";
 import { type RunFlags, requestFrom } from "../run-flags.ts";
 import { type PlannedRun, readPlan, setFor } from "./plan-file.ts";
 import { suites } from "./suites.ts";
 
-export interface Asked {
+export interface ExpandedRequest {
   request: RunRequest;
   repeat?: number;
   /** Only for a run of a plan. It is null for a flag that the command line gave. */
@@ -37,12 +37,12 @@ function placed(error: unknown, where: string | null | undefined): unknown {
 }
 
 /** `given` wins over a plan. Throws for all that can be checked without looking at the machine. */
-export function expand(targets: readonly string[], given: RunFlags): Asked[] {
+export function expand(targets: readonly string[], given: RunFlags): ExpandedRequest[] {
   const parts = targets.map((target) => ({ target, runs: runsOf(target) }));
   if (parts.every(({ runs }) => runs === null))
     return [{ request: requestFrom([...targets], given), repeat: given.repeat }];
   const runs = parts.flatMap(
-    ({ target, runs }): (Omit<PlannedRun, "where"> & Pick<Asked, "where">)[] =>
+    ({ target, runs }): (Omit<PlannedRun, "where"> & Pick<ExpandedRequest, "where">)[] =>
       runs ?? [{ targets: [target], flags: {} }],
   );
   requireKnownNames(runs.flatMap((run) => run.targets).map(findTarget), given.set ?? {});
@@ -60,7 +60,7 @@ export function expand(targets: readonly string[], given: RunFlags): Asked[] {
 }
 
 /** For the picker, where a setting that is left alone does not override a suite's. */
-export function expandRequest(request: RunRequest): Asked[] {
+export function expandRequest(request: RunRequest): ExpandedRequest[] {
   const { targets, devices, engines, tag, options } = request;
   if (!targets.some(isSuite)) return [{ request }];
   return expand(targets, {
@@ -73,7 +73,7 @@ export function expandRequest(request: RunRequest): Asked[] {
 }
 
 /** Throws for the mistakes that show without looking at the machine. */
-export function checkAsked(asked: readonly Asked[]): void {
+export function validateRequests(asked: readonly ExpandedRequest[]): void {
   const least: { jobs: unknown[]; repeat: number }[] = [];
   for (const { request, repeat = 1, where } of asked) {
     try {
@@ -87,9 +87,9 @@ export function checkAsked(asked: readonly Asked[]): void {
 
 /** Every job, in the order to run them. */
 export async function jobsOf(
-  asked: readonly Asked[],
+  asked: readonly ExpandedRequest[],
   snapshot: Snapshot,
-  plan: (request: RunRequest) => Promise<Job[]>,
+  place: (request: RunRequest) => Promise<Job[]>,
 ): Promise<Job[]> {
   for (const { request, where } of asked.filter((each) => each.where)) {
     try {
@@ -98,10 +98,10 @@ export async function jobsOf(
       throw placed(error, where?.("device"));
     }
   }
-  const batches: Batch[] = [];
+  const batches: RepeatedJobs[] = [];
   for (const { request, repeat = 1, where } of asked) {
     try {
-      batches.push({ jobs: await plan(request), repeat });
+      batches.push({ jobs: await place(request), repeat });
       requireFewJobs(batches);
     } catch (error) {
       throw placed(error, where?.());

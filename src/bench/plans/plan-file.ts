@@ -10,7 +10,7 @@ import type { Workload } from "../../workloads/workload.ts";
 import { requireKnownNames, sweep } from "../place/sweep.ts";
 import type { RunFlags } from "../run-flags.ts";
 import { Mistakes } from "./mistakes.ts";
-import { isTable, planOptions, readSection, type Section } from "./plan-keys.ts";
+import { isTable, readSection, type Section } from "./plan-keys.ts";
 import type { KeyPath } from "./toml-lines.ts";
 
 export interface PlannedRun {
@@ -37,7 +37,7 @@ export function setFor(workloads: readonly Workload[], set: RunFlags["set"] = {}
 }
 
 /** `workloads` is null when some are unknown, and so might have the parameter. */
-function checkSection({ flags, places }: Section, workloads: Workload[] | null, mistakes: Mistakes): void {
+function validateSection({ flags, places }: Section, workloads: Workload[] | null, mistakes: Mistakes): void {
   for (const name of flags.engine ?? [])
     if (name !== "auto") mistakes.attempt(places.engine ?? [], () => findEngine(name));
   if (!workloads) return;
@@ -53,7 +53,7 @@ function checkSection({ flags, places }: Section, workloads: Workload[] | null, 
 export function readPlan(path: string, name = path): PlannedRun[] {
   const { text, table } = readToml(path);
   const mistakes = new Mistakes(name, text);
-  const reading = { options: planOptions(), folder: dirname(path), mistakes };
+  const reading = { folder: dirname(path), mistakes };
   const { run: listed = [], ...rest } = table;
   const top = readSection(rest, [], reading);
   const tables = Array.isArray(listed)
@@ -79,13 +79,13 @@ export function readPlan(path: string, name = path): PlannedRun[] {
       (target) => mistakes.attempt(places.targets ?? at, () => findTarget(target)) ?? [],
     );
     const allKnown = workloads.length > 0 && workloads.length === targets.length;
-    checkSection(own, allKnown ? workloads : null, mistakes);
+    validateSection(own, allKnown ? workloads : null, mistakes);
     const flags = { ...top.flags, ...own.flags, set: { ...setFor(workloads, top.flags.set), ...own.flags.set } };
     const where = (flag?: string): string => mistakes.where(places[flag ?? ""] ?? at);
     return [{ targets, flags, where, workloads, allKnown }];
   });
   const used = [...new Set(runs.flatMap(({ workloads }) => workloads))];
-  checkSection(top, used.length > 0 && runs.every(({ allKnown }) => allKnown) ? used : null, mistakes);
+  validateSection(top, used.length > 0 && runs.every(({ allKnown }) => allKnown) ? used : null, mistakes);
   mistakes.throwAny();
   return runs;
 }

@@ -1,13 +1,12 @@
 // A plan's keys are the options of `run`, read by the same code, so that a new option is a new key too.
 
 import { resolve } from "node:path";
-import { Command, type Option } from "commander";
-import { defineRun } from "../../cli/define-run.ts";
 import { UserError } from "../../core/errors.ts";
 import { expandHome } from "../../core/home.ts";
 import { suggest } from "../../core/strings.ts";
 import { WORKLOADS } from "../../workloads/list.ts";
 import type { RunFlags } from "../run-flags.ts";
+import { RUN_OPTIONS, type RunOption } from "../run-options.ts";
 import type { Mistakes } from "./mistakes.ts";
 import type { KeyPath } from "./toml-lines.ts";
 
@@ -25,10 +24,6 @@ const PLURALS = new Map(["workload", "device", "engine"].map((name) => [`${name}
 
 export function isTable(value: unknown): value is Table {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}
-
-export function planOptions(): Option[] {
-  return defineRun(new Command()).options.filter((option) => option.name() !== "detach");
 }
 
 function textOf(key: string, value: unknown): string {
@@ -50,37 +45,36 @@ function pathFrom(folder: string, given: string): string {
   return resolve(folder, expandHome(given));
 }
 
-function optionValue(option: Option, key: string, value: unknown, folder: string): unknown {
-  if (option.isBoolean()) {
+function optionValue(option: RunOption, key: string, value: unknown, folder: string): unknown {
+  if (!option.value) {
     if (typeof value === "boolean") return value;
     throw new UserError(`${key} is true or false, without quotes.`);
   }
-  if (option.flags.endsWith("<list>")) return listOf(key, value);
+  if (option.value === "list") return listOf(key, value);
   const given = textOf(key, value);
-  const text = option.flags.endsWith("<path>") ? pathFrom(folder, given) : given;
+  const text = option.value === "path" ? pathFrom(folder, given) : given;
   try {
-    return option.parseArg ? option.parseArg<unknown>(text, undefined) : text;
+    return option.read ? option.read(text) : text;
   } catch (error) {
     throw error instanceof UserError ? new UserError(error.message.replace(/^--/, "")) : error;
   }
 }
 
-function unknownKey(key: string, value: unknown, options: readonly Option[]): string {
+function unknownKey(key: string, value: unknown): string {
   const none = `There is no key "${key}".`;
   if (Array.isArray(value) && value.some(isTable)) return `${none} Begin each run or sweep with [[run]].`;
   if (WORKLOADS.some(({ params }) => params.some(({ name }) => name === key)))
     return `${none} Write a workload's parameter as set.${key}.`;
-  const names = ["run", "workload", ...options.map((option) => option.name()), ...PLURALS.keys()];
+  const names = ["run", "workload", ...RUN_OPTIONS.map(({ name }) => name), ...PLURALS.keys()];
   return `${none} ${suggest(key, names)}`;
 }
 
 interface Reading {
-  options: readonly Option[];
   folder: string;
   mistakes: Mistakes;
 }
 
-export function readSection(table: Table, at: KeyPath, { options, folder, mistakes }: Reading): Section {
+export function readSection(table: Table, at: KeyPath, { folder, mistakes }: Reading): Section {
   const section: Section = { flags: {}, places: {} };
   const readSet = (value: unknown, path: KeyPath): void => {
     if (!isTable(value)) throw new UserError("set is a table, as in set = { size = [1024, 4096] }.");
@@ -94,10 +88,10 @@ export function readSection(table: Table, at: KeyPath, { options, folder, mistak
   for (const [key, value] of Object.entries(table)) {
     const path = [...at, key];
     const name = PLURALS.get(key) ?? key.replaceAll("_", "-");
-    const option = options.find((each) => each.name() === name);
-    const field = name === "workload" ? "targets" : option?.attributeName();
+    const option = RUN_OPTIONS.find((each) => each.name === name);
+    const field = name === "workload" ? "targets" : option?.flag;
     mistakes.attempt(path, () => {
-      if (!field) throw new UserError(unknownKey(key, value, options));
+      if (!field) throw new UserError(unknownKey(key, value));
       const earlier = section.places[field];
       if (earlier) throw new UserError(`${key} and ${earlier.at(-1)} are the same key. Keep one.`);
       section.places[field] = path;

@@ -6,7 +6,7 @@ import { explainThrottles } from "../../core/throttle.ts";
 import { formatWhole } from "../../core/units.ts";
 import { restoreLimit } from "../../text/gpu-state.ts";
 import { explainXid } from "../../text/xid.ts";
-import { finding, type Plan, type Subject } from "../open-check.ts";
+import { type CheckedGpu, finding, type Plan } from "../open-check.ts";
 
 const FAILING_THROTTLES = ["hw-slowdown", "hw-thermal", "power-brake"];
 const WARNING_THROTTLES = ["sw-thermal"];
@@ -15,7 +15,7 @@ const WARNING_XIDS = [63, 92];
 /** The driver raises this when any process with work on the GPU is killed. */
 const CLEANUP_XID = 45;
 
-function throttling({ results }: Subject): Finding {
+function throttling({ results }: CheckedGpu): Finding {
   const lists = Object.values(results).flatMap(({ workload, telemetry }) =>
     workload !== "peer-copy" && telemetry?.throttleReasons ? [telemetry.throttleReasons] : [],
   );
@@ -30,7 +30,7 @@ function throttling({ results }: Subject): Finding {
   return finding("throttling", verdict, message, explainThrottles(reasons)[0]?.advice);
 }
 
-function power({ gpu, results }: Subject): Finding {
+function power({ gpu, results }: CheckedGpu): Finding {
   const { powerLimitWatts: limit, powerDefaultLimitWatts: usual } = gpu;
   if (limit === null || usual === null) return finding("power", "not-judged", "Its power limits are unknown.");
   const reached = results.compute?.telemetry?.maxPowerWatts ?? null;
@@ -43,7 +43,7 @@ function power({ gpu, results }: Subject): Finding {
   );
 }
 
-function temperature({ results }: Subject, { rules }: Plan): Finding {
+function temperature({ results }: CheckedGpu, { rules }: Plan): Finding {
   const celsius = results.compute?.telemetry?.maxTemperatureCelsius ?? null;
   if (celsius === null)
     return finding("temperature", "not-judged", "It was not read under load, so no limit could be enforced.");
@@ -108,7 +108,7 @@ function xids(gpu: Gpu, { startedAt }: Plan): Finding[] {
   });
 }
 
-export function healthFindings(subject: Subject, plan: Plan): Finding[] {
+export function healthFindings(subject: CheckedGpu, plan: Plan): Finding[] {
   const { gpu } = subject;
   return [
     throttling(subject),

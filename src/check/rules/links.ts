@@ -4,12 +4,12 @@ import type { Finding } from "../../core/check.ts";
 import { linkBytesPerSecond } from "../../core/pcie.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
-import { finding, type Plan, type Subject, verifiedRate } from "../open-check.ts";
+import { type CheckedGpu, finding, type Plan, verifiedRate } from "../open-check.ts";
 import type { Limits } from "./settings.ts";
-import { againstBaseline, rateText, whyNoYardstick } from "./speed.ts";
+import { againstBaseline, rateText, whyNotComparable } from "./speed.ts";
 
 /** An idle card lowers its link, so only readings from under load count. */
-function pcieLink({ results }: Subject): Finding {
+function pcieLink({ results }: CheckedGpu): Finding {
   const seen = Object.values(results).flatMap(
     (result) => (result.workload !== "peer-copy" && result.telemetry?.pcie) || [],
   );
@@ -27,7 +27,7 @@ function pcieLink({ results }: Subject): Finding {
   );
 }
 
-function transfers(subject: Subject, plan: Plan): Finding[] {
+function transfers(subject: CheckedGpu, plan: Plan): Finding[] {
   const { pcie } = subject.gpu;
   const raw = linkBytesPerSecond(pcie?.maxGeneration, pcie?.maxWidth);
   return (["to-device", "to-host"] as const).flatMap((stage) => {
@@ -35,7 +35,7 @@ function transfers(subject: Subject, plan: Plan): Finding[] {
     const rate = verifiedRate(result);
     if (!result || rate === null) return [];
     const [rule, measured] = [`${stage}-speed`, rateText(result, rate)];
-    const unfair = whyNoYardstick(subject, result);
+    const unfair = whyNotComparable(subject, result);
     if (unfair) return [finding(rule, "not-judged", `${measured}, but ${unfair}.`)];
     const baseline = againstBaseline(stage, result, rate, plan);
     if (!raw || result.params.memory !== "pinned") {
@@ -53,7 +53,7 @@ function transfers(subject: Subject, plan: Plan): Finding[] {
   });
 }
 
-function nvlink({ gpu }: Subject, all: readonly Subject[]): Finding[] {
+function nvlink({ gpu }: CheckedGpu, all: readonly CheckedGpu[]): Finding[] {
   if (!gpu.nvlink || gpu.nvlink.links === 0) return [];
   const { links, activeLinks } = gpu.nvlink;
   const message = `${activeLinks} of ${plural(links, "NVLink")} active`;
@@ -64,7 +64,7 @@ function nvlink({ gpu }: Subject, all: readonly Subject[]): Finding[] {
   return [finding("nvlink", activeLinks < links ? "warn" : "pass", `${message}; all are expected.`, advice)];
 }
 
-function fabric({ gpu }: Subject): Finding[] {
+function fabric({ gpu }: CheckedGpu): Finding[] {
   if (!gpu.fabric) return [];
   const { state, error } = gpu.fabric;
   if (state === "completed" && error === null) return [finding("fabric", "pass", "It has joined the NVLink fabric.")];
@@ -80,13 +80,13 @@ function fabric({ gpu }: Subject): Finding[] {
   ];
 }
 
-function pairs(subject: Subject, all: readonly Subject[], limits: Limits): Finding[] {
+function pairs(subject: CheckedGpu, all: readonly CheckedGpu[], limits: Limits): Finding[] {
   const result = subject.results.pairs;
   if (!result) return [];
   const links = verifiedRate(result) === null ? [] : (result.links ?? []);
   const own = links.filter(({ from }) => from === subject.gpu.id);
   if (own.length === 0) return [finding("pairs", "not-judged", "Its copies to other GPUs were not measured.")];
-  const unfair = whyNoYardstick(subject, result);
+  const unfair = whyNotComparable(subject, result);
   // A path through the host is slow by design, and is set beside its like.
   const usual = (direct: boolean): number =>
     median(links.filter((link) => link.direct === direct).map((link) => link.bytesPerSecond));
@@ -106,7 +106,7 @@ function pairs(subject: Subject, all: readonly Subject[], limits: Limits): Findi
   return [finding("pairs", slow.length > 0 ? "warn" : "pass", `To ${listed.join(", ")}; ${expected}.`, advice)];
 }
 
-export function linkFindings(subject: Subject, all: readonly Subject[], plan: Plan): Finding[] {
+export function linkFindings(subject: CheckedGpu, all: readonly CheckedGpu[], plan: Plan): Finding[] {
   // A GPU that shares the host's memory has no link to it, whatever placeholders its driver gives.
   const host = subject.gpu.memoryShared ? [] : [pcieLink(subject), ...transfers(subject, plan)];
   return [...host, ...nvlink(subject, all), ...fabric(subject), ...pairs(subject, all, plan.rules.limits)];

@@ -1,5 +1,6 @@
 // The thresholds and sizes of a check. They are our choices, and a TOML file with the same names overrides them.
 import * as z from "zod";
+import { USE_LIMITS } from "../../core/in-use.ts";
 
 type Limit = z.ZodDefault<z.ZodNumber>;
 
@@ -20,8 +21,8 @@ const limitsSchema = z.strictObject({
   pairWarnPercent: percent(50),
   stopCelsius: z.number().int().min(1).max(120).default(90),
   /** A GPU that lists no process is in use from this load, or from this share of its memory. */
-  busyPercent: percent(20),
-  heldMemoryPercent: percent(10),
+  busyPercent: percent(USE_LIMITS.busyPercent),
+  heldMemoryPercent: percent(USE_LIMITS.heldMemoryPercent),
   /** The driver averages its readings over about a second, so the last job's load lingers in them. */
   settleSeconds: seconds(4),
   /** A job that takes this much longer than it should has hung. */

@@ -5,7 +5,15 @@ import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
 import { referenceFor } from "../../results/cards.ts";
-import { baselineKey, finding, kindOfWork, type Plan, type Stage, type Subject, verifiedRate } from "../open-check.ts";
+import {
+  baselineKey,
+  type CheckedGpu,
+  finding,
+  kindOfWork,
+  type Plan,
+  type Stage,
+  verifiedRate,
+} from "../open-check.ts";
 import type { Limits } from "./settings.ts";
 
 /** The stages that measure the card itself, and not its links. */
@@ -24,7 +32,7 @@ export function rateText(result: Result, rate: number): string {
 }
 
 /** Why this speed says nothing about the card, or null. */
-export function whyNoYardstick({ gpu, inUse }: Subject, result: Result): string | null {
+export function whyNotComparable({ gpu, inUse }: CheckedGpu, result: Result): string | null {
   if (inUse !== undefined || result.telemetry?.otherProcesses) return "the GPU was shared with other work";
   return gpu.migInstances ? "it ran on one MIG instance" : null;
 }
@@ -72,12 +80,17 @@ export function againstAlike(
   return finding(`${stage}-${among}`, verdict, message, SLOW);
 }
 
-function againstSiblings(stage: SpeedStage, subject: Subject, all: readonly Subject[], limits: Limits): Finding[] {
+function againstSiblings(
+  stage: SpeedStage,
+  subject: CheckedGpu,
+  all: readonly CheckedGpu[],
+  limits: Limits,
+): Finding[] {
   const result = subject.results[stage] as Result;
   const rates = all.flatMap((other) => {
     const theirs = other.results[stage];
     if (other === subject || !theirs || other.gpu.name !== subject.gpu.name) return [];
-    return kindOfWork(theirs) === kindOfWork(result) && !whyNoYardstick(other, theirs)
+    return kindOfWork(theirs) === kindOfWork(result) && !whyNotComparable(other, theirs)
       ? (verifiedRate(theirs) ?? [])
       : [];
   });
@@ -94,14 +107,14 @@ export function againstBaseline(stage: Stage, result: Result, rate: number, { ba
   return [finding(`${stage}-baseline`, grade(percent, rules.limits), message, advice)];
 }
 
-export function speedFindings(subject: Subject, all: readonly Subject[], plan: Plan): Finding[] {
+export function speedFindings(subject: CheckedGpu, all: readonly CheckedGpu[], plan: Plan): Finding[] {
   return SPEED_STAGES.flatMap((stage) => {
     const result = subject.results[stage];
     const rate = verifiedRate(result);
     if (!result || rate === null) return [];
     const rule = `${stage}-speed`;
     const measured = rateText(result, rate) + (stage === "compute" ? ` in ${result.params.dtype}` : "");
-    const unfair = whyNoYardstick(subject, result);
+    const unfair = whyNotComparable(subject, result);
     if (unfair) return [finding(rule, "not-judged", `${measured}, but ${unfair}.`)];
     return [
       againstReference(rule, result, measured, plan),

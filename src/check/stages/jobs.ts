@@ -2,14 +2,14 @@
 
 import { findDevices, whyOffLimits } from "../../bench/place/devices.ts";
 import { jobFor } from "../../bench/place/jobs.ts";
-import { placeOn, type Site } from "../../bench/place/place.ts";
+import { type MachineView, placeOn } from "../../bench/place/place.ts";
 import type { CheckRequest } from "../../core/check.ts";
 import { gpuDevice } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Device, Job, JobOptions, Params } from "../../core/job.ts";
 import { NO_OPTIONS } from "../../core/request.ts";
-import { allotmentOf } from "../../system/slurm.ts";
+import { allocationOf } from "../../system/slurm.ts";
 import { findWorkload } from "../../workloads/list.ts";
 import type { Baseline, Plan, Stage } from "../open-check.ts";
 import type { Rules } from "../rules/settings.ts";
@@ -46,7 +46,7 @@ function stepsOf(rules: Rules, quick: boolean): Step[] {
   ];
 }
 
-function chosenDevices(names: readonly string[], { snapshot }: Site, hiddenIds: readonly string[]): Device[] {
+function chosenDevices(names: readonly string[], { snapshot }: MachineView, hiddenIds: readonly string[]): Device[] {
   const everyGpu = snapshot.gpus.filter(({ id }) => !hiddenIds.includes(id)).map(gpuDevice);
   const named = names.flatMap((name) => (/^(all|auto)$/i.test(name) ? everyGpu : findDevices(name, snapshot)));
   const other = named.find(({ kind }) => kind !== "gpu");
@@ -58,17 +58,17 @@ function chosenDevices(names: readonly string[], { snapshot }: Site, hiddenIds: 
 }
 
 /** A CUDA driver that does not start must fail the check. So its jobs are tried, and do not go to another engine. */
-function withoutWayRound(site: Site): Site {
+function withoutWayRound(view: MachineView): MachineView {
   return {
-    ...site,
+    ...view,
     async probe(engine, device) {
-      const reach = await site.probe(engine, device);
-      return engine.name === "cuda" && !reach.usable && reach.broken ? { usable: true } : reach;
+      const availability = await view.probe(engine, device);
+      return engine.name === "cuda" && !availability.usable && availability.broken ? { usable: true } : availability;
     },
   };
 }
 
-async function jobsOf(step: Step, devices: readonly Device[], rules: Rules, site: Site): Promise<Job[]> {
+async function jobsOf(step: Step, devices: readonly Device[], rules: Rules, view: MachineView): Promise<Job[]> {
   const task = { workload: findWorkload(step.workload), given: step.given, quick: false };
   const timeoutSeconds = (step.options.durationSeconds ?? 0) + rules.limits.patienceSeconds;
   const request = { tag: "check", options: { ...NO_OPTIONS, ...step.options, timeoutSeconds } };
@@ -76,7 +76,7 @@ async function jobsOf(step: Step, devices: readonly Device[], rules: Rules, site
   const jobs: Job[] = [];
   for (const device of devices) {
     if (step.workload === "transfer" && device.memoryShared) continue;
-    jobs.push({ ...jobFor(task, await placeOn(device, null, task, site), request, site), group });
+    jobs.push({ ...jobFor(task, await placeOn(device, null, task, view), request, view), group });
   }
   if (step.stage !== "pairs") return jobs;
   // One process does every pair in turn: a process for each would take minutes.
@@ -88,14 +88,14 @@ export async function planCheck(
   request: CheckRequest,
   rules: Rules,
   baseline: Baseline,
-  site: Site,
+  view: MachineView,
 ): Promise<{ plan: Plan; jobs: Job[] }> {
-  const { snapshot, env } = site;
+  const { snapshot, env } = view;
   const { quick = false, force = false, saveBaseline = false, expectGpus = null } = request;
   const hiddenIds = snapshot.gpus
     .filter((gpu) => gpu.status !== "lost" && whyOffLimits(gpu, snapshot, env))
     .map(({ id }) => id);
-  const devices = chosenDevices(request.devices ?? ["all"], site, hiddenIds);
+  const devices = chosenDevices(request.devices ?? ["all"], view, hiddenIds);
   const plan: Plan = {
     id: newId(),
     startedAt: new Date().toISOString(),
@@ -110,11 +110,11 @@ export async function planCheck(
     hiddenIds,
     jobs: [],
     inUse: {},
-    allotment: allotmentOf(env)?.key,
+    allotment: allocationOf(env)?.key,
   };
   const jobs: Job[] = [];
   for (const step of stepsOf(rules, quick)) {
-    for (const job of await jobsOf(step, devices, rules, withoutWayRound(site))) {
+    for (const job of await jobsOf(step, devices, rules, withoutWayRound(view))) {
       jobs.push({ ...job, checkId: plan.id });
       plan.jobs.push({ id: job.id, stage: step.stage, seconds: START_SECONDS + (job.options.durationSeconds ?? 0) });
     }

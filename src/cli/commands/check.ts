@@ -51,9 +51,9 @@ export async function check(settings: Settings, _: string[], flags: CheckFlags):
   let id = checks.ids().at(-1);
   if (request) {
     requireWritable(settings);
-    const site = await thisMachine(settings);
+    const view = await thisMachine(settings);
     process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
-    id = await checks.start(request, site);
+    id = await checks.start(request, view);
   }
   if (id === undefined)
     throw new UserError("No check has been run here. `gpubench-tui check` runs one.", EXIT.nothingRan);

@@ -1,5 +1,5 @@
 import { savedDevice } from "../../bench/place/preference.ts";
-import { type Offer, survey } from "../../bench/place/survey.ts";
+import { type EngineOffer, survey } from "../../bench/place/survey.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT } from "../../core/errors.ts";
 import { formatBytes } from "../../core/units.ts";
@@ -8,7 +8,7 @@ import { type Cell, Output } from "../output.ts";
 import { requireThisMachine, type Settings } from "../settings.ts";
 import { thisMachine } from "../this-machine.ts";
 
-function offerRow({ name, usable, support, versions, reason }: Offer): Cell[] {
+function offerRow({ name, usable, support, versions, reason }: EngineOffer): Cell[] {
   const libraries = Object.entries(versions).map((entry) => entry.join(" "));
   return [
     name,
@@ -21,13 +21,13 @@ function offerRow({ name, usable, support, versions, reason }: Offer): Cell[] {
 export async function devices(settings: Settings): Promise<number> {
   requireThisMachine(settings, "devices");
   const output = new Output(settings);
-  const site = await thisMachine(settings);
-  const { snapshot } = site;
+  const view = await thisMachine(settings);
+  const { snapshot } = view;
   const { preferred } = choiceFrom({ device: [] }, process.env, snapshot);
   const saved = preferred.device === null ? undefined : savedDevice(preferred.device, snapshot);
   if (preferred.device !== null && !saved)
     output.warn(`The saved device ${preferred.device} is gone. \`gpubench-tui setup\` chooses again.`);
-  const found = await survey(site);
+  const found = await survey(view);
   const listed = found.devices.map((device) => ({ ...device, saved: device.id === saved?.id }));
   if (settings.json) {
     output.json({ ...found, devices: listed, notices: snapshot.notices });

@@ -1,18 +1,18 @@
-import { type Asked, checkAsked, expand, jobsOf } from "../../bench/plans/expand.ts";
+import { type ExpandedRequest, expand, jobsOf, validateRequests } from "../../bench/plans/expand.ts";
 import { PlanError } from "../../bench/plans/mistakes.ts";
 import type { RunFlags } from "../../bench/run-flags.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import type { RunRequest } from "../../core/request.ts";
-import { sweepsOf } from "../../core/speed-up.ts";
+import { speedUpsOf } from "../../core/speed-up.ts";
 import { QueueClient } from "../../queue/client.ts";
 import { ResultStore } from "../../results/store.ts";
 import { jobTitle } from "../../text/result.ts";
-import { planChosen } from "../choice.ts";
+import { placeChosen } from "../choice.ts";
 import { exitStatusOf, queuedEntry, runAndFollow } from "../follow.ts";
 import { Output } from "../output.ts";
-import { printResult, printSweep } from "../print-run.ts";
+import { printResult, printSpeedUp } from "../print-run.ts";
 import { beginSummary, summaryLine } from "../run-summary.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 import { thisMachine } from "../this-machine.ts";
@@ -27,13 +27,13 @@ function detach(jobs: Job[], client: QueueClient, settings: Settings, output: Ou
   return jobs.every(({ skipReason }) => skipReason !== null) ? EXIT.nothingRan : EXIT.done;
 }
 
-async function runAsked(settings: Settings, asked: Asked[], detached: boolean): Promise<number> {
+async function runAsked(settings: Settings, asked: ExpandedRequest[], detached: boolean): Promise<number> {
   requireWritable(settings);
-  checkAsked(asked);
+  validateRequests(asked);
   const output = new Output(settings);
   const summarize = beginSummary(settings.stateDir);
-  const site = await thisMachine(settings);
-  const jobs = await jobsOf(asked, site.snapshot, (request) => planChosen(request, site));
+  const view = await thisMachine(settings);
+  const jobs = await jobsOf(asked, view.snapshot, (request) => placeChosen(request, view));
   for (const warning of new Set(jobs.flatMap(({ warnings }) => warnings))) output.warn(warning);
   const client = new QueueClient(settings.stateDir);
   if (detached) return detach(jobs, client, settings, output);
@@ -46,12 +46,12 @@ async function runAsked(settings: Settings, asked: Asked[], detached: boolean): 
     },
   );
   const summary = summarize(results);
-  const sweeps = sweepsOf(results);
+  const speedUps = speedUpsOf(results);
   if (settings.json) {
-    output.json({ results, sweeps, summary });
+    output.json({ results, sweeps: speedUps, summary });
     output.remark(summaryLine(summary));
   } else {
-    for (const sweep of sweeps) printSweep(output, sweep);
+    for (const curve of speedUps) printSpeedUp(output, curve);
     output.line(summaryLine(summary));
   }
   if (interrupted) return EXIT.interrupted;

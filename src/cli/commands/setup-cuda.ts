@@ -34,8 +34,8 @@ async function whatIsLeft(settings: Settings): Promise<string | null> {
   const { snapshot, probe } = await thisMachine(settings);
   const card = rankedGpus(snapshot).map(gpuDevice).find(ortCuda.suits);
   if (!card) return "This machine has no NVIDIA GPU, so it was not tried.";
-  const reach = await probe(ortCuda, card);
-  return reach.usable ? null : `ort-cuda cannot use ${deviceLabel(card)} yet. ${reach.reason}`;
+  const availability = await probe(ortCuda, card);
+  return availability.usable ? null : `ort-cuda cannot use ${deviceLabel(card)} yet. ${availability.reason}`;
 }
 
 export async function setupCuda(

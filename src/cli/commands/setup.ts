@@ -1,5 +1,5 @@
-import { planJobs } from "../../bench/place/jobs.ts";
-import type { Site } from "../../bench/place/place.ts";
+import { placeJobs } from "../../bench/place/jobs.ts";
+import type { MachineView } from "../../bench/place/place.ts";
 import { survey } from "../../bench/place/survey.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
@@ -27,9 +27,9 @@ function one(what: string, names: string[] | null): string {
   throw new UserError(`setup saves one ${what}, and was given ${names?.join(",")}. Name one.`);
 }
 
-async function ask(site: Site, output: Output): Promise<Wanted> {
+async function ask(view: MachineView, output: Output): Promise<Wanted> {
   output.transient("Asking each engine which devices it can use");
-  const { devices } = await survey(site);
+  const { devices } = await survey(view);
   const pairs = devices.flatMap((device) => device.engines.map((engine) => ({ device, engine })));
   const usable = pairs.filter(({ engine }) => engine.usable);
   if (usable.length === 0)
@@ -44,10 +44,10 @@ async function ask(site: Site, output: Output): Promise<Wanted> {
 export async function setup(settings: Settings, _args: string[], flags: ChoiceFlags): Promise<number> {
   requireWritable(settings);
   const output = new Output(settings);
-  const site = await thisMachine(settings);
-  const { devices, engines } = choiceFrom(flags, process.env, site.snapshot);
+  const view = await thisMachine(settings);
+  const { devices, engines } = choiceFrom(flags, process.env, view.snapshot);
   const asks = !devices && !engines && !settings.json && process.stdin.isTTY && process.stdout.isTTY;
-  const wanted = asks ? await ask(site, output) : { device: one("device", devices), engine: one("engine", engines) };
+  const wanted = asks ? await ask(view, output) : { device: one("device", devices), engine: one("engine", engines) };
 
   const proof = {
     targets: ["matmul"],
@@ -56,7 +56,7 @@ export async function setup(settings: Settings, _args: string[], flags: ChoiceFl
     tag: "setup",
     together: false,
   };
-  const jobs = await planJobs({ ...proof, devices: [wanted.device], engines: [wanted.engine] }, site);
+  const jobs = await placeJobs({ ...proof, devices: [wanted.device], engines: [wanted.engine] }, view);
   for (const warning of jobs.flatMap(({ warnings }) => warnings)) output.warn(warning);
   const queue = { client: new QueueClient(settings.stateDir), store: new ResultStore(settings.stateDir), output };
   const { results, interrupted } = await runAndFollow(jobs, queue, () => {});

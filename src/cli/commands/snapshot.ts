@@ -1,9 +1,10 @@
 import { EXIT } from "../../core/errors.ts";
 import type { Snapshot } from "../../core/reading.ts";
+import { joined, known } from "../../core/strings.ts";
 import { formatBytes, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { takeSnapshot } from "../../telemetry/feed.ts";
 import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
-import { formatTime, joined, known } from "../../text/facts.ts";
+import { formatTime } from "../../text/facts.ts";
 import { gpuConditions } from "../../text/gpu-state.ts";
 import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";

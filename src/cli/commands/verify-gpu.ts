@@ -69,8 +69,8 @@ export async function verifyGpu(settings: Settings, _args: string[], flags: Veri
   const [startedAt, startedMs, over] = [new Date().toISOString(), performance.now(), new AbortController()];
   setTimeout(() => over.abort("budget"), budget).unref();
   const workloads = (flags.workload?.map(findWorkload) ?? WORKLOADS).map(({ name }) => name);
-  const site = await thisMachine(settings, "with-rates");
-  const machine = site.snapshot;
+  const view = await thisMachine(settings, "with-rates");
+  const machine = view.snapshot;
   const devices = devicesFor(flags.device ?? ["auto"], machine);
   const folder = flags.output ?? `gpubench-tui-verify-${startedAt.replace(/\..*|[-:]/g, "")}`;
   makeFolder(folder);
@@ -93,7 +93,7 @@ export async function verifyGpu(settings: Settings, _args: string[], flags: Veri
     return report;
   };
   const output = new Output(settings);
-  const steps = await verify({ devices, workloads, quick, python }, site, over.signal, (entries, latest) => {
+  const steps = await verify({ devices, workloads, quick, python }, view, over.signal, (entries, latest) => {
     save(entries, "unfinished");
     const line = `${latest.status.padEnd(8)} ${latest.section}: ${latest.name}. ${latest.detail}`;
     if (settings.json) output.remark(line);

@@ -84,7 +84,7 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
     startCheck: async (request: CheckRequest) => checks.start(request, await thisMachine(settings)),
     readCheck: (id: string | null) => (id === null ? checks.latest() : checks.read(id)),
     siblingLimits: (path: string) => readRules(path).limits,
-    plan: (request: RunRequest) => runs.plan(request, seen),
+    plan: (request: RunRequest) => runs.jobsFor(request, seen),
     fullReport: (gpu: Gpu) => fullReport(gpu, new AbortController().signal),
   };
   return { handlers, tell };

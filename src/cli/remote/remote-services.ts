@@ -44,7 +44,7 @@ export class RemoteServices implements Remote {
       // A model's path is the host's, so a file of that name here says nothing of it.
       return { engines, workloads: workloads.map((each) => (each.paramsOf ? { ...each, paramsOf: () => [] } : each)) };
     },
-    plan: (request) => this.call("plan", request),
+    jobsFor: (request) => this.call("plan", request),
     startCheck: async () => void (await this.call("startCheck", {})),
     submit: async (jobs) => void (await this.call("submit", jobs)),
     stop: async (ids) => void (await this.call("stop", ids)),

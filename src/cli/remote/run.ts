@@ -2,12 +2,12 @@
 
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Result } from "../../core/result.ts";
-import { sweepsOf } from "../../core/speed-up.ts";
+import { speedUpsOf } from "../../core/speed-up.ts";
 import { plural } from "../../core/strings.ts";
 import { validated } from "../../remote/ssh/link.ts";
 import { exitStatusOf } from "../follow.ts";
 import { noResult, pausedLine } from "../job-progress.ts";
-import { printResult, printSweep } from "../print-run.ts";
+import { printResult, printSpeedUp } from "../print-run.ts";
 import { type RunSummary, statusCounts, summaryLine } from "../run-summary.ts";
 import { requireWritable } from "../settings.ts";
 import { Follower, interruption } from "./follower.ts";
@@ -82,17 +82,17 @@ export async function run(fleet: Fleet): Promise<number> {
   const interrupt = interruption();
   const outcomes = await onEach(fleet, (host) => runOn(fleet, host, interrupt));
   const results = outcomes.flatMap(({ host, value }) => value?.results.map((each) => ({ ...each, host })) ?? []);
-  const sweeps = outcomes.flatMap(({ host, value }) =>
-    sweepsOf(value?.results ?? []).map((each) => ({ ...each, host })),
+  const speedUps = outcomes.flatMap(({ host, value }) =>
+    speedUpsOf(value?.results ?? []).map((each) => ({ ...each, host })),
   );
   const hosts = outcomes.map(({ value, ...outcome }) => ({
     ...outcome,
     summary: summaryOf(value?.results ?? [], value?.changes ?? UNKNOWN_CHANGES),
   }));
   const summary = (hosts.length === 1 && hosts[0]?.summary) || summaryOf(results, UNKNOWN_CHANGES);
-  if (settings.json) output.json({ results, sweeps, summary, hosts });
+  if (settings.json) output.json({ results, sweeps: speedUps, summary, hosts });
   else {
-    for (const sweep of sweeps) printSweep(output, sweep, sweep.host);
+    for (const curve of speedUps) printSpeedUp(output, curve, curve.host);
     for (const each of hosts) if (each.summary.runs > 0) output.line(`${each.host}: ${summaryLine(each.summary)}`);
   }
   const status = conclude(fleet, outcomes);

@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
 import { type Backend, Declined } from "../../graph/backend.ts";
-import type { OpenOptions, Reach } from "../engine.ts";
+import type { Availability, OpenOptions } from "../engine.ts";
 import { type Block, Context } from "./context.ts";
 import { Copies } from "./copies.ts";
 import { Blas, loadCublas } from "./cublas.ts";
@@ -13,7 +13,7 @@ const versionsOf = ({ version }: Driver): Record<string, string> => ({
   cudaDriver: `${version.major}.${version.minor}`,
 });
 
-export async function reach(device: Device, all: readonly Device[] = [device]): Promise<Reach> {
+export async function availability(device: Device, all: readonly Device[] = [device]): Promise<Availability> {
   let found: { driver: Driver; card: Card };
   try {
     const driver = new Driver(all);

@@ -24,7 +24,7 @@ function wheelFolders(packages: string): string[] {
 /** Of a toolkit, a conda environment or a Python installation. */
 function prefixFolders(prefix: string): string[] {
   const pythons = within(join(prefix, "lib"), /^python3/);
-  const packages = pythons.flatMap((python) => within(python, /^(site|dist)-packages$/));
+  const packages = pythons.flatMap((python) => within(python, /^(view|dist)-packages$/));
   const own = [prefix, ...within(join(prefix, "targets"))].map((at) => join(at, "lib"));
   return [join(prefix, "lib64"), ...own, ...packages.flatMap(wheelFolders)];
 }

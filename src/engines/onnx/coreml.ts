@@ -1,7 +1,7 @@
 import type { InferenceSession } from "onnxruntime-node";
 import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
-import type { OpenOptions, Reach } from "../engine.ts";
+import type { Availability, OpenOptions } from "../engine.ts";
 import { fileRuntime } from "./files.ts";
 import { compile, NO_FALLBACK, OrtTensor, viewOf } from "./program.ts";
 import { loadOrt, type Ort, versionsOf } from "./runtime.ts";
@@ -14,7 +14,7 @@ const USE_CPU_AND_GPU = 0x020;
 const UNITS =
   "CoreML was allowed the GPU and the CPU, and not the Neural Engine. It does not say which of them it used.";
 
-export async function reach(): Promise<Reach> {
+export async function availability(): Promise<Availability> {
   return { usable: true, versions: versionsOf(loadOrt("coreml")) };
 }
 

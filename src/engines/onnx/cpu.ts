@@ -1,11 +1,11 @@
 import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
-import type { OpenOptions, Reach } from "../engine.ts";
+import type { Availability, OpenOptions } from "../engine.ts";
 import { fileRuntime } from "./files.ts";
 import { compile, OrtTensor, viewOf } from "./program.ts";
 import { loadOrt, versionsOf } from "./runtime.ts";
 
-export async function reach(): Promise<Reach> {
+export async function availability(): Promise<Availability> {
   return { usable: true, versions: versionsOf(loadOrt("cpu")) };
 }
 

@@ -4,7 +4,7 @@ import type { Device } from "../../core/job.ts";
 import { type Backend, Declined } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
 import { type HostTensor, zeros } from "../../graph/host-tensor.ts";
-import type { OpenOptions, Reach } from "../engine.ts";
+import type { Availability, OpenOptions } from "../engine.ts";
 import { ModelBuilder } from "./builder.ts";
 import { fileRuntime } from "./files.ts";
 import { compile, createSession, NO_FALLBACK, OrtTensor, viewOf } from "./program.ts";
@@ -47,7 +47,7 @@ async function openSession(ort: Ort, adapterName: string): Promise<InferenceSess
   }
 }
 
-export async function reach(device: Device): Promise<Reach> {
+export async function availability(device: Device): Promise<Availability> {
   const ort = loadOrt("webgpu");
   const { name, versions } = await isolateAdapter(device);
   return { usable: true, name, versions: { ...versionsOf(ort), ...versions } };

@@ -2,7 +2,7 @@ import type { Device } from "../../core/job.ts";
 import { formatBytes, MIB } from "../../core/units.ts";
 import { type Backend, Declined } from "../../graph/backend.ts";
 import { inputBytes, peakBytes } from "../../graph/cost.ts";
-import type { OpenOptions, Reach } from "../engine.ts";
+import type { Availability, OpenOptions } from "../engine.ts";
 import { compile, upload } from "./program.ts";
 import { loadRuntime } from "./runtime.ts";
 
@@ -12,7 +12,7 @@ const WASM_BYTES = 1536 * MIB;
 const WASM = "It ran on the wasm back end, which has one thread and keeps a right-hand matrix packed between steps.";
 const ON_GPU = "TensorFlow keeps integer tensors on the host, and runs an op there when it has no GPU kernel for it.";
 
-export async function reach(device: Device): Promise<Reach> {
+export async function availability(device: Device): Promise<Availability> {
   return { usable: true, versions: (await loadRuntime(device, 1)).versions };
 }
 

@@ -2,7 +2,7 @@ import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
 import { inputBytes, peakBytes } from "../../graph/cost.ts";
 import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
-import type { OpenOptions, Reach } from "../engine.ts";
+import type { Availability, OpenOptions } from "../engine.ts";
 import { copier } from "./copies.ts";
 import { whereIs } from "./place.ts";
 import { compile, Held, upload } from "./program.ts";
@@ -16,7 +16,7 @@ interface Opened {
 /** Importing PyTorch takes seconds, so one Python answers for all the devices of a probe, and ends with it. */
 let asked: Python | undefined;
 
-export async function reach(device: Device, all: readonly Device[] = [device]): Promise<Reach> {
+export async function availability(device: Device, all: readonly Device[] = [device]): Promise<Availability> {
   showCudaOnly(all);
   asked ??= new Python();
   // A missing PyTorch is the first thing to mend, and is found without waking a driver.

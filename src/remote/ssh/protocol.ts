@@ -1,7 +1,7 @@
 // What the program on another machine can be asked, and the shape that each answer must have.
 import * as z from "zod";
 import { checkReportSchema } from "../../core/check.ts";
-import { number, text } from "../../core/fields.ts";
+import { maybeNumber, maybeText } from "../../core/fields.ts";
 import { jobSchema, progressSchema } from "../../core/job.ts";
 import { resultSchema } from "../../core/result.ts";
 
@@ -11,7 +11,7 @@ const queuedSchema = z.discriminatedUnion("status", [
   z.object({ status: z.literal("waiting"), job: jobSchema, paused: z.boolean(), heldBy: z.string().optional() }),
   z.object({ status: z.literal("running"), job: jobSchema, progress: progressSchema.nullable() }),
 ]);
-const queueSchema = z.object({ jobs: z.array(queuedSchema), pauseReason: text });
+const queueSchema = z.object({ jobs: z.array(queuedSchema), pauseReason: maybeText });
 
 const checkSchema = z
   .discriminatedUnion("status", [
@@ -43,17 +43,19 @@ export const ANSWERS = {
   progress: z.object({
     left: z.array(z.string()),
     doing: z.object({ key: z.string(), text: z.string() }).nullable(),
-    crash: text,
+    crash: maybeText,
   }),
   result: resultSchema.nullable(),
-  changes: z.object({ memoryChangeBytes: number, diskChangeBytes: number }),
+  changes: z.object({ memoryChangeBytes: maybeNumber, diskChangeBytes: maybeNumber }),
   startCheck: z.string(),
   readCheck: checkSchema,
   siblingLimits: z.object({ siblingWarnPercent: z.number(), siblingFailPercent: z.number() }),
   find: z.object({ results, older: z.number() }),
   plan: z.array(jobSchema),
   fullReport: z.union([
-    z.object({ lines: z.array(z.object({ depth: z.number().int().min(0).max(32), label: z.string(), value: text })) }),
+    z.object({
+      lines: z.array(z.object({ depth: z.number().int().min(0).max(32), label: z.string(), value: maybeText })),
+    }),
     z.object({ problem: z.string() }),
   ]),
   submit: done,

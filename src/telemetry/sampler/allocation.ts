@@ -1,11 +1,11 @@
 // Narrows a reading to what Slurm allotted, for clusters whose cgroups do not do that already.
 import type { Gpu, Host, Notice } from "../../core/reading.ts";
 import { plural } from "../../core/strings.ts";
-import type { Allotment } from "../../system/slurm.ts";
+import type { Allocation } from "../../system/slurm.ts";
 import type { SourceReading } from "../source.ts";
 import type { PciCard } from "./pci.ts";
 
-function allottedGpus(all: readonly Gpu[], wanted: readonly string[], cards: readonly PciCard[]): Gpu[] {
+function allocatedGpus(all: readonly Gpu[], wanted: readonly string[], cards: readonly PciCard[]): Gpu[] {
   if (!wanted.every((each) => /^\d+$/.test(each)))
     return all.filter((gpu) =>
       [gpu, ...(gpu.migInstances ?? [])].some(({ id }) => wanted.some((each) => id?.startsWith(each))),
@@ -17,7 +17,7 @@ function allottedGpus(all: readonly Gpu[], wanted: readonly string[], cards: rea
   return gpus.length <= wanted.length ? gpus : gpus.filter((_, place) => wanted.includes(String(place)));
 }
 
-function noticeFor({ jobId, gpus: wanted }: Allotment, found: readonly Gpu[]): Notice {
+function noticeFor({ jobId, gpus: wanted }: Allocation, found: readonly Gpu[]): Notice {
   if (wanted.length === 0) {
     const message = `No GPU: Slurm job ${jobId} was allotted none here.`;
     return {
@@ -33,13 +33,13 @@ function noticeFor({ jobId, gpus: wanted }: Allotment, found: readonly Gpu[]): N
   return { kind: "fault", message: `${allotted}, and ${found.length} of them can be found.`, fix };
 }
 
-export function narrowGpus(reading: SourceReading, allotment: Allotment, cards: readonly PciCard[]): SourceReading {
-  const gpus = allotment.gpus.length === 0 ? [] : allottedGpus(reading.gpus, allotment.gpus, cards);
-  return { ...reading, gpus, notices: [...reading.notices, noticeFor(allotment, gpus)] };
+export function narrowGpus(reading: SourceReading, allocation: Allocation, cards: readonly PciCard[]): SourceReading {
+  const gpus = allocation.gpus.length === 0 ? [] : allocatedGpus(reading.gpus, allocation.gpus, cards);
+  return { ...reading, gpus, notices: [...reading.notices, noticeFor(allocation, gpus)] };
 }
 
 /** Nothing counts the use of a share that only the environment sets, so that is unknown. */
-export function narrowHost(host: Host, { cores, memoryBytes }: Allotment): Host {
+export function narrowHost(host: Host, { cores, memoryBytes }: Allocation): Host {
   let { cpu, memory } = host;
   if (cores !== null && cores < (cpu.limitCores ?? cpu.count ?? Number.POSITIVE_INFINITY))
     cpu = { ...cpu, limitCores: cores, limitUtilizationPercent: null };

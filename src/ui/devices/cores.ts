@@ -1,5 +1,5 @@
+import { joined, known } from "../../core/strings.ts";
 import { formatBytes, formatWhole } from "../../core/units.ts";
-import { joined, known } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
 import { paintFrame } from "../paint/frame.ts";
 import { paintHint, paintLines } from "../paint/text.ts";

@@ -1,6 +1,7 @@
+import { joined, known } from "../../core/strings.ts";
 import { formatWhole, UNKNOWN } from "../../core/units.ts";
 import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
-import { formatTime, joined, known } from "../../text/facts.ts";
+import { formatTime } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";

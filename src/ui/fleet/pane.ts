@@ -1,8 +1,7 @@
 // The device list of several hosts. A row's id is its host, a space, and its device, which a host's own row lacks.
 
-import { plural, printable } from "../../core/strings.ts";
+import { joined, plural, printable } from "../../core/strings.ts";
 import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
-import { joined } from "../../text/facts.ts";
 import { paintDeviceList } from "../devices/pane.ts";
 import { clip } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";

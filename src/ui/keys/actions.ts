@@ -2,8 +2,8 @@
 import { EXIT } from "../../core/errors.ts";
 import type { GpuProcess } from "../../core/reading.ts";
 import { selectedDeviceId } from "../devices/model.ts";
+import { jobsToStop } from "../jobs/model.ts";
 import { allProcesses, selectedProcess } from "../processes/model.ts";
-import { jobsToStop } from "../queue/model.ts";
 import { describeJobs, type Jobs } from "../state/jobs.ts";
 import type { State } from "../state/state.ts";
 import type { Store } from "../state/store.ts";

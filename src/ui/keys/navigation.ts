@@ -1,7 +1,7 @@
 import { deviceIds, selectedDeviceId } from "../devices/model.ts";
 import { selectedStored, storedRows } from "../history/model.ts";
+import { queueRows, rowById, selectedRow } from "../jobs/model.ts";
 import { processRows, selectedProcess } from "../processes/model.ts";
-import { queueRows, rowById, selectedRow } from "../queue/model.ts";
 import type { Page, Pane, State } from "../state/state.ts";
 import { cycled } from "./key.ts";
 import type { Session } from "./session.ts";

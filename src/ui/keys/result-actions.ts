@@ -2,7 +2,7 @@
 import { compareResults } from "../../core/pairing.ts";
 import { requestAgain } from "../../core/request.ts";
 import { selectedStored } from "../history/model.ts";
-import { type QueueRow, rowById, selectedRow } from "../queue/model.ts";
+import { type QueueRow, rowById, selectedRow } from "../jobs/model.ts";
 import { describeJobs } from "../state/jobs.ts";
 import type { State } from "../state/state.ts";
 import { writable } from "./actions.ts";

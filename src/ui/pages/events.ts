@@ -1,5 +1,6 @@
+import { joined } from "../../core/strings.ts";
 import type { MachineEvent } from "../../text/events.ts";
-import { formatTime, joined } from "../../text/facts.ts";
+import { formatTime } from "../../text/facts.ts";
 import { paintFrame } from "../paint/frame.ts";
 import { BLANK, factLines, paintHint, paintLines, paragraph } from "../paint/text.ts";
 import { clip } from "../screen/cells.ts";

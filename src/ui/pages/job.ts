@@ -1,17 +1,17 @@
 import type { QueuedJob, Series } from "../../core/job.ts";
 import { pictureText } from "../../core/picture.ts";
 import type { Result, TimelinePoint } from "../../core/result.ts";
-import { sweepsOf } from "../../core/speed-up.ts";
+import { speedUpsOf } from "../../core/speed-up.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../../core/units.ts";
 import { jobTitle, orderFacts, resultFacts } from "../../text/result.ts";
-import { describeSweep } from "../../text/speed-up.ts";
+import { describeSpeedUp } from "../../text/speed-up.ts";
 import { distributionLines } from "../figures/distribution.ts";
 import { repeatedLines } from "../figures/trend.ts";
+import { rowById } from "../jobs/model.ts";
+import { progressLine } from "../jobs/pane.ts";
 import { plot } from "../paint/plot.ts";
 import type { PageContent } from "../paint/text.ts";
 import { BLANK, factLines, heading, paragraph } from "../paint/text.ts";
-import { rowById } from "../queue/model.ts";
-import { progressLine } from "../queue/pane.ts";
 import type { Line } from "../screen/grid.ts";
 import type { Page, State } from "../state/state.ts";
 
@@ -48,10 +48,10 @@ function seriesLines(series: readonly Series[], width: number): Line[] {
   return series.flatMap(({ name, unit, values }) => section(name, values, width, 5, labelFor(unit)));
 }
 
-function sweepLines({ sweep, workload }: Result, results: readonly Result[], width: number): Line[] {
+function speedUpLines({ sweep, workload }: Result, results: readonly Result[], width: number): Line[] {
   const runs = results.filter((each) => sweep !== undefined && each.sweep === sweep && each.workload === workload);
-  return sweepsOf(runs)
-    .map(describeSweep)
+  return speedUpsOf(runs)
+    .map(describeSpeedUp)
     .flatMap(({ title, facts }) => [...heading(title), ...factLines(facts, width)]);
 }
 
@@ -74,7 +74,7 @@ function resultLines(result: Result, { results, unicode }: State, width: number)
     label: fact.label.padEnd(Math.max(...facts.map(({ label }) => label.length))),
   }));
   const plots = [
-    ...sweepLines(result, results, width),
+    ...speedUpLines(result, results, width),
     ...pictureLines(result, width),
     ...seriesLines(series, width),
     ...section("Time for a step, sample by sample", samplesSeconds, width, 6, formatSeconds),

@@ -8,20 +8,20 @@ import { pathFromPaste } from "./path.ts";
 
 const MAX_PATH = 4096;
 
-/** Shows new choices, and plans them without queueing, to tell the user what Enter would do. */
+/** Shows new choices, and works out their jobs without queueing, to tell the user what Enter would do. */
 function change({ store, jobs }: Session, changed: PickerState): void {
   const path = pathOf(changed);
   const picker = { ...changed, axes: path ? changed.catalog.workloads[changed.workload]?.paramsOf?.(path) : [] };
   store.set({ picker });
-  const plan = async (): Promise<PickerState["preview"]> => {
+  const preview = async (): Promise<PickerState["preview"]> => {
     try {
-      return jobs && { jobs: await jobs.runs.plan(requestOf(picker), store.state.snapshot) };
+      return jobs && { jobs: await jobs.runs.jobsFor(requestOf(picker), store.state.snapshot) };
     } catch (error) {
       if (error instanceof UserError) return { problem: error.message };
       throw error;
     }
   };
-  void plan().then((preview) => {
+  void preview().then((preview) => {
     const now = store.state.picker;
     if (now?.values === picker.values) store.set({ picker: { ...now, preview } });
   });
@@ -59,7 +59,7 @@ function submit({ store, jobs }: Session, picker: PickerState): void {
   jobs?.inTurn(async () => {
     if (!store.state.picker) return;
     const request = requestOf(picker);
-    await jobs.runs.plan(request, store.state.snapshot);
+    await jobs.runs.jobsFor(request, store.state.snapshot);
     store.set({ picker: null, page: null, chosen: request });
     jobs.run(async () => request);
   });

@@ -3,7 +3,7 @@ import type { ReadStream } from "node:tty";
 import { Grid } from "./grid.ts";
 import { type MouseEvent, mouseReports } from "./mouse.ts";
 import { Terminal } from "./terminal.ts";
-import { type Looks, ScreenWriter } from "./writer.ts";
+import { ScreenWriter, type TerminalAbilities } from "./writer.ts";
 
 export interface Size {
   columns: number;
@@ -23,8 +23,8 @@ export class Screen {
   private frame: Grid;
   private pending = false;
 
-  constructor(keyboard: ReadStream, looks: Looks) {
-    this.writer = new ScreenWriter(looks);
+  constructor(keyboard: ReadStream, abilities: TerminalAbilities) {
+    this.writer = new ScreenWriter(abilities);
     this.terminal = new Terminal(keyboard, process.stdout, {
       onInput: (bytes) => {
         for (const { action, x, y } of mouseReports(bytes.toString("latin1")))

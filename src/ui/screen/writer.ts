@@ -5,7 +5,7 @@ import { INVERSE, PLAIN, type Style, transition, withoutColor } from "./style.ts
 /** An update this long may arrive in pieces, so the terminal is asked to show it only once it has all of it. */
 const WHOLE_FRAME = 500;
 
-export interface Looks {
+export interface TerminalAbilities {
   unicode: boolean;
   color: boolean;
 }
@@ -18,12 +18,12 @@ function nextChange(before: Int32Array, now: Int32Array, from: number): number {
 
 /** Turns each frame into the few bytes that change what the terminal shows into it. */
 export class ScreenWriter {
-  private readonly looks: Looks;
+  private readonly abilities: TerminalAbilities;
   private shown: Grid | null = null;
   private pen: Style = PLAIN;
 
-  constructor(looks: Looks) {
-    this.looks = looks;
+  constructor(abilities: TerminalAbilities) {
+    this.abilities = abilities;
   }
 
   /** For when something else may have drawn on the terminal. */
@@ -50,7 +50,7 @@ export class ScreenWriter {
       else if (cursor < at) output += this.skip(cells, cursor, at);
       if (cell !== BLANK_CELL || this.pen & INVERSE) output += this.restyle(styleOf(cell));
       const wide = isSecondHalf(cells[at + 1]);
-      output += this.looks.unicode ? characterOf(cell) : ascii(characterOf(cell)) + (wide ? " " : "");
+      output += this.abilities.unicode ? characterOf(cell) : ascii(characterOf(cell)) + (wide ? " " : "");
       // Terminals disagree on how far some wide characters move the cursor, and it does not wrap.
       cursor = wide || x === columns - 1 ? -1 : at + 1;
     }
@@ -60,7 +60,7 @@ export class ScreenWriter {
 
   private restyle(style: Style): string {
     const from = this.pen;
-    this.pen = this.looks.color ? style : withoutColor(style);
+    this.pen = this.abilities.color ? style : withoutColor(style);
     return transition(from, this.pen);
   }
 

@@ -90,7 +90,7 @@ export class Jobs {
   run(request: () => Promise<RunRequest>): void {
     this.store.say("Queueing…", "muted");
     this.inTurn(async () => {
-      const jobs = await this.runs.plan(await request(), this.store.state.snapshot);
+      const jobs = await this.runs.jobsFor(await request(), this.store.state.snapshot);
       await this.runs.submit(jobs);
       this.store.set({ selected: { ...this.store.state.selected, queue: null } });
       const warning = jobs.flatMap(({ warnings }) => warnings)[0];

@@ -105,7 +105,7 @@ export async function* readFiles<Content>(
   }
 }
 
-/** The picker plans again on every key, and a sweep has many jobs, so a file that has not changed is decoded once. */
+/** The picker places its jobs again on every key, and a sweep has many jobs, so a file that has not changed is decoded once. */
 const itemCounts = new Map<string, Promise<number>>();
 
 export async function validateFiles<Content>(format: Format<Content>, path: string, wanted: number): Promise<void> {

@@ -67,7 +67,7 @@ function pick(files: [string, ...string[]], name: RegExp, what: string): string 
   return file;
 }
 
-function checkedLabels(labels: Uint8Array): Uint8Array {
+function validLabels(labels: Uint8Array): Uint8Array {
   const bad = labels.findIndex((label) => label >= CLASSES);
   if (bad >= 0)
     throw new Error(`image ${bad + 1} has the label ${labels[bad]}, and labels go from 0 to ${CLASSES - 1}`);
@@ -105,7 +105,7 @@ export const MNIST: Layout = {
         pick(files, new RegExp(`(${pattern})[-_]${kind}`, "i"), `${usual}-${kind}-idx${rank}-ubyte`);
       const [imageFile, labelFile] = [named("images", 3), named("labels", 1)];
       const pixels = await read(imageFile, (bytes) => idxBytes(bytes, [28, 28]));
-      const labels = await read(labelFile, (bytes) => checkedLabels(idxBytes(bytes, [])));
+      const labels = await read(labelFile, (bytes) => validLabels(idxBytes(bytes, [])));
       const count = pixels.length / 28 ** 2;
       if (count === labels.length) return { pixels, labels };
       throw new UserError(
@@ -125,7 +125,7 @@ function cifarBatch(bytes: Buffer): Labelled {
     throw new Error(`its ${bytes.length} bytes are not a whole number of CIFAR-10's records of ${record}`);
   const labels = new Uint8Array(bytes.length / record).map((_, at) => bytes[at * record] as number);
   const images = Array.from(labels, (_, at) => bytes.subarray(at * record + 1, (at + 1) * record));
-  return { pixels: Buffer.concat(images), labels: checkedLabels(labels) };
+  return { pixels: Buffer.concat(images), labels: validLabels(labels) };
 }
 
 export const CIFAR: Layout = {

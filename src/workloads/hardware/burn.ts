@@ -18,7 +18,7 @@ import type { Context, Prepared, Workload } from "../workload.ts";
 /** A sample is the mean of this long a run of products, so that a burn of days keeps few of them. */
 const SAMPLE_MS = 200;
 const MAX_COPIES = 4096;
-const CHECKED_ELEMENTS = 256;
+const VERIFIED_ELEMENTS = 256;
 
 /** Every element of the product is a term of one of the sums, so reading those back checks them all. */
 function graphOf(params: Params): { product: Tensor; sums: Tensor } {
@@ -90,7 +90,7 @@ async function prepare(context: Context): Promise<Prepared> {
   }
 
   async function check(): Promise<Comparison[]> {
-    const indices = random.indices(size * size, CHECKED_ELEMENTS);
+    const indices = random.indices(size * size, VERIFIED_ELEMENTS);
     const { product = [], comparisons } = await multiply({ ...all, product: indices });
     const elements = Float64Array.from(indices, (index) => {
       const [row, column] = [index - (index % size), index % size];

@@ -13,7 +13,7 @@ import type { Context, Prepared } from "../workload.ts";
 
 /** A prime, so that data which lands a page or a power of two away is not equal to what belongs there. */
 const PATTERN_LENGTH = 1_000_003;
-const CHECKED_ELEMENTS = 2048;
+const VERIFIED_ELEMENTS = 2048;
 
 export function mibParam(help: string, byDefault: Param["default"]): Param {
   return { ...length("mib", help, byDefault), max: Math.floor((4 * MAX_ELEMENTS) / MIB) } as Param;
@@ -46,6 +46,6 @@ export async function prepareOneCopy({ backend, params, random }: Context, from:
   const copy = await prepareCopy(backend, tensor, from, to);
   return {
     step: async (repeats) => ({ seconds: await copy.run(repeats) }),
-    check: async () => [await compareCopy(copy, tensor, random.indices(tensor.data.length, CHECKED_ELEMENTS))],
+    check: async () => [await compareCopy(copy, tensor, random.indices(tensor.data.length, VERIFIED_ELEMENTS))],
   };
 }

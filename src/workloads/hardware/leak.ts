@@ -13,7 +13,7 @@ import { dtypeOf, dtypeParam, length } from "../common-params.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
 import { judgeGrowth, leastLeak, MIN_EPOCHS } from "./growth.ts";
 
-const CHECKED_ELEMENTS = 256;
+const VERIFIED_ELEMENTS = 256;
 const PATTERN_LENGTH = 65_521;
 const MAX_EPOCHS = 10_000;
 
@@ -56,7 +56,7 @@ async function prepare({ backend, device, params, random }: Context): Promise<Pr
     const onDevice = await backend.upload(tensor);
     const seconds = (performance.now() - start) / 1000;
 
-    const indices = random.indices(count, CHECKED_ELEMENTS);
+    const indices = random.indices(count, VERIFIED_ELEMENTS);
     const ran = await program.run({ inputs: { values: onDevice }, repeats: 1, read: { values: indices } });
     onDevice.free();
     const share = data.slice(0, Math.round(count * retain));

@@ -7,7 +7,7 @@ import type { Context, Prepared, Workload } from "../workload.ts";
 import { bytesOf, compareCopy, mibParam, payload, prepareCopy } from "./copying.ts";
 
 /** For each pair. Every element is a call to the driver, and eight GPUs make 56 pairs. */
-const CHECKED_ELEMENTS = 512;
+const VERIFIED_ELEMENTS = 512;
 const KEPT_SAMPLES = 1000;
 
 interface Link {
@@ -41,7 +41,7 @@ async function prepare({ backend, device, peers = [], params, random }: Context)
   async function check(): Promise<Comparison[]> {
     const comparisons: Comparison[] = [];
     for (const { from, to, copy } of links) {
-      const compared = await compareCopy(copy, tensor, random.indices(tensor.data.length, CHECKED_ELEMENTS));
+      const compared = await compareCopy(copy, tensor, random.indices(tensor.data.length, VERIFIED_ELEMENTS));
       const spoilt = Array.from(compared.expected).some((value, at) => value !== compared.actual[at]);
       // The reason of a wrong result then names the pair.
       if (spoilt) return [{ ...compared, against: `the data sent from ${deviceLabel(from)} to ${deviceLabel(to)}` }];

@@ -10,7 +10,7 @@ import { kernelWorkload } from "./kernel.ts";
 /** The matrix is this times the identity, plus dense noise whose norm is about 2 at any size. */
 const DIAGONAL = 5;
 const SINGULAR_VALUES = [DIAGONAL - 2.6, DIAGONAL + 2.6] as const;
-const CHECKED_COLUMNS = 6;
+const VERIFIED_COLUMNS = 6;
 
 export const inverse: Workload = kernelWorkload({
   name: "inverse",
@@ -27,7 +27,7 @@ export const inverse: Workload = kernelWorkload({
     const a = random.uniform([size, size], dtypeOf(params), -spread, spread);
     for (let at = 0; at < a.data.length; at += size + 1) a.data[at] = (a.data[at] as number) + DIAGONAL;
     const tolerance = TOLERANCE[dtypeOf(params)];
-    const columns = [...random.indices(size, CHECKED_COLUMNS)];
+    const columns = [...random.indices(size, VERIFIED_COLUMNS)];
     const expected = columns.flatMap((column) => [
       ...solveNormal(a, transposeTimes(a, unit(size, column)), tolerance / 1e4),
     ]);

@@ -11,7 +11,7 @@ import { measureParts } from "../parts.ts";
 import type { Context, Outline, Prepared, Workload } from "../workload.ts";
 
 /** How many elements of an output are compared, each time it is checked. */
-const CHECKED_ELEMENTS = 2048;
+const VERIFIED_ELEMENTS = 2048;
 
 /** An element's value by its row-major index. */
 export type Elements = (index: number) => number;
@@ -64,7 +64,7 @@ async function prepare(kernel: Kernel, context: Context): Promise<Prepared> {
   const probe: Probe = {
     read: async (read) => (await program.run({ inputs, repeats: 1, read })).values as Record<string, Float64Array>,
     async compare(output, expected, limits) {
-      const indices = random.indices(elementCount((graph[output] as Tensor).shape), CHECKED_ELEMENTS);
+      const indices = random.indices(elementCount((graph[output] as Tensor).shape), VERIFIED_ELEMENTS);
       const actual = (await probe.read({ [output]: indices }))[output] ?? [];
       return { actual, expected: Float64Array.from(indices, (at) => expected(at)), against: "float64", ...limits };
     },

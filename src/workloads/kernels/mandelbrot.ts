@@ -10,7 +10,7 @@ import type { Context, Workload } from "../workload.ts";
 import { kernelWorkload, type Probe, type Problem } from "./kernel.ts";
 
 const VIEW = { left: -2.1, top: 1.35, span: 2.7 };
-const CHECKED_PIXELS = 4096;
+const VERIFIED_PIXELS = 4096;
 const MOST_PICTURE_SIDE = 1024;
 
 /** A graph has no loop, so the iterations are written out. Every pixel takes them all. */
@@ -76,7 +76,7 @@ function pose({ params, random }: Context): Problem {
   return {
     inputs: { real, imaginary },
     async check({ read }) {
-      const certain = random.indices(size * size, CHECKED_PIXELS).filter((at) => countAt(at) !== null);
+      const certain = random.indices(size * size, VERIFIED_PIXELS).filter((at) => countAt(at) !== null);
       const expected = Array.from(certain, (at) => countAt(at) as number);
       return [{ actual: (await read({ counts: certain })).counts, expected, against: "float64", tolerance: 0 }];
     },

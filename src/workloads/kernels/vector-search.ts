@@ -12,7 +12,7 @@ import { dot, times } from "../float64.ts";
 import type { Context, Workload } from "../workload.ts";
 import { kernelWorkload, type Problem } from "./kernel.ts";
 
-const CHECKED_QUERIES = 8;
+const VERIFIED_QUERIES = 8;
 const MOST_QUERIES = 8192;
 const MOST_NEIGHBOURS = 256;
 
@@ -72,7 +72,7 @@ function pose({ params, random }: Context): Problem {
     async check({ read }) {
       const all = await read({ neighbours: everyIndex(queries * k), similarities: everyIndex(queries * k) });
       const of = (values: Float64Array, query: number): Float64Array => values.subarray(query * k, (query + 1) * k);
-      return [...random.indices(queries, CHECKED_QUERIES)].flatMap((query) =>
+      return [...random.indices(queries, VERIFIED_QUERIES)].flatMap((query) =>
         judge(query, of(all.neighbours, query), of(all.similarities, query)),
       );
     },

@@ -8,7 +8,7 @@ import type { Context, Prepared, Values } from "../workload.ts";
 import { seededBatch } from "./batch.ts";
 import { toleranceFor } from "./tolerance.ts";
 
-const CHECKED_ELEMENTS = 2048;
+const VERIFIED_ELEMENTS = 2048;
 
 /** Every value of every output. */
 export async function outputsOf(graph: Graph, items: number, backend: Backend, how?: CompileOptions): Promise<Values> {
@@ -30,7 +30,7 @@ export async function prepareInference(graph: Graph, distinct: number, context: 
 
   async function check(): Promise<Comparison[]> {
     const picks = Object.entries(graph).map(
-      ([name, { shape }]) => [name, random.indices(elementCount(shape), CHECKED_ELEMENTS)] as const,
+      ([name, { shape }]) => [name, random.indices(elementCount(shape), VERIFIED_ELEMENTS)] as const,
     );
     const { values } = await program.run({ inputs, repeats: 1, read: Object.fromEntries(picks) });
     const comparisons = picks.map(([name, indices]) => {

@@ -5,7 +5,7 @@ import type { Random } from "../../graph/random.ts";
 import type { Structure } from "./structure.ts";
 import { valueAt } from "./values.ts";
 
-const CHECKED_ELEMENTS = 4096;
+const VERIFIED_ELEMENTS = 4096;
 /** For a whole model, whose layers add up their rounding. */
 const TOLERANCE = { f32: 2e-3, rounded: 3e-2, half: 0.1 };
 const HALF_TYPES = [10, 16];
@@ -19,7 +19,7 @@ export type Sampled = Map<string, { shape: string; exact: boolean; indices: Int3
 export function sampleOutputs(outputs: ModelTensors, random: Random): Sampled {
   return new Map(
     Object.entries(outputs).map(([name, tensor]) => {
-      const indices = random.indices(tensor.data.length, CHECKED_ELEMENTS);
+      const indices = random.indices(tensor.data.length, VERIFIED_ELEMENTS);
       const values = Float64Array.from(indices, (index) => valueAt(tensor, index));
       return [name, { shape: tensor.shape.join(), exact: !tensor.type.startsWith("float"), indices, values }];
     }),

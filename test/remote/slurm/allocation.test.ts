@@ -9,7 +9,7 @@ import { closeEndedQueues } from "../../../src/queue/slurm-queues.ts";
 import { readEnding } from "../../../src/remote/slurm/node-check.ts";
 import { ResultStore } from "../../../src/results/store.ts";
 import { ownIdentity } from "../../../src/system/process-identity.ts";
-import { allotmentOf, pidNamespace } from "../../../src/system/slurm.ts";
+import { allocationOf, pidNamespace } from "../../../src/system/slurm.ts";
 import { standinUuid } from "../../standins/nvml.ts";
 import { gpuBox } from "../../support/box.ts";
 import { cli, scratch } from "../../support/cli.ts";
@@ -45,9 +45,9 @@ test.for([
 
 test("reads cores, memory and MIG instances, and takes a login node for no job", () => {
   const env = { SLURM_CPUS_ON_NODE: "4", SLURM_MEM_PER_CPU: "256", SLURM_JOB_GPUS: "5", CUDA_VISIBLE_DEVICES: "MIG-a" };
-  expect(allotmentOf({ ...JOB, ...env })).toMatchObject({ cores: 4, memoryBytes: 2 ** 30, gpus: ["MIG-a"] });
-  expect(allotmentOf({ ...JOB, SLURM_MEM_PER_NODE: "0" })).toMatchObject({ cores: null, memoryBytes: null });
-  expect(allotmentOf({ SLURM_JOB_ID: "7" })).toBeNull();
+  expect(allocationOf({ ...JOB, ...env })).toMatchObject({ cores: 4, memoryBytes: 2 ** 30, gpus: ["MIG-a"] });
+  expect(allocationOf({ ...JOB, SLURM_MEM_PER_NODE: "0" })).toMatchObject({ cores: null, memoryBytes: null });
+  expect(allocationOf({ SLURM_JOB_ID: "7" })).toBeNull();
 });
 
 test("the runs of a job that Slurm killed are stored as stopped, and those of a live one are left", () => {

@@ -103,7 +103,10 @@ test("the cache keeps to its limit, and drops what a killed writer left", () => 
 test("other weights get another file, and a cache that cannot be written is done without", async () => {
   const weights = (reach: number) => [new Layers("f32", false).weight([4], reach) as Weight];
   const fileOf = (reach: number) =>
-    withWeightFile(weights(reach), async ({ folder, name }) => ({ name, size: statSync(join(folder, name)).size }));
+    withWeightFile(weights(reach), async ({ folder, name }) => ({
+      name,
+      size: statSync(join(folder, name)).size,
+    }));
   const first = await fileOf(1);
   expect((await fileOf(2)).name).not.toBe(first.name);
   const notAFolder = join(scratch(), "file");

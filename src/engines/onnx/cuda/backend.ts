@@ -6,7 +6,7 @@ import { type Backend, Declined } from "../../../graph/backend.ts";
 import { Driver } from "../../cuda/driver.ts";
 import { forbidTf32 } from "../../cuda/environment.ts";
 import { libraryFolders } from "../../cuda/library-folders.ts";
-import type { OpenOptions, Reach } from "../../engine.ts";
+import type { Availability, OpenOptions } from "../../engine.ts";
 import { loadLibrary } from "../../native.ts";
 import { fileRuntime } from "../files.ts";
 import { compileHolding } from "../held-inputs.ts";
@@ -44,7 +44,7 @@ function prepare(device: Device, all: readonly Device[]): { ort: Ort; deviceId: 
   return { ort: loadOrt("cuda", folder), deviceId: card.handle, cuda: String(cudaMajor) };
 }
 
-export async function reach(device: Device, all: readonly Device[] = [device]): Promise<Reach> {
+export async function availability(device: Device, all: readonly Device[] = [device]): Promise<Availability> {
   const { ort, cuda } = prepare(device, all);
   return { usable: true, versions: { ...versionsOf(ort), cuda } };
 }

@@ -17,6 +17,9 @@ export type Availability =
       versions?: Record<string, string>;
       /** Why it can only hold and copy data here, and the fix. */
       cannotCompute?: string;
+      /** What a card's ceiling is computed from. */
+      smCount?: number;
+      memoryBusBits?: number;
     }
   | {
       usable: false;

@@ -20,7 +20,7 @@ export interface Run {
   timeDevice?: true;
 }
 
-export interface Ran {
+export interface RunOutput {
   /** For all the repeats, until the device had finished. */
   seconds: number;
   /**
@@ -51,7 +51,7 @@ export interface Program {
   lateCompileSeconds?(): number;
   /** Where it uses fewer threads than the engine was given. */
   readonly threads?: number;
-  run(run: Run): Promise<Ran>;
+  run(run: Run): Promise<RunOutput>;
   free(): Promise<void>;
 }
 

@@ -49,7 +49,7 @@ export function replacing(graph: Graph, swap: (tensor: Tensor) => Tensor): Graph
 }
 
 /** The same outputs without these ops, and a note for the result on each that was replaced. */
-export function without(ops: readonly Rewritable[], graph: Graph): { graph: Graph; notes: string[] } {
+export function rewriteOps(ops: readonly Rewritable[], graph: Graph): { graph: Graph; notes: string[] } {
   const notes = new Set<string>();
   const rewritten = replacing(graph, (tensor) => {
     const op = ops.find((each) => each === tensor.op);

@@ -1,4 +1,4 @@
-import type { Ran } from "./bench.ts";
+import type { ProgramOutput } from "./context.ts";
 
 /** `skipped` cannot be done on this machine. `not-run` did not fit in the time. Neither is a pass. */
 export type Status = "pass" | "fail" | "skipped" | "not-run";
@@ -21,7 +21,7 @@ export interface Step {
 export interface Entry extends Finding, Pick<Step, "section" | "name"> {
   seconds: number;
   /** Every program that it ran, with all that each printed. */
-  raw: Ran[];
+  raw: ProgramOutput[];
 }
 
 export interface Conclusion {

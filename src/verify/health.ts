@@ -1,6 +1,6 @@
 import { checkReportSchema } from "../core/check.ts";
 import { parseJson } from "../system/files.ts";
-import { unanswered, type VerifyContext } from "./bench.ts";
+import { noAnswerFinding, type VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 
 const LIMIT_SECONDS = 90;
@@ -9,7 +9,7 @@ const STATUS = { pass: "pass", warn: "pass", fail: "fail", "not-judged": "skippe
 export async function checkHealth(bench: VerifyContext, deviceIds: readonly string[]): Promise<Finding> {
   const ran = await bench.ours(["check", "--quick", "--device", deviceIds.join()], LIMIT_SECONDS);
   const check = ran.cut ? undefined : checkReportSchema.safeParse(parseJson(ran.stdout)).data;
-  if (!check) return unanswered(ran);
+  if (!check) return noAnswerFinding(ran);
   const rows = [{ id: "machine", findings: check.findings }, ...check.devices].flatMap(({ id, findings }) =>
     findings
       .filter(({ verdict }) => verdict !== "pass")

@@ -2,7 +2,7 @@
 import { geometricMean } from "simple-statistics";
 import * as z from "zod";
 import type { Result } from "../core/result.ts";
-import type { VerifyContext } from "./bench.ts";
+import type { VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 import { askPeer } from "./peer.ts";
 import { runWorkload, type Target } from "./workloads.ts";
@@ -20,7 +20,7 @@ export function peerRequest({ workload, params }: Pick<Result, "workload" | "par
   return JSON.stringify({ model: workload, mode, batch, size: size ?? tokens, dtype });
 }
 
-export async function modelsBesidePyTorch(
+export async function compareModelsWithPyTorch(
   bench: VerifyContext,
   target: Target,
   mode: string,

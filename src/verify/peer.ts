@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { parseJson } from "../system/files.ts";
 import { builtFile } from "../system/programs.ts";
-import { unanswered, type VerifyContext } from "./bench.ts";
+import { noAnswerFinding, type VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 
 /** Importing PyTorch from a network disk can take most of a minute. */
@@ -30,5 +30,5 @@ export async function askPeer<Answer>(
   const skipped = skippedSchema.safeParse(printed).data?.skipped;
   if (skipped !== undefined) return { status: "skipped", detail: skipped };
   const parsed = answer.safeParse(printed);
-  return parsed.success ? { answer: parsed.data } : unanswered(ran);
+  return parsed.success ? { answer: parsed.data } : noAnswerFinding(ran);
 }

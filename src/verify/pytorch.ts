@@ -1,7 +1,7 @@
 // Our speed as a share of PyTorch's, on the same GPU and in the same run.
 import * as z from "zod";
 import { formatRate } from "../core/units.ts";
-import type { VerifyContext } from "./bench.ts";
+import type { VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 import { askPeer } from "./peer.ts";
 import { runWorkload, type Target } from "./workloads.ts";
@@ -19,7 +19,7 @@ export interface PeerComparison {
   rate: "flopsPerSecond" | "bytesPerSecond";
 }
 
-export const CONTESTS: readonly PeerComparison[] = [
+export const PEER_COMPARISONS: readonly PeerComparison[] = [
   {
     name: "bf16 matmul at 8192",
     workload: "matmul",
@@ -38,7 +38,7 @@ export const CONTESTS: readonly PeerComparison[] = [
 
 const answerSchema = z.object({ torch: z.string(), perSecond: z.number().positive() });
 
-export async function besidePyTorch(
+export async function compareWithPyTorch(
   bench: VerifyContext,
   target: Target,
   contest: PeerComparison,

@@ -3,8 +3,8 @@ import { snapshotSchema } from "../core/reading.ts";
 import { QueueClient } from "../queue/client.ts";
 import { parseJson } from "../system/files.ts";
 import { findSmi } from "../telemetry/nvidia/locate.ts";
-import { unanswered, type VerifyContext } from "./bench.ts";
 import { compareReadings, SMI_QUERY } from "./compare-readings.ts";
+import { noAnswerFinding, type VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 import { runWorkload, type Target } from "./workloads.ts";
 
@@ -24,7 +24,7 @@ export async function readingsNow(bench: VerifyContext): Promise<Finding> {
   // For the record only: the full report is what `--replay` and fixtures take.
   await bench.program([smi, "-q", "-x"], LIMIT_SECONDS);
   const broken = [before, ours, after].find(({ status }) => status !== 0);
-  if (broken) return unanswered(broken);
+  if (broken) return noAnswerFinding(broken);
   return compareReadings(snapshotSchema.parse(parseJson(ours.stdout)).gpus, before.stdout, after.stdout);
 }
 

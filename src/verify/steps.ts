@@ -4,11 +4,11 @@ import type { MachineView } from "../bench/place/place.ts";
 import { deviceLabel } from "../core/device.ts";
 import type { Device } from "../core/job.ts";
 import { ENGINES } from "../engines/list.ts";
-import type { VerifyContext } from "./bench.ts";
+import type { VerifyContext } from "./context.ts";
 import type { Step } from "./finding.ts";
 import { checkHealth } from "./health.ts";
-import { modelsBesidePyTorch } from "./models.ts";
-import { besidePyTorch, CONTESTS } from "./pytorch.ts";
+import { compareModelsWithPyTorch } from "./models.ts";
+import { compareWithPyTorch, PEER_COMPARISONS } from "./pytorch.ts";
 import { readingsNow, readingsUnderLoad } from "./readings.ts";
 import { runWorkload, type Target } from "./workloads.ts";
 
@@ -70,14 +70,14 @@ export async function stepsFor(scope: Scope, { snapshot, probe }: MachineView, b
     add("Health", "check --quick", () => checkHealth(bench, gpuIds));
     // Only this engine aims at a card's peak.
     const peak = onGpu.find(({ engine }) => engine === "cuda");
-    for (const contest of CONTESTS) {
-      if (peak) add("Beside PyTorch", contest.name, () => besidePyTorch(bench, peak, contest, scope.python));
+    for (const contest of PEER_COMPARISONS) {
+      if (peak) add("Beside PyTorch", contest.name, () => compareWithPyTorch(bench, peak, contest, scope.python));
       else steps.push(fixed("Beside PyTorch", contest.name, "skipped", "The cuda engine does not reach this GPU."));
     }
     const torch = onGpu.find(({ engine }) => engine === "torch");
     for (const mode of ["infer", "train"]) {
       const name = `models, mode=${mode}`;
-      if (torch) add("Beside PyTorch", name, () => modelsBesidePyTorch(bench, torch, mode, scope.python));
+      if (torch) add("Beside PyTorch", name, () => compareModelsWithPyTorch(bench, torch, mode, scope.python));
       else steps.push(fixed("Beside PyTorch", name, "skipped", "The torch engine does not reach this GPU."));
     }
   }

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { MachineView } from "../bench/place/place.ts";
 import { messageOf } from "../core/errors.ts";
-import { openBench, type Ran } from "./bench.ts";
+import { openVerifyContext, type ProgramOutput } from "./context.ts";
 import type { Entry, Finding, Step } from "./finding.ts";
 import { type Scope, stepsFor } from "./steps.ts";
 
@@ -20,7 +20,7 @@ export async function verify(
   onProgress: (entries: readonly Entry[], latest: Entry) => void,
 ): Promise<Entry[]> {
   const stateDir = mkdtempSync(join(tmpdir(), "gpubench-tui-verify-"));
-  let raw: Ran[] = [];
+  let raw: ProgramOutput[] = [];
   const entryOf = ({ section, name }: Step, finding: Finding): Entry => ({
     section,
     name,
@@ -32,7 +32,7 @@ export async function verify(
     const steps = await stepsFor(
       scope,
       view,
-      openBench(stateDir, over, (ran) => raw.push(ran)),
+      openVerifyContext(stateDir, over, (ran) => raw.push(ran)),
     );
     const entries = steps.map((step) => entryOf(step, NOT_STARTED));
     for (const [at, step] of steps.entries()) {

@@ -4,7 +4,7 @@ import type { Device } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { parseJson } from "../system/files.ts";
 import { jobTitle, outcome } from "../text/result.ts";
-import { type Ran, unanswered, type VerifyContext } from "./bench.ts";
+import { noAnswerFinding, type ProgramOutput, type VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 
 /** One job that hangs must leave time for the others. */
@@ -18,12 +18,12 @@ export interface Target {
   engine: string;
 }
 
-function judgeRun(ran: Ran): { finding: Finding; result?: Result } {
+function judgeRun(ran: ProgramOutput): { finding: Finding; result?: Result } {
   const result = ran.cut ? undefined : runSchema.safeParse(parseJson(ran.stdout)).data?.results[0];
   if (!result) {
     // Such as a default size that does not fit in this card's free memory.
     if (ran.status === EXIT.badInput) return { finding: { status: "skipped", detail: ran.stderr.trim() } };
-    return { finding: unanswered(ran) };
+    return { finding: noAnswerFinding(ran) };
   }
   if (result.status === "skipped") return { finding: { status: "skipped", detail: result.reason ?? "" } };
   if (result.status !== "ok") return { finding: { status: "fail", detail: `${result.status}: ${result.reason}` } };

@@ -10,8 +10,8 @@ import { Random } from "../graph/random.ts";
 import { elementCount, inputsOf } from "../graph/tensor.ts";
 import { lossScale, masterType, type TrainingStep, velocityName, weightName } from "../graph/training.ts";
 import { weightValues } from "../graph/weights.ts";
+import { BoundedSeries } from "./bounded-series.ts";
 import { dot } from "./float64.ts";
-import { Trace } from "./trace.ts";
 import type { Values } from "./workload.ts";
 
 type Held = Record<string, DeviceTensor>;
@@ -42,7 +42,7 @@ export class Trainer {
   private readonly backend: Backend;
   private readonly training: TrainingStep;
   private readonly program: Program;
-  private readonly curve = new Trace();
+  private readonly curve = new BoundedSeries();
   private firstLoss: number | null = null;
   private latest: number[] = [];
 

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, type TestContext, test } from "vitest";
+import { koffiType } from "../../src/engines/cuda/bind.ts";
 import { findCublas, whyUnsuitable } from "../../src/engines/cuda/find-cublas.ts";
 import { BLAS_SIGNATURES, CONSTANTS, DRIVER_SIGNATURES } from "../../src/engines/cuda/signatures.ts";
 import { buildCuda, FAULT, standinCuda } from "../standins/cuda.ts";
@@ -34,6 +35,11 @@ test("every signature and constant is that of NVIDIA's headers", (context) => {
     execFileSync("cc", [...flags, "-xc", "-"], { input: [...lines, more].join("\n"), stdio: "pipe" });
   expect(compile("")).not.toThrow();
   expect(compile("CUresult (*is_old)(CUdeviceptr *, size_t) = cuMemAlloc;")).toThrow(/incompatible/);
+});
+
+test("a C type that is not known is refused, and not taken for an int", () => {
+  expect(["CUdevice", "CUdeviceptr", "CUevent *"].map(koffiType)).toEqual(["int", "uint64_t", "void *"]);
+  for (const type of ["float", "CUgraph", "unsigned long long"]) expect(() => koffiType(type)).toThrow(type);
 });
 
 test("the stand-ins refuse what the real libraries refuse", (context) => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { softwareDevice } from "../../src/core/device.ts";
 import { unknownHost } from "../../src/core/unknown.ts";
-import { openBench, type Ran } from "../../src/verify/bench.ts";
+import { openVerifyContext, type Ran } from "../../src/verify/context.ts";
 import { checkHealth } from "../../src/verify/health.ts";
 import { readingsUnderLoad } from "../../src/verify/readings.ts";
 import { checkBox } from "../check/machine.ts";
@@ -18,7 +18,7 @@ test("readings are compared while a load runs", async (context) => {
   for (const [name, value] of Object.entries(machine.env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   const ended: Ran[] = [];
-  const bench = openBench(machine.stateDir, new AbortController().signal, (ran) => ended.push(ran));
+  const bench = openVerifyContext(machine.stateDir, new AbortController().signal, (ran) => ended.push(ran));
   const target = { device: softwareDevice("software", unknownHost()), engine: "ort-webgpu" };
   expect(await readingsUnderLoad(bench, target)).toMatchObject({
     status: "pass",
@@ -32,7 +32,7 @@ test("check's verdict on the chosen GPUs is the step's, with its findings", asyn
   const { env, rules } = checkBox(context, { "gpu1.fault": FAULT.idle });
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const bench = openBench(scratch(), new AbortController().signal, () => {});
+  const bench = openVerifyContext(scratch(), new AbortController().signal, () => {});
   // The stand-ins can do only small sizes.
   const small = { ...bench, ours: (args, limit) => bench.ours([...args, "--rules", rules], limit) };
   expect((await checkHealth(small, [standinUuid(0)])).status).toBe("pass");

@@ -1,10 +1,5 @@
 import { join } from "node:path";
 import type { TestContext } from "vitest";
-import { cpuDevice } from "../../src/core/device.ts";
-import { withDefaults } from "../../src/core/params.ts";
-import { unknownHost } from "../../src/core/unknown.ts";
-import { tfjs } from "../../src/engines/tfjs/engine.ts";
-import { findWorkload } from "../../src/workloads/list.ts";
 import { MODELS } from "../../src/workloads/models/list.ts";
 import { standinCuda } from "../standins/cuda.ts";
 import { need } from "./extras.ts";
@@ -29,13 +24,12 @@ export function tfjsNodeEnv(context: TestContext) {
   return { NODE_PATH: modules, LD_LIBRARY_PATH: join(modules, "../lib") };
 }
 
-/** By what a workload is made of, since tfjs has the kernel suite's ops and no others. */
-function beyondTfjs(name: string): boolean {
-  const workload = findWorkload(name);
-  const device = cpuDevice(unknownHost());
-  const { demand } = workload.outline(withDefaults(workload.params, {}, { device, engine: "tfjs", quick: true }));
-  return ["transfer", "peer-copy"].includes(name) || /is not given/.test(tfjs.declines(demand, device) ?? "");
-}
+/** tfjs has the kernel suite's ops and no others. */
+const ON_TFJS = [
+  ...["matmul", "add", "multiply", "reduce-sum", "gather", "scatter", "bincount", "inverse", "ols-fit", "ols-loglike"],
+  ...["mandelbrot", "image-normalize", "audio-spectrogram", "vector-search", "bandwidth", "leak", "burn"],
+];
+const beyondTfjs = (name: string): boolean => !ON_TFJS.includes(name);
 
 const ON_CUDA = ["matmul", "add", "bandwidth", "transfer", "peer-copy", "leak", "burn"];
 

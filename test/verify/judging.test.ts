@@ -6,10 +6,10 @@ import type { Gpu } from "../../src/core/reading.ts";
 import { NO_OPTIONS } from "../../src/core/request.ts";
 import { MIB } from "../../src/core/units.ts";
 import { unknownGpu } from "../../src/core/unknown.ts";
-import { openBench, type VerifyContext } from "../../src/verify/bench.ts";
 import { compareReadings } from "../../src/verify/compare-readings.ts";
+import { openVerifyContext, type VerifyContext } from "../../src/verify/context.ts";
 import { conclude, type Entry, type Status } from "../../src/verify/finding.ts";
-import { besidePyTorch, CONTESTS } from "../../src/verify/pytorch.ts";
+import { compareWithPyTorch, PEER_COMPARISONS } from "../../src/verify/pytorch.ts";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 
@@ -53,7 +53,7 @@ test.for<[Status[], string]>([
 
 describe("beside PyTorch", () => {
   const target = { device: gpuDevice(card), engine: "cuda" };
-  const real = () => openBench(scratch(), new AbortController().signal, () => {});
+  const real = () => openVerifyContext(scratch(), new AbortController().signal, () => {});
 
   // Each step that it is given takes 2 ms by its events.
   const STANDIN_TORCH = `
@@ -88,13 +88,13 @@ cuda = types.SimpleNamespace(Event=Event, is_available=lambda: True, get_device_
       program: (command, limit, env) => bench.program(command, limit, { ...env, PYTHONPATH: folder }),
       ours: async (command) => ({ command, status: 0, stdout: JSON.stringify({ results }), stderr: "", cut: null }),
     };
-    const finding = await besidePyTorch(staged, target, CONTESTS[at]!, need(context, "python"));
+    const finding = await compareWithPyTorch(staged, target, PEER_COMPARISONS[at]!, need(context, "python"));
     expect(finding).toMatchObject({ status, detail: expect.stringContaining(`a ratio of ${ratio}`) });
   });
 
   test("without PyTorch, or without Python, it is skipped with the fix", async (context) => {
     for (const python of [need(context, "python"), "/no/such/python"]) {
-      const finding = await besidePyTorch(real(), target, CONTESTS[0]!, python);
+      const finding = await compareWithPyTorch(real(), target, PEER_COMPARISONS[0]!, python);
       expect(finding).toMatchObject({ status: "skipped", detail: expect.stringContaining("--python") });
     }
   });

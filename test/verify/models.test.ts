@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import type { VerifyContext } from "../../src/verify/bench.ts";
-import { modelsBesidePyTorch } from "../../src/verify/models.ts";
+import type { VerifyContext } from "../../src/verify/context.ts";
+import { compareModelsWithPyTorch } from "../../src/verify/models.ts";
 import type { Target } from "../../src/verify/workloads.ts";
 
 const device = { id: "GPU-1", name: "A card", kind: "gpu" };
@@ -15,7 +15,7 @@ function compare(peer: Record<string, object>) {
     ours: async ([, workload]) => ran({ results: [{ ...result, workload }] }),
     program: async (command) => ran(peer[JSON.parse(command.at(-1)!).model]!),
   };
-  return modelsBesidePyTorch(bench, { device, engine: "torch" } as Target, "infer", "python");
+  return compareModelsWithPyTorch(bench, { device, engine: "torch" } as Target, "infer", "python");
 }
 
 test.for([

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { BoundedSeries } from "../../src/workloads/bounded-series.ts";
 import { judgeGrowth } from "../../src/workloads/hardware/growth.ts";
-import { Trace } from "../../src/workloads/trace.ts";
 import { FAULT, standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";
 import { lavapipeEnv, TARGETS } from "../support/targets.ts";
@@ -85,7 +85,7 @@ describe("burn", () => {
   });
 
   test("keeps a bounded trace of a long run, with its shape", () => {
-    const trace = new Trace();
+    const trace = new BoundedSeries();
     for (let sample = 0; sample < 100_000; sample++) trace.add(sample < 50_000 ? 700 : 400);
     expect(trace.values.length).toBeLessThan(600);
     expect([trace.values[0], trace.values.at(-1)]).toEqual([700, 400]);

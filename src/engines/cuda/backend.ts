@@ -22,10 +22,13 @@ export async function availability(device: Device, all: readonly Device[] = [dev
     return { usable: false, reason: messageOf(error), ...(error instanceof Declined ? {} : { broken: true }) };
   }
   const versions = versionsOf(found.driver);
+  const { smCount, memoryBusBits } = found.card;
+  // Some integrated GPUs give a bus width of 0.
+  const card = { usable: true, smCount, ...(memoryBusBits > 0 && { memoryBusBits }) } as const;
   try {
-    return { usable: true, versions: { ...versions, cublas: loadCublas(found.driver, found.card).version } };
+    return { ...card, versions: { ...versions, cublas: loadCublas(found.driver, found.card).version } };
   } catch (error) {
-    return { usable: true, versions, cannotCompute: messageOf(error) };
+    return { ...card, versions, cannotCompute: messageOf(error) };
   }
 }
 

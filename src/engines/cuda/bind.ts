@@ -7,11 +7,19 @@ export type Argument = number | bigint | ArrayBufferView | null;
 /** Calls a function and gives its status. */
 export type Call<Name extends string> = (name: Name, ...args: Argument[]) => number;
 
-function koffiType(declared: string): string {
-  if (/\*$|^(CUcontext|CUevent|CUstream|cublasHandle_t)$/.test(declared)) return "void *";
+const HANDLES = ["CUcontext", "CUevent", "CUstream", "CUmodule", "CUfunction", "cublasHandle_t"];
+const ENUMS = [
+  ...["CUresult", "CUdevice_attribute", "libraryPropertyType", "cudaDataType"],
+  ...["cublasOperation_t", "cublasMath_t", "cublasComputeType_t", "cublasGemmAlgo_t"],
+];
+
+/** A guess would pass an argument at the wrong width, which nothing reports, so an unknown type is an error. */
+export function koffiType(declared: string): string {
+  if (declared.endsWith("*") || HANDLES.includes(declared)) return "void *";
   if (declared === "CUdeviceptr") return "uint64_t";
-  // What is left besides these is an int or an enum.
-  return /^(unsigned|size_t)/.test(declared) ? declared : "int";
+  if (declared === "CUdevice" || ENUMS.includes(declared)) return "int";
+  if (["int", "unsigned int", "unsigned char", "size_t"].includes(declared)) return declared;
+  throw new Error(`The C type "${declared}" is unknown. Add it to bind.ts.`);
 }
 
 /** Throws the loader's error when the library, or a symbol of it, is missing. */

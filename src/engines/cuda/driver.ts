@@ -29,6 +29,8 @@ export interface Card {
   handle: number;
   /** 9.0 is 90. */
   capability: number;
+  smCount: number;
+  memoryBusBits: number;
 }
 
 export class Driver {
@@ -98,7 +100,12 @@ export class Driver {
     const attribute = (which: number): number =>
       intFrom((out) => this.call("cuDeviceGetAttribute", out, which, handle));
     const major = attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    return { handle, capability: 10 * major + attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) };
+    return {
+      handle,
+      capability: 10 * major + attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      smCount: attribute(C.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      memoryBusBits: attribute(C.CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
+    };
   }
 }
 

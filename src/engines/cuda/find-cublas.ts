@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { Declined } from "../../graph/backend.ts";
-import { libraryFolders, orNothing, within } from "./library-folders.ts";
+import { emptyOnError, entriesOf, libraryFolders } from "./library-folders.ts";
 
 const SETTING = "GPUBENCH_TUI_CUBLAS";
 const FILE = /^libcublas\.so\.(1[123])(?:\.(\d+)[.\d]*)?$/;
@@ -16,11 +16,11 @@ export interface Candidate {
 /** A wheel's file has only the major version in its name, and the rest in the name of its metadata. */
 function wheelMinor(path: string, major: number): string | undefined {
   const metadata = new RegExp(`nvidia_cublas(?:_cu\\d+)?-${major}\\.(\\d+)[^/]*$`);
-  return metadata.exec(within(join(path, "../../../.."), metadata)[0] ?? "")?.[1];
+  return metadata.exec(entriesOf(join(path, "../../../.."), metadata)[0] ?? "")?.[1];
 }
 
 function candidatesAt(paths: string[]): Candidate[] {
-  const real = new Set(paths.flatMap((path) => orNothing(() => [realpathSync(path)])));
+  const real = new Set(paths.flatMap((path) => emptyOnError(() => [realpathSync(path)])));
   return [...real].flatMap((path) => {
     const [, major, inName] = FILE.exec(basename(path)) ?? [];
     if (major === undefined) return [];
@@ -33,8 +33,8 @@ function candidatesAt(paths: string[]): Candidate[] {
 export function findCublas(env: NodeJS.ProcessEnv, root = "/"): Candidate[] {
   const chosen = env[SETTING];
   const places = chosen
-    ? [chosen, ...within(chosen, FILE)]
-    : libraryFolders(env, root).flatMap((at) => within(at, FILE));
+    ? [chosen, ...entriesOf(chosen, FILE)]
+    : libraryFolders(env, root).flatMap((at) => entriesOf(at, FILE));
   const found = candidatesAt(places.filter(isAbsolute));
   if (chosen && found.length === 0) {
     throw new Declined(

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 
-export function orNothing<T>(read: () => T[]): T[] {
+export function emptyOnError<T>(read: () => T[]): T[] {
   try {
     return read();
   } catch {
@@ -11,39 +11,39 @@ export function orNothing<T>(read: () => T[]): T[] {
   }
 }
 
-export const within = (folder: string, names = /./): string[] =>
-  orNothing(() => readdirSync(folder).filter((name) => names.test(name))).map((name) => join(folder, name));
+export const entriesOf = (folder: string, names = /./): string[] =>
+  emptyOnError(() => readdirSync(folder).filter((name) => names.test(name))).map((name) => join(folder, name));
 
 const listed = (paths = ""): string[] => paths.split(":").filter(isAbsolute);
 
 /** Wheels for CUDA 11 and 12 have a folder for each library under nvidia/, those for 13 share cu13/, and old PyTorch has its own. */
 function wheelFolders(packages: string): string[] {
-  return [...within(join(packages, "nvidia"), /^(cu|nv)/), join(packages, "torch")].map((at) => join(at, "lib"));
+  return [...entriesOf(join(packages, "nvidia"), /^(cu|nv)/), join(packages, "torch")].map((at) => join(at, "lib"));
 }
 
 /** Of a toolkit, a conda environment or a Python installation. */
 function prefixFolders(prefix: string): string[] {
-  const pythons = within(join(prefix, "lib"), /^python3/);
-  const packages = pythons.flatMap((python) => within(python, /^(view|dist)-packages$/));
-  const own = [prefix, ...within(join(prefix, "targets"))].map((at) => join(at, "lib"));
+  const pythons = entriesOf(join(prefix, "lib"), /^python3/);
+  const packages = pythons.flatMap((python) => entriesOf(python, /^(site|dist)-packages$/));
+  const own = [prefix, ...entriesOf(join(prefix, "targets"))].map((at) => join(at, "lib"));
   return [join(prefix, "lib64"), ...own, ...packages.flatMap(wheelFolders)];
 }
 
 /** The likeliest first. Most do not exist. */
 export function libraryFolders(env: NodeJS.ProcessEnv, root = "/"): string[] {
   const home = env.HOME ?? root;
-  const cache = orNothing(() => [readFileSync(join(root, "etc/ld.so.cache"), "latin1")]).join();
+  const cache = emptyOnError(() => [readFileSync(join(root, "etc/ld.so.cache"), "latin1")]).join();
   const cached = cache.split("\0").filter((text) => isAbsolute(text) && /^libcu/.test(basename(text)));
-  const condas = [...within(home, /^\.?(\w*conda\d?|miniforge3|mambaforge|micromamba)$/), join(root, "opt/conda")];
+  const condas = [...entriesOf(home, /^\.?(\w*conda\d?|miniforge3|mambaforge|micromamba)$/), join(root, "opt/conda")];
   const collections = [join(home, ".virtualenvs"), join(home, ".pyenv/versions"), join(root, "venv")];
   const prefixes = [
     ...[env.CUDA_HOME, env.CUDA_PATH, env.VIRTUAL_ENV, env.CONDA_PREFIX].flatMap((prefix) => listed(prefix)),
     ...listed(env.PATH).map(dirname),
-    ...within(join(root, "usr/local"), /^cuda/),
+    ...entriesOf(join(root, "usr/local"), /^cuda/),
     ...["usr/local", "usr", "opt/cuda", "opt/venv", "venv"].map((path) => join(root, path)),
-    ...within(home, /^(\.local|\.?venv)$/),
+    ...entriesOf(home, /^(\.local|\.?venv)$/),
     ...condas,
-    ...[...condas.map((conda) => join(conda, "envs")), ...collections].flatMap((folder) => within(folder)),
+    ...[...condas.map((conda) => join(conda, "envs")), ...collections].flatMap((folder) => entriesOf(folder)),
   ];
   return [
     ...listed(env.LD_LIBRARY_PATH),

@@ -1,4 +1,4 @@
-import type { Program, Ran, Run } from "../../graph/backend.ts";
+import type { Program, Run, RunOutput } from "../../graph/backend.ts";
 import { byteCount, type Graph, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import type { Block, Context } from "./context.ts";
 import type { Blas } from "./cublas.ts";
@@ -18,7 +18,7 @@ export function compile(graph: Graph, context: Context, openBlas: () => Blas): P
   const blas = computed.length > 0 ? openBlas() : null;
   const results = new Map(computed.map((tensor) => [tensor, context.allocate(byteCount(tensor))]));
 
-  async function run({ inputs, repeats, read }: Run): Promise<Ran> {
+  async function run({ inputs, repeats, read }: Run): Promise<RunOutput> {
     const blockOf = (tensor: Tensor): Block =>
       (tensor.op === "input" ? inputs[tensor.name] : results.get(tensor)) as Block;
     const launches = blas ? computed.map((tensor) => launcher(tensor, (each) => blockOf(each).address, blas)) : [];
@@ -27,7 +27,7 @@ export function compile(graph: Graph, context: Context, openBlas: () => Blas): P
     const seconds = context.time(repeats, () => {
       for (const launch of launches) launch();
     });
-    const values: Ran["values"] = {};
+    const values: RunOutput["values"] = {};
     for (const [name, tensor] of Object.entries(graph)) {
       if (read?.[name]) values[name] = context.read(blockOf(tensor), tensor.dtype, read[name]);
     }

@@ -1,6 +1,6 @@
 // Programs whose outputs take the place of their inputs, as a training step's do.
 import type { InferenceSession, Tensor } from "onnxruntime-node";
-import type { Program, Ran, Run } from "../../graph/backend.ts";
+import type { Program, Run, RunOutput } from "../../graph/backend.ts";
 import { type HostArray, type HostTensor, toFloat64, zeros } from "../../graph/host-tensor.ts";
 import type { Graph } from "../../graph/tensor.ts";
 import type { OpenSession } from "./launch.ts";
@@ -63,7 +63,7 @@ export async function compileCarrying(graph: Graph, carry: readonly string[], ho
       : fedBack(await open(model, provider === "webgpu" ? { preferredOutputLocation: onDevice } : {}), carry);
   const readable = Object.entries(graph).filter(([name]) => !carry.includes(name));
 
-  async function run({ inputs, repeats, read = {} }: Run): Promise<Ran> {
+  async function run({ inputs, repeats, read = {} }: Run): Promise<RunOutput> {
     const feeds: Tensors = {};
     const outputs: Tensors = {};
     for (const [name, value] of Object.entries(inputs)) feeds[inputName(name)] = (value as OrtTensor).tensor;
@@ -73,7 +73,7 @@ export async function compileCarrying(graph: Graph, carry: readonly string[], ho
       outputs[outputName(name)] = view(zeros([data.length], dtype));
     }
     const seconds = await step(feeds, outputs, inputs, repeats);
-    const values: Ran["values"] = {};
+    const values: RunOutput["values"] = {};
     for (const [name, { dtype }] of readable) {
       if (read[name]) values[name] = toFloat64({ dtype, data: outputs[outputName(name)]?.data as HostArray });
     }

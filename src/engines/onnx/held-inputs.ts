@@ -3,7 +3,7 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { TensorProto_DataLocation as DataLocation, ModelProtoSchema } from "onnx-buf";
 import type { InferenceSession } from "onnxruntime-node";
-import type { CompileOptions, Program, Ran, Run } from "../../graph/backend.ts";
+import type { CompileOptions, Program, Run, RunOutput } from "../../graph/backend.ts";
 import { type Graph, inputsOf, type TensorOf } from "../../graph/tensor.ts";
 import { ELEMENT_TYPE } from "./builder.ts";
 import { inputName } from "./lower.ts";
@@ -65,7 +65,7 @@ export async function compileHolding(
   return {
     notes,
     lateCompileSeconds: () => lateCompileSeconds,
-    run: async (request: Run): Promise<Ran> => (await load(request.inputs)).run(request),
+    run: async (request: Run): Promise<RunOutput> => (await load(request.inputs)).run(request),
     free: async () => loaded?.program.free(),
   };
 }

@@ -1,9 +1,9 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
 import { messageOf } from "../../core/errors.ts";
-import type { CompileOptions, DeviceTensor, Program, Ran, Run } from "../../graph/backend.ts";
+import type { CompileOptions, DeviceTensor, Program, Run, RunOutput } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
 import { type HostArray, type HostTensor, toFloat64 } from "../../graph/host-tensor.ts";
-import { without } from "../../graph/rewrite.ts";
+import { rewriteOps } from "../../graph/rewrite.ts";
 import type { Graph } from "../../graph/tensor.ts";
 import { compileCarrying } from "./carrying.ts";
 import { type Profiler, profilerFor } from "./kernel-time.ts";
@@ -81,7 +81,7 @@ export async function compile(
     });
   }
   // Inverse exists only on the CPU. The DFT op is several times slower there than the products.
-  const { graph: rewritten, notes } = without(provider === "cpu" ? ["spectrum"] : ["spectrum", "inverse"], graph);
+  const { graph: rewritten, notes } = rewriteOps(provider === "cpu" ? ["spectrum"] : ["spectrum", "inverse"], graph);
   if (how.oneByOne && provider !== "cpu" && provider !== "webgpu")
     notes.push("This engine cannot keep a result on the device, so each op's inputs and output pass through the host.");
   const serial = provider === "cpu" && onlyScatters(graph);
@@ -113,7 +113,7 @@ export async function compile(
     for (const session of sessions.splice(0)) await session.release();
   }
 
-  async function time(launch: Launch, { inputs, repeats, read = {} }: Run): Promise<Ran> {
+  async function time(launch: Launch, { inputs, repeats, read = {} }: Run): Promise<RunOutput> {
     const feeds: Record<string, Tensor> = {};
     for (const [name, value] of Object.entries(inputs)) feeds[inputName(name)] = (value as OrtTensor).tensor;
     for (const name of Object.keys(graph)) feeds[indicesName(name)] = new ort.Tensor("int32", read[name] ?? FIRST);
@@ -121,7 +121,7 @@ export async function compile(
     const start = performance.now();
     for (let repeat = 0; repeat < repeats; repeat++) outputs = await launch(feeds);
     const seconds = (performance.now() - start) / 1000;
-    const values: Ran["values"] = {};
+    const values: RunOutput["values"] = {};
     for (const [name, { dtype }] of Object.entries(graph)) {
       if (read[name]) values[name] = toFloat64({ dtype, data: outputs[outputName(name)]?.data as HostArray });
     }
@@ -129,7 +129,7 @@ export async function compile(
   }
 
   /** A session is profiled from its start or not at all. The plain one goes first, since both might not fit. */
-  async function watch(request: Run, profiler: Profiler): Promise<Ran> {
+  async function watch(request: Run, profiler: Profiler): Promise<RunOutput> {
     try {
       await free();
       const launch = await load(profiler);
@@ -143,7 +143,7 @@ export async function compile(
     }
   }
 
-  async function run(request: Run): Promise<Ran> {
+  async function run(request: Run): Promise<RunOutput> {
     const profiler = request.timeDevice && profilerFor(provider);
     if (profiler) return watch(request, profiler);
     loaded ??= await load();

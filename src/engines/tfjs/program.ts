@@ -1,7 +1,7 @@
-import type { DeviceTensor, Program, Ran, Run } from "../../graph/backend.ts";
+import type { DeviceTensor, Program, Run, RunOutput } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
 import { lastUses } from "../../graph/lifetimes.ts";
-import { without } from "../../graph/rewrite.ts";
+import { rewriteOps } from "../../graph/rewrite.ts";
 import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { KERNELS, type Kernel, REWRITTEN, type Tf, typeOf, type Value } from "./kernels.ts";
 
@@ -27,7 +27,7 @@ export function upload(tf: Tf, tensor: HostTensor): Uploaded {
 }
 
 export function compile(tf: Tf, original: Graph): Program {
-  const { graph, notes } = without(REWRITTEN, original);
+  const { graph, notes } = rewriteOps(REWRITTEN, original);
   const tensors = tensorsOf(graph);
   const doneAfter = lastUses(graph);
   const steps = tensors
@@ -38,7 +38,7 @@ export function compile(tf: Tf, original: Graph): Program {
     if (node.op === "constant") constants.set(node, upload(tf, fromValues(node.values, node.shape, node.dtype)).value);
   }
 
-  async function run({ inputs, repeats, read = {} }: Run): Promise<Ran> {
+  async function run({ inputs, repeats, read = {} }: Run): Promise<RunOutput> {
     const held = new Map(constants);
     for (const node of tensors) if (node.op === "input") held.set(node, (inputs[node.name] as Uploaded).value);
     const valueFor = (node: Tensor): Value => held.get(node) as Value;
@@ -53,7 +53,7 @@ export function compile(tf: Tf, original: Graph): Program {
         for (const used of done) valueFor(used).dispose();
       }
     }
-    const values: Ran["values"] = {};
+    const values: RunOutput["values"] = {};
     for (const [name, node] of Object.entries(graph)) {
       const picked = elements(tf, valueFor(node), read[name] ?? FIRST);
       if (read[name]) values[name] = picked;

@@ -4,8 +4,8 @@ import { inputBytes, peakBytes } from "../../graph/cost.ts";
 import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { copier } from "./copies.ts";
-import { whereIs } from "./place.ts";
-import { compile, Held, upload } from "./program.ts";
+import { torchDevice } from "./device.ts";
+import { compile, PythonObject, upload } from "./program.ts";
 import { Python } from "./python.ts";
 
 interface Opened {
@@ -21,7 +21,7 @@ export async function availability(device: Device, all: readonly Device[] = [dev
   asked ??= new Python();
   // A missing PyTorch is the first thing to mend, and is found without waking a driver.
   await asked.ask("reach", { where: { kind: "cpu" } });
-  const { result } = await asked.ask<Opened>("reach", { where: await whereIs(device) });
+  const { result } = await asked.ask<Opened>("reach", { where: await torchDevice(device) });
   return { usable: true, versions: result.versions };
 }
 
@@ -30,7 +30,7 @@ export async function open(device: Device, { threads, peers = [] }: OpenOptions)
   dropFormatOverrides();
   const python = new Python();
   await python.ask("reach", { where: { kind: "cpu" } });
-  const { result } = await python.ask<Opened>("open", { where: await whereIs(device), threads });
+  const { result } = await python.ask<Opened>("open", { where: await torchDevice(device), threads });
   // A program takes its memory only while it runs, and that much is not free for anything else.
   let promisedBytes = 0;
 
@@ -49,7 +49,7 @@ export async function open(device: Device, { threads, peers = [] }: OpenOptions)
       return compile(python, graph, options?.carry);
     },
     prepareCopy: copier(python, device),
-    clone: (tensor) => Held.made(python, "clone", { source: (tensor as Held).key }),
+    clone: (tensor) => PythonObject.made(python, "clone", { source: (tensor as PythonObject).key }),
     ...(python.memory?.totalBytes !== undefined && { memory }),
     helper: () => ({
       pid: python.pid,

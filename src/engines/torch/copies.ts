@@ -1,22 +1,22 @@
 import type { Device } from "../../core/job.ts";
 import type { Backend, Place } from "../../graph/backend.ts";
 import type { HostTensor } from "../../graph/host-tensor.ts";
-import { whereIs } from "./place.ts";
-import { Held, upload } from "./program.ts";
+import { torchDevice } from "./device.ts";
+import { PythonObject, upload } from "./program.ts";
 import type { Python } from "./python.ts";
 
 /** Copies within a device, to and from the host, and between GPUs. */
 export function copier(python: Python, own: Device): NonNullable<Backend["prepareCopy"]> {
-  const buffers = new Map<HostTensor, Map<string, Held>>();
+  const buffers = new Map<HostTensor, Map<string, PythonObject>>();
 
-  async function buffer(tensor: HostTensor, place: Place, role: "source" | "target"): Promise<Held> {
+  async function buffer(tensor: HostTensor, place: Place, role: "source" | "target"): Promise<PythonObject> {
     const ofTensor = buffers.get(tensor) ?? new Map([[`source ${own.id}`, await upload(python, tensor)]]);
     buffers.set(tensor, ofTensor);
     const at = place === "device" ? own : place;
     const name = `${role} ${typeof at === "string" ? at : at.id}`;
-    const where = typeof at === "string" ? { kind: "cpu" } : await whereIs(at);
+    const where = typeof at === "string" ? { kind: "cpu" } : await torchDevice(at);
     const fields = { source: ofTensor.get(`source ${own.id}`)?.key, where, pinned: at === "pinned" };
-    const held = ofTensor.get(name) ?? (await Held.made(python, "buffer", fields));
+    const held = ofTensor.get(name) ?? (await PythonObject.made(python, "buffer", fields));
     ofTensor.set(name, held);
     return held;
   }

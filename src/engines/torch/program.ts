@@ -1,4 +1,4 @@
-import type { DeviceTensor, Program, Ran, Run } from "../../graph/backend.ts";
+import type { DeviceTensor, Program, Run, RunOutput } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
 import { lastUses } from "../../graph/lifetimes.ts";
 import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
@@ -8,7 +8,7 @@ import type { Python } from "./python.ts";
 let lastKey = 0;
 
 /** Something that Python holds for us. */
-export class Held implements DeviceTensor {
+export class PythonObject implements DeviceTensor {
   readonly key: number = ++lastKey;
   private readonly python: Python;
 
@@ -16,8 +16,13 @@ export class Held implements DeviceTensor {
     this.python = python;
   }
 
-  static async made(python: Python, request: string, fields: object, payload?: ArrayBufferView[]): Promise<Held> {
-    const held = new Held(python);
+  static async made(
+    python: Python,
+    request: string,
+    fields: object,
+    payload?: ArrayBufferView[],
+  ): Promise<PythonObject> {
+    const held = new PythonObject(python);
     await python.ask(request, { key: held.key, ...fields }, payload);
     return held;
   }
@@ -28,8 +33,8 @@ export class Held implements DeviceTensor {
   }
 }
 
-export function upload(python: Python, { shape, dtype, data }: HostTensor): Promise<Held> {
-  return Held.made(python, "upload", { shape, dtype }, [data]);
+export function upload(python: Python, { shape, dtype, data }: HostTensor): Promise<PythonObject> {
+  return PythonObject.made(python, "upload", { shape, dtype }, [data]);
 }
 
 /** Ops whose result is never a view, so that its only user may write over it. */
@@ -66,20 +71,20 @@ export async function compile(python: Python, graph: Graph, carry: readonly stri
   const tensors = tensorsOf(graph);
   const slots = new Map(tensors.map((tensor, slot) => [tensor, slot]));
   const slotOf = (tensor: Tensor): number => slots.get(tensor) as number;
-  const constants = new Map<Tensor, Held>();
+  const constants = new Map<Tensor, PythonObject>();
   for (const tensor of tensors) {
     if (tensor.op === "weight") constants.set(tensor, await upload(python, weightValues(tensor)));
     if (tensor.op === "constant")
       constants.set(tensor, await upload(python, fromValues(tensor.values, tensor.shape, tensor.dtype)));
   }
-  const program = await Held.made(python, "compile", { nodes: nodesOf(graph, carry, slotOf) });
+  const program = await PythonObject.made(python, "compile", { nodes: nodesOf(graph, carry, slotOf) });
   const given = tensors.filter(({ inputs }) => inputs.length === 0);
   const tf32 = tensors.some(({ dtype }) => dtype === "tf32");
 
-  async function run({ inputs, repeats, read = {}, timeDevice }: Run): Promise<Ran> {
+  async function run({ inputs, repeats, read = {}, timeDevice }: Run): Promise<RunOutput> {
     const wanted = Object.entries(read);
-    const heldFor = (tensor: Tensor): Held =>
-      (tensor.op === "input" ? inputs[tensor.name] : constants.get(tensor)) as Held;
+    const heldFor = (tensor: Tensor): PythonObject =>
+      (tensor.op === "input" ? inputs[tensor.name] : constants.get(tensor)) as PythonObject;
     const fields = {
       key: program.key,
       inputs: given.map((tensor) => [slotOf(tensor), heldFor(tensor).key]),
@@ -93,7 +98,7 @@ export async function compile(python: Python, graph: Graph, carry: readonly stri
       fields,
       Object.values(read),
     );
-    const values: Ran["values"] = {};
+    const values: RunOutput["values"] = {};
     let at = 0;
     for (const [name, { length }] of wanted) {
       values[name] = reply.values.slice(at, at + length);

@@ -8,11 +8,11 @@ import { FLOAT_TYPES, TOLERANCE } from "../../graph/dtype.ts";
 import { everyIndex, type HostTensor, reader, toFloat64 } from "../../graph/host-tensor.ts";
 import { input, matmul } from "../../graph/ops.ts";
 import { byteCount, type Tensor } from "../../graph/tensor.ts";
+import { BoundedSeries } from "../bounded-series.ts";
 import { dtypeOf, dtypeParam, length } from "../common-params.ts";
 import { times } from "../float64.ts";
-import { allowanceFor } from "../kernels/half-sums.ts";
+import { toleranceOn } from "../kernels/half-sums.ts";
 import { defaultMatmulSize, defaultMatmulType } from "../kernels/matmul.ts";
-import { Trace } from "../trace.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
 
 /** A sample is the mean of this long a run of products, so that a burn of days keeps few of them. */
@@ -55,9 +55,9 @@ async function prepare(context: Context): Promise<Prepared> {
   const program = await backend.compile(graph);
   const copies = await fill(context, a);
   const all = { sums: everyIndex(size) };
-  const { tolerance, notes } = allowanceFor(graph, backend);
+  const { tolerance, notes } = toleranceOn(graph, backend);
   const judged = { against: "float64", tolerance: tolerance(dtype) };
-  const speed = new Trace();
+  const speed = new BoundedSeries();
   let first: Float64Array | undefined;
   let [products, samples] = [0, 0];
 

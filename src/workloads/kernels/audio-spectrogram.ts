@@ -43,7 +43,7 @@ export const audioSpectrogram: Workload = kernelWorkload({
     return { spectrograms: spectrum(mul(frames, constant(HANN, [FRAME], dtype))) };
   },
   work: (params) => ({ itemsPerStep: numberParam(params, "batch"), itemName: "clips" }),
-  async pose({ params, options, random }) {
+  async makeCase({ params, options, random }) {
     const [batch, dtype] = [numberParam(params, "batch"), dtypeOf(params)];
     const { clips, words } =
       options.data === null

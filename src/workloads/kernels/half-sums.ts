@@ -5,7 +5,7 @@ import { type DType, TOLERANCE } from "../../graph/dtype.ts";
 import { type Graph, tensorsOf } from "../../graph/tensor.ts";
 
 /** The error allowed in a graph's outputs on this engine, and a note for the result where that is more than usual. */
-export function allowanceFor(graph: Graph, backend: Backend): { tolerance(dtype: DType): number; notes: string[] } {
+export function toleranceOn(graph: Graph, backend: Backend): { tolerance(dtype: DType): number; notes: string[] } {
   const products = backend.sumsInHalf ? tensorsOf(graph).filter((tensor) => tensor.op === "matmul") : [];
   const slack = Math.max(1, ...products.map((each) => (each.dtype === "f16" ? Math.sqrt(summedLength(each) / 16) : 1)));
   return {

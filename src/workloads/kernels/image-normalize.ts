@@ -37,7 +37,7 @@ export const imageNormalize: Workload = kernelWorkload({
     return { images: add(mul(planes, scale), perChannel(MEAN.map((mean, at) => -mean / (DEVIATION[at] as number)))) };
   },
   work: (params) => ({ itemsPerStep: numberParam(params, "batch"), itemName: "images" }),
-  async pose({ params, options, random }) {
+  async makeCase({ params, options, random }) {
     const [batch, size] = shapeOf(params);
     const { pixels, words } =
       options.data === null

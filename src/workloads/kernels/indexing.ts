@@ -8,7 +8,7 @@ import type { Random } from "../../graph/random.ts";
 import { elementCount, type Shape, type Tensor } from "../../graph/tensor.ts";
 import { COLS, dtypeOf, dtypeParam, length, ROWS } from "../common-params.ts";
 import type { Context, Workload } from "../workload.ts";
-import { kernelWorkload, type Problem } from "./kernel.ts";
+import { type KernelCase, kernelWorkload } from "./kernel.ts";
 
 const DIMS: Param = {
   name: "dims",
@@ -60,7 +60,7 @@ function randomIndices(
   return { indices, placeOf };
 }
 
-function poseScatter(layout: Layout, table: HostTensor, { params, random }: Context): Problem {
+function poseScatter(layout: Layout, table: HostTensor, { params, random }: Context): KernelCase {
   const { indices, placeOf } = randomIndices(layout, random);
   const updates = random.uniform([layout.count, ...layout.row], dtypeOf(params));
   const width = elementCount(layout.row);
@@ -98,7 +98,7 @@ export const gather: Workload = kernelWorkload({
     const rowBytes = elementCount(row) * BYTES[dtypeOf(params)];
     return { ...rowsOf(params), bytesPerStep: count * (places.length * BYTES.i32 + 2 * rowBytes) };
   },
-  pose({ params, random }) {
+  makeCase({ params, random }) {
     const layout = gridOf(params);
     const table = random.uniform([...layout.places, ...layout.row], dtypeOf(params));
     const { indices, placeOf } = randomIndices(layout, random);
@@ -120,7 +120,7 @@ export const scatter: Workload = kernelWorkload({
   graph: (params) => ({ sums: scatterAdd(...inputsFor(gridOf(params), params)) }),
   work: rowsOf,
   checkBytes: (params) => sumBytes(gridOf(params)),
-  pose(context) {
+  makeCase(context) {
     const layout = gridOf(context.params);
     return poseScatter(
       layout,
@@ -138,7 +138,7 @@ export const bincount: Workload = kernelWorkload({
   graph: (params) => ({ sums: scatterAdd(...inputsFor(binsOf(params), params)) }),
   work: rowsOf,
   checkBytes: (params) => sumBytes(binsOf(params)),
-  pose(context) {
+  makeCase(context) {
     const layout = binsOf(context.params);
     return poseScatter(layout, zeros(layout.places, dtypeOf(context.params)), context);
   },

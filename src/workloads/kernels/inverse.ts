@@ -21,7 +21,7 @@ export const inverse: Workload = kernelWorkload({
     const size = numberParam(params, "size");
     return { inverse: invert(input("a", [size, size], dtypeOf(params)), SINGULAR_VALUES) };
   },
-  pose({ params, random }) {
+  makeCase({ params, random }) {
     const size = numberParam(params, "size");
     const spread = Math.sqrt(3 / size);
     const a = random.uniform([size, size], dtypeOf(params), -spread, spread);

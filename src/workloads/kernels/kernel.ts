@@ -17,7 +17,7 @@ const VERIFIED_ELEMENTS = 2048;
 export type Elements = (index: number) => number;
 
 /** The graph on its device. */
-export interface Probe {
+export interface LoadedGraph {
   /** Runs it once, and brings back these elements of some outputs. */
   read<Name extends string>(wanted: Record<Name, Int32Array>): Promise<Record<Name, Float64Array>>;
   /** Elements from all over an output, beside their float64 values. */
@@ -25,12 +25,12 @@ export interface Probe {
 }
 
 /** One job's data, and what is right for it. */
-export interface Problem {
+export interface KernelCase {
   inputs: Readonly<Record<string, HostTensor>>;
   compile?: CompileOptions;
-  check(probe: Probe): Promise<Comparison[]>;
+  check(loaded: LoadedGraph): Promise<Comparison[]>;
   findings?(): Partial<Measurement>;
-  products?(probe: Probe): Promise<Products>;
+  products?(loaded: LoadedGraph): Promise<Products>;
 }
 
 export interface Kernel extends Pick<Workload, "name" | "summary" | "params" | "data"> {
@@ -40,7 +40,7 @@ export interface Kernel extends Pick<Workload, "name" | "summary" | "params" | "
   work?(params: Params): Partial<Work>;
   /** The memory that the check holds, besides the inputs. */
   checkBytes?(params: Params): number;
-  pose(context: Context, graph: Graph): Problem | Promise<Problem>;
+  makeCase(context: Context, graph: Graph): KernelCase | Promise<KernelCase>;
 }
 
 function outline(kernel: Kernel, params: Params): Outline {
@@ -58,23 +58,23 @@ function outline(kernel: Kernel, params: Params): Outline {
 async function prepare(kernel: Kernel, context: Context): Promise<Prepared> {
   const { backend, params, random } = context;
   const graph = kernel.graph(params);
-  const problem = await kernel.pose(context, graph);
-  const inputs = await uploadAll(backend, problem.inputs);
-  const program = await backend.compile(graph, problem.compile);
-  const probe: Probe = {
+  const kernelCase = await kernel.makeCase(context, graph);
+  const inputs = await uploadAll(backend, kernelCase.inputs);
+  const program = await backend.compile(graph, kernelCase.compile);
+  const loaded: LoadedGraph = {
     read: async (read) => (await program.run({ inputs, repeats: 1, read })).values as Record<string, Float64Array>,
     async compare(output, expected, limits) {
       const indices = random.indices(elementCount((graph[output] as Tensor).shape), VERIFIED_ELEMENTS);
-      const actual = (await probe.read({ [output]: indices }))[output] ?? [];
+      const actual = (await loaded.read({ [output]: indices }))[output] ?? [];
       return { actual, expected: Float64Array.from(indices, (at) => expected(at)), against: "float64", ...limits };
     },
   };
   return {
     step: (repeats) => program.run({ inputs, repeats }),
-    check: () => problem.check(probe),
-    findings: () => ({ ...(program.threads && { threads: program.threads }), ...problem.findings?.() }),
-    products: async () => (await problem.products?.(probe)) ?? {},
-    parts: (stepSeconds) => measureParts(context, { graph, program, inputs, data: problem.inputs, stepSeconds }),
+    check: () => kernelCase.check(loaded),
+    findings: () => ({ ...(program.threads && { threads: program.threads }), ...kernelCase.findings?.() }),
+    products: async () => (await kernelCase.products?.(loaded)) ?? {},
+    parts: (stepSeconds) => measureParts(context, { graph, program, inputs, data: kernelCase.inputs, stepSeconds }),
   };
 }
 

@@ -7,7 +7,7 @@ import { add, binary, input, mul, sub } from "../../graph/ops.ts";
 import type { Graph, Tensor } from "../../graph/tensor.ts";
 import { dtypeOf, dtypeParam, length } from "../common-params.ts";
 import type { Context, Workload } from "../workload.ts";
-import { kernelWorkload, type Probe, type Problem } from "./kernel.ts";
+import { type KernelCase, kernelWorkload, type LoadedGraph } from "./kernel.ts";
 
 const VIEW = { left: -2.1, top: 1.35, span: 2.7 };
 const VERIFIED_PIXELS = 4096;
@@ -50,7 +50,7 @@ function escapeTime(real: number, imaginary: number, iterations: number, roundin
   return iterations;
 }
 
-async function pictureOf({ read }: Probe, size: number, iterations: number): Promise<Picture> {
+async function pictureOf({ read }: LoadedGraph, size: number, iterations: number): Promise<Picture> {
   const side = Math.min(size, MOST_PICTURE_SIDE);
   const source = (at: number): number => Math.floor(((at + 0.5) * size) / side);
   const { counts } = await read({
@@ -63,7 +63,7 @@ async function pictureOf({ read }: Probe, size: number, iterations: number): Pro
   );
 }
 
-function pose({ params, random }: Context): Problem {
+function makeCase({ params, random }: Context): KernelCase {
   const [size, iterations] = [numberParam(params, "size"), numberParam(params, "iterations")];
   const [real, imaginary] = [zeros([size, size], dtypeOf(params)), zeros([size, size], dtypeOf(params))];
   for (let at = 0; at < size * size; at++) {
@@ -80,7 +80,7 @@ function pose({ params, random }: Context): Problem {
       const expected = Array.from(certain, (at) => countAt(at) as number);
       return [{ actual: (await read({ counts: certain })).counts, expected, against: "float64", tolerance: 0 }];
     },
-    products: async (probe) => ({ picture: await pictureOf(probe, size, iterations) }),
+    products: async (loaded) => ({ picture: await pictureOf(loaded, size, iterations) }),
   };
 }
 
@@ -102,5 +102,5 @@ export const mandelbrot: Workload = kernelWorkload({
   ],
   graph,
   work: (params) => ({ itemsPerStep: numberParam(params, "size") ** 2, itemName: "pixels", bytesPerStep: null }),
-  pose,
+  makeCase,
 });

@@ -8,7 +8,7 @@ import type { Graph } from "../../graph/tensor.ts";
 import { dtypeOf } from "../common-params.ts";
 import { dot, solveNormal, transposeTimes, unit } from "../float64.ts";
 import type { Context, Workload } from "../workload.ts";
-import { kernelWorkload, type Problem } from "./kernel.ts";
+import { type KernelCase, kernelWorkload } from "./kernel.ts";
 import { OLS_PARAMS, olsData, olsInputs, residualsOf, TRUE_SIGMA } from "./ols-data.ts";
 
 /** Each takes a solve of its own in float64. */
@@ -50,7 +50,7 @@ function report(
   ];
 }
 
-function pose(context: Context): Problem {
+function makeCase(context: Context): KernelCase {
   const { rows, cols } = olsInputs(context.params);
   const { x, y, beta } = olsData(context);
   const tolerance = TOLERANCE[dtypeOf(context.params)];
@@ -93,5 +93,5 @@ export const olsFit: Workload = kernelWorkload({
   headline: "time",
   params: OLS_PARAMS,
   graph,
-  pose,
+  makeCase,
 });

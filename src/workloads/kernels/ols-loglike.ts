@@ -28,7 +28,7 @@ export const olsLoglike: Workload = kernelWorkload({
     // A wrong row would vanish in the total, so the terms are an output too.
     return { terms, total: reduce("sum", terms) };
   },
-  pose(context) {
+  makeCase(context) {
     const { params, backend } = context;
     const { x, y, beta } = olsData(context);
     const variance = TRUE_SIGMA ** 2;

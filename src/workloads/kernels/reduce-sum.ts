@@ -31,7 +31,7 @@ export const reduceSum: Workload = kernelWorkload({
   graph: (params) => ({
     sums: reduce("sum", input("table", shapeOf(params), dtypeOf(params)), AXES[String(params.of)]),
   }),
-  pose({ params, random }) {
+  makeCase({ params, random }) {
     const [rows, cols] = shapeOf(params);
     const table = random.uniform([rows, cols], dtypeOf(params));
     const valueAt = reader(table);

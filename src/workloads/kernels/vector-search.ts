@@ -10,7 +10,7 @@ import type { Graph } from "../../graph/tensor.ts";
 import { dtypeOf, dtypeParam, length } from "../common-params.ts";
 import { dot, times } from "../float64.ts";
 import type { Context, Workload } from "../workload.ts";
-import { kernelWorkload, type Problem } from "./kernel.ts";
+import { type KernelCase, kernelWorkload } from "./kernel.ts";
 
 const VERIFIED_QUERIES = 8;
 const MOST_QUERIES = 8192;
@@ -37,7 +37,7 @@ function graph(params: Params): Graph {
   return { neighbours, similarities: gatherND(scores, concat([owners, reshape(neighbours, [queries * k, 1])], 1)) };
 }
 
-function pose({ params, random }: Context): Problem {
+function makeCase({ params, random }: Context): KernelCase {
   const { rows, dims, queries, k } = sizesOf(params);
   const rowOf = ({ data }: HostTensor, row: number): HostTensor["data"] => data.subarray(row * dims, (row + 1) * dims);
   const embeddings = random.uniform([rows, dims], dtypeOf(params));
@@ -100,5 +100,5 @@ export const vectorSearch: Workload = kernelWorkload({
   ],
   graph,
   work: (params) => ({ itemsPerStep: numberParam(params, "queries"), itemName: "queries" }),
-  pose,
+  makeCase,
 });

@@ -71,6 +71,7 @@ CUresult cuInit(unsigned flags) {
   reload();
   if (gpus[0].cudaInit) return gpus[0].cudaInit;
   if (!started) listVisible();
+  if (!started && visibleCount) usleep(gpus[visible[0]].cudaStartMs * 1000), record("cudaStart", getpid());
   for (int i = 0; i < visibleCount; i++) if (gpus[visible[i]].lost) return CUDA_ERROR_UNKNOWN;
   return visibleCount ? (started = 1, CUDA_SUCCESS) : CUDA_ERROR_NO_DEVICE;
 }
@@ -90,6 +91,9 @@ CUresult cuDeviceGetPCIBusId(char *out, int length, CUdevice device) {
 }
 CUresult cuDeviceGetAttribute(int *out, CUdevice_attribute attribute, CUdevice device) {
   DEVICE(device)
+  const Gpu *gpu = &gpus[visible[device]];
+  if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) return *out = gpu->sms ? gpu->sms : 132, CUDA_SUCCESS;
+  if (attribute == CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) return *out = gpu->busBits ? gpu->busBits : 5120, CUDA_SUCCESS;
   if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return *out = gpus[visible[device]].major, CUDA_SUCCESS;
   REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
   return *out = gpus[visible[device]].minor, CUDA_SUCCESS;

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Declined } from "../../../graph/backend.ts";
-import { within } from "../../cuda/library-folders.ts";
+import { entriesOf } from "../../cuda/library-folders.ts";
 
 /** libcuda comes with the driver. */
 const OF_TOOLKIT = /^lib(cu(?!da\.)|nv(rtc|JitLink))/;
@@ -43,7 +43,7 @@ export function findLibraries(
   const paths = wanted.map((name) => {
     const path = nearest(name);
     if (path) return path;
-    const [other] = folders.flatMap((folder) => within(folder, new RegExp(`^${name.split(".")[0]}\\.so\\.\\d+$`)));
+    const [other] = folders.flatMap((folder) => entriesOf(folder, new RegExp(`^${name.split(".")[0]}\\.so\\.\\d+$`)));
     const found = other ? `but ${dirname(other)} has ${basename(other)}` : "which was not found";
     const fix = `Activate an environment with a PyTorch for CUDA ${cudaMajor}, or put that CUDA and cuDNN on LD_LIBRARY_PATH.`;
     throw new Declined(`${built} and needs ${name}, ${found}. ${fix}`);

@@ -1,7 +1,7 @@
 const MAX_VALUES = 600;
 
 /** A series of bounded length over a run of any length: when it is full, neighbours are merged into their mean. */
-export class Trace {
+export class BoundedSeries {
   values: number[] = [];
   private stride = 1;
   private pending: number[] = [];

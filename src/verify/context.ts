@@ -9,7 +9,7 @@ const GRACE_MS = 5000;
 /** `nvidia-smi -q -x` prints about a MiB for eight cards. */
 const MAX_OUTPUT_CHARACTERS = 16 * MIB;
 
-export interface Ran {
+export interface ProgramOutput {
   command: string[];
   status: number | null;
   stdout: string;
@@ -20,13 +20,18 @@ export interface Ran {
 
 export interface VerifyContext {
   stateDir: string;
-  program(command: string[], limitSeconds: number, env?: NodeJS.ProcessEnv): Promise<Ran>;
+  program(command: string[], limitSeconds: number, env?: NodeJS.ProcessEnv): Promise<ProgramOutput>;
   /** Our own program, as a user would run it, with --json. */
-  ours(args: string[], limitSeconds: number): Promise<Ran>;
+  ours(args: string[], limitSeconds: number): Promise<ProgramOutput>;
 }
 
-function runProgram(command: string[], limitSeconds: number, env: NodeJS.ProcessEnv, over: AbortSignal): Promise<Ran> {
-  const ran: Ran = { command, status: null, stdout: "", stderr: "", cut: over.aborted ? "budget" : null };
+function runProgram(
+  command: string[],
+  limitSeconds: number,
+  env: NodeJS.ProcessEnv,
+  over: AbortSignal,
+): Promise<ProgramOutput> {
+  const ran: ProgramOutput = { command, status: null, stdout: "", stderr: "", cut: over.aborted ? "budget" : null };
   if (over.aborted) return Promise.resolve(ran);
   return new Promise((resolve) => {
     // In a session of its own, so that Ctrl-C reaches it through us and is not taken for its failure.
@@ -39,7 +44,7 @@ function runProgram(command: string[], limitSeconds: number, env: NodeJS.Process
       child.unref();
       resolve(ran);
     };
-    const cut = (why: Ran["cut"]): void => {
+    const cut = (why: ProgramOutput["cut"]): void => {
       if (ran.cut) return;
       ran.cut = why;
       child.kill("SIGTERM");
@@ -66,7 +71,11 @@ function runProgram(command: string[], limitSeconds: number, env: NodeJS.Process
 }
 
 /** `over` fires when the budget is spent or the user interrupts. */
-export function openBench(stateDir: string, over: AbortSignal, keep: (ran: Ran) => void): VerifyContext {
+export function openVerifyContext(
+  stateDir: string,
+  over: AbortSignal,
+  keep: (ran: ProgramOutput) => void,
+): VerifyContext {
   const program: VerifyContext["program"] = async (command, limitSeconds, env = {}) => {
     const ran = await runProgram(command, limitSeconds, { ...process.env, ...env }, over);
     keep(ran);
@@ -77,7 +86,10 @@ export function openBench(stateDir: string, over: AbortSignal, keep: (ran: Ran) 
 }
 
 /** What to report of a program that did not give its answer. */
-export function unanswered({ cut, status, stdout, stderr }: Ran): { status: "fail" | "not-run"; detail: string } {
+export function noAnswerFinding({ cut, status, stdout, stderr }: ProgramOutput): {
+  status: "fail" | "not-run";
+  detail: string;
+} {
   if (cut === "budget") return { status: "not-run", detail: "It was stopped before its end." };
   if (cut === "limit") return { status: "fail", detail: "It did not finish within its time limit." };
   const words = (stderr.trim() || stdout.trim()).split("\n").at(-1)?.slice(0, 300);

@@ -1,13 +1,13 @@
 import type { Device } from "../../core/job.ts";
 
 /** A device as torch_engine.py finds it. */
-export interface Where {
+export interface TorchDevice {
   kind: "cpu" | "cuda" | "rocm" | "mps";
   ordinal?: number;
   pci?: string | null;
 }
 
-export async function whereIs(device: Device): Promise<Where> {
+export async function torchDevice(device: Device): Promise<TorchDevice> {
   if (device.kind === "cpu") return { kind: "cpu" };
   if (device.vendor === "apple") return { kind: "mps" };
   if (device.vendor === "amd") return { kind: "rocm", pci: device.pciAddress };

@@ -2,7 +2,7 @@ import { stringify } from "csv-stringify/sync";
 import type { Result } from "../core/result.ts";
 import { printable } from "../core/strings.ts";
 import type { Format } from "./format.ts";
-import { utcTime } from "./words.ts";
+import { utcTime } from "./report-text.ts";
 
 type Value = string | number | boolean | null | undefined;
 

@@ -12,7 +12,7 @@ import { speedFigures } from "./draw/speed-figures.ts";
 import { timelineFigures } from "./draw/timelines.ts";
 import type { Format, Report } from "./format.ts";
 import { STYLE } from "./html-style.ts";
-import { hostOf, machines, overview, remarks, runTitle, shortTime, tableColumns } from "./words.ts";
+import { hostOf, machines, overview, remarks, runTitle, shortTime, tableColumns } from "./report-text.ts";
 
 function factList(all: readonly Fact[]): Markup {
   return markup`<dl>${all.map(({ label, value, tone }) => markup`<dt>${label}</dt><dd class="${tone}">${value}</dd>`)}</dl>\n`;

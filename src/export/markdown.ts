@@ -4,7 +4,7 @@ import { checkHeadline, checkSections } from "../text/check.ts";
 import type { Fact } from "../text/facts.ts";
 import { speedCharts } from "../text/speed-charts.ts";
 import type { Format, Report } from "./format.ts";
-import { type Column, machines, overview, remarks, shortTime, tableColumns } from "./words.ts";
+import { type Column, machines, overview, remarks, shortTime, tableColumns } from "./report-text.ts";
 
 /** Outside text never starts a line, so only what is markup within one is escaped, and what GitHub turns into links. */
 const plain = (text: string): string =>

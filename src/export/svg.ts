@@ -3,7 +3,7 @@ import { HOW_TO_CHART, MOST } from "../text/speed-charts.ts";
 import { heading, paragraph, stacked, svgOf } from "./draw/figure.ts";
 import { speedFigures } from "./draw/speed-figures.ts";
 import type { Format, Report } from "./format.ts";
-import { machines, overview } from "./words.ts";
+import { machines, overview } from "./report-text.ts";
 
 const MARGIN = 24;
 const MOST_MACHINES = 4;

@@ -3,7 +3,7 @@
 import { joined, known, plural } from "../core/strings.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole, UNKNOWN } from "../core/units.ts";
 import { type Fact, facts } from "../text/facts.ts";
-import { chargedGpus, type GpuFigures, type Scope } from "./gpu-figures.ts";
+import { attributedGpus, type GpuFigures, type Scope } from "./gpu-figures.ts";
 import type { Growth } from "./growth.ts";
 import type { PythonProfile } from "./py-spy.ts";
 import type { Report } from "./report.ts";
@@ -66,7 +66,7 @@ export function reportFacts(report: Report): Fact[] {
   const { exitCode, signal, wallSeconds, cpuSeconds, leftRunning, gpus } = report;
   const cores = known(cpuSeconds, (seconds) => `${formatNumber(seconds / wallSeconds)} cores on average`);
   const several = report.timeline.some(({ processes }) => processes > 1);
-  const charged = chargedGpus(gpus);
+  const charged = attributedGpus(gpus);
   return [
     ...facts([
       ["Command", report.command.join(" ").slice(0, 200)],

@@ -5,7 +5,7 @@ import { timeMean } from "../measure/energy.ts";
 import { diagnoseHost } from "./diagnose-host.ts";
 import { type Diagnosis, percent, weightedMean } from "./diagnosis.ts";
 import { busyOf, type GpuFigures, IDLE_PERCENT } from "./gpu-figures.ts";
-import type { GpuPoint, GpuTrace, Trace } from "./trace.ts";
+import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
 
 /** Above this, even a perfect input pipeline would save less than a fifth of the time. */
 const GPU_BOUND_SHARE = 0.8;
@@ -18,13 +18,13 @@ const THROTTLED_SHARE = 0.1;
 /** Start-up and shut-down are left out, unless they are most of the run. */
 const MIN_WORKING_SHARE = 0.5;
 
-export type Gpu = GpuFigures & { trace: GpuTrace };
+export type Gpu = GpuFigures & { samples: GpuSamples };
 
 function throttled(gpu: Gpu): Diagnosis[] {
-  const busy = gpu.trace.points.filter((point) => (busyOf(gpu.busyScope)(point) ?? 0) > IDLE_PERCENT);
+  const busy = gpu.samples.points.filter((point) => (busyOf(gpu.busyScope)(point) ?? 0) > IDLE_PERCENT);
   // Every healthy card runs into its default power limit under full load.
   const counts = (reason: string): boolean =>
-    explainThrottles([reason])[0]?.severity === "fault" || (reason === "power-cap" && gpu.trace.powerLimitLowered);
+    explainThrottles([reason])[0]?.severity === "fault" || (reason === "power-cap" && gpu.samples.powerLimitLowered);
   const held = busy.map((point) => point.throttleReasons?.filter(counts) ?? []).filter(({ length }) => length > 0);
   const reasons = [...new Set(held.flat())];
   const [worst] = explainThrottles(reasons);
@@ -40,18 +40,18 @@ function workingSpan(gpus: readonly Gpu[], wallSeconds: number): [number, number
   return to - from >= wallSeconds * MIN_WORKING_SHARE ? [from, to] : [0, Number.POSITIVE_INFINITY];
 }
 
-function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Trace): Diagnosis {
+function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Samples): Diagnosis {
   const [from, to] = workingSpan(gpus, wallSeconds);
   const within = ({ atSeconds }: { atSeconds: number }): boolean => atSeconds >= from && atSeconds <= to;
   const mean = (gpu: Gpu, read: (point: GpuPoint) => number | null): number =>
-    timeMean(gpu.trace.points.filter(within), read) ?? 0;
+    timeMean(gpu.samples.points.filter(within), read) ?? 0;
   const busy = (gpu: Gpu): number => mean(gpu, busyOf(gpu.busyScope)) / 100;
   const traffic = (gpu: Gpu): number =>
     Math.max(
       mean(gpu, (point) => point.toGpuBytesPerSecond),
       mean(gpu, (point) => point.fromGpuBytesPerSecond),
     );
-  const linkShare = (gpu: Gpu): number => traffic(gpu) / (gpu.trace.linkBytesPerSecond ?? Number.POSITIVE_INFINITY);
+  const linkShare = (gpu: Gpu): number => traffic(gpu) / (gpu.samples.linkBytesPerSecond ?? Number.POSITIVE_INFINITY);
   const most = (read: (gpu: Gpu) => number): Gpu => gpus.reduce((a, b) => (read(b) > read(a) ? b : a));
 
   const span = from > 0 ? `the time from ${formatSeconds(from)} to ${formatSeconds(to)}` : "the run";
@@ -77,7 +77,7 @@ function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Trace): Diagnos
       "Busy means that a kernel was running, not that it filled the card. Try lower precision or larger batches.";
     return { kind: "gpu-bound", message: "Bound by the GPU.", evidence, advice };
   }
-  const { points } = busiest.trace;
+  const { points } = busiest.samples;
   const idleAt = (atSeconds: number): number => {
     const point = points.find((each) => each.atSeconds >= atSeconds) ?? points.at(-1);
     const busyPercent = point && busyOf(busiest.busyScope)(point);
@@ -94,6 +94,6 @@ function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Trace): Diagnos
 }
 
 /** `gpus` is not empty, and each has a known busy time. */
-export function diagnoseGpus(gpus: readonly Gpu[], trace: Trace): Diagnosis[] {
-  return [...gpus.flatMap(throttled), bottleneck(gpus, trace)];
+export function diagnoseGpus(gpus: readonly Gpu[], samples: Samples): Diagnosis[] {
+  return [...gpus.flatMap(throttled), bottleneck(gpus, samples)];
 }

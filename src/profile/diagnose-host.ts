@@ -1,7 +1,7 @@
 // What the command's processes were doing while no GPU worked for them.
 import { formatBytes, formatNumber } from "../core/units.ts";
 import { type Diagnosis, percent, weightedMean } from "./diagnosis.ts";
-import type { TreePoint } from "./trace.ts";
+import type { TreePoint } from "./samples.ts";
 
 /** One thread that computes is near 100%, and one that waits near 0. Between these two, both matter. */
 const COMPUTING_SHARE = 0.7;

@@ -3,9 +3,9 @@ import { formatBytes, formatSeconds } from "../core/units.ts";
 import { diagnoseGpus, type Gpu } from "./diagnose-gpu.ts";
 import { diagnoseHost } from "./diagnose-host.ts";
 import type { Diagnosis } from "./diagnosis.ts";
-import { chargedGpus, gpuFigures } from "./gpu-figures.ts";
+import { attributedGpus, gpuFigures } from "./gpu-figures.ts";
 import { type Growth, hostGrowth } from "./growth.ts";
-import type { Trace } from "./trace.ts";
+import type { Samples } from "./samples.ts";
 
 /** The driver averages over as much as a second, and a program's first second is mostly start-up. */
 const MIN_SECONDS = 2;
@@ -21,11 +21,11 @@ function leak(what: string, growth: Growth | null): Diagnosis[] {
 }
 
 function unused(gpus: readonly Gpu[]): Diagnosis {
-  const byOthers = gpus.some(({ trace }) => trace.signs.activity);
+  const byOthers = gpus.some(({ samples }) => samples.observed.activity);
   const message = `The GPU was never used${byOthers ? " by this command" : ""}.`;
   if (gpus.length === 0) return { kind: "gpu-unused", message, evidence: ["This machine shows no GPU."], advice: null };
   const names = (active: boolean): string =>
-    gpus.flatMap(({ index, trace }) => (trace.signs.activity === active ? index : [])).join(", ");
+    gpus.flatMap(({ index, samples }) => (samples.observed.activity === active ? index : [])).join(", ");
   const evidence = [
     names(false) &&
       `GPU ${names(false)}: idle in every reading, with no rise in memory and no new process (whole GPU).`,
@@ -48,16 +48,16 @@ function cannotTell(gpus: readonly Gpu[], gpuFault: string | null): Diagnosis {
 }
 
 /** The main finding comes first. */
-export function diagnose(trace: Trace): Diagnosis[] {
-  const { wallSeconds, tree, gpuFault } = trace;
+export function diagnose(samples: Samples): Diagnosis[] {
+  const { wallSeconds, tree, gpuFault } = samples;
   if (wallSeconds < MIN_SECONDS || tree.length < MIN_READINGS) {
     const evidence = [`It ran for ${formatSeconds(wallSeconds)}, which gave ${plural(tree.length, "reading")}.`];
     const advice = `Run it for at least ${MIN_SECONDS} s and ${MIN_READINGS} times --interval. A minute is better.`;
     return [{ kind: "too-short", message: "The run was too short to judge.", evidence, advice }];
   }
-  const gpus = trace.gpus.map((gpu): Gpu => ({ ...gpuFigures(gpu, trace), trace: gpu }));
-  const charged = chargedGpus(gpus);
-  const active = charged.filter(({ trace: { signs } }) => signs.activity || signs.own);
+  const gpus = samples.gpus.map((gpu): Gpu => ({ ...gpuFigures(gpu, samples), samples: gpu }));
+  const charged = attributedGpus(gpus);
+  const active = charged.filter(({ samples: { observed } }) => observed.activity || observed.own);
   const leaks = [
     ...leak("The command's memory", hostGrowth(tree)),
     ...active.flatMap(({ index, memoryScope, mixedWithOthers, memoryGrowth }) => {
@@ -66,7 +66,7 @@ export function diagnose(trace: Trace): Diagnosis[] {
     }),
   ];
   const judged = active.filter((gpu) => !gpu.mixedWithOthers && gpu.busyPercent !== null);
-  if (judged.length > 0) return [...diagnoseGpus(judged, trace), ...leaks];
+  if (judged.length > 0) return [...diagnoseGpus(judged, samples), ...leaks];
   if (charged.length > 0 || gpuFault) return [cannotTell(charged, gpuFault), ...leaks];
   const host = diagnoseHost(tree, null);
   return gpus.length > 0 ? [unused(gpus), host, ...leaks] : [host, ...leaks, unused(gpus)];

@@ -1,7 +1,7 @@
-// What a GPU's trace says of the command.
+// What a GPU's samples say of the command.
 import { energyOver, timeMean } from "../measure/energy.ts";
 import { type Growth, growthOf } from "./growth.ts";
-import type { GpuPoint, GpuTrace, Trace } from "./trace.ts";
+import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
 
 /** At or below this a GPU counts as idle: a desktop, or the tail of the driver's averaging window. */
 export const IDLE_PERCENT = 5;
@@ -44,9 +44,9 @@ export function memoryOf(scope: Scope): (point: GpuPoint) => number | null {
   return (point) => (scope === "process" ? point.ownMemoryBytes : point.memoryBytes);
 }
 
-function usedOf({ signs, points }: GpuTrace): GpuFigures["used"] {
-  if (signs.own) return "yes";
-  return signs.unexplained || signs.blind || points.length < MIN_POINTS_TO_RULE_OUT ? "maybe" : "no";
+function usedOf({ observed, points }: GpuSamples): GpuFigures["used"] {
+  if (observed.own) return "yes";
+  return observed.unexplained || observed.blind || points.length < MIN_POINTS_TO_RULE_OUT ? "maybe" : "no";
 }
 
 function gapsOf(points: readonly GpuPoint[], scope: Scope) {
@@ -70,13 +70,13 @@ function gapsOf(points: readonly GpuPoint[], scope: Scope) {
   };
 }
 
-export function gpuFigures(gpu: GpuTrace, { wallSeconds }: Pick<Trace, "wallSeconds">): GpuFigures {
-  const { id, index, name, points, signs } = gpu;
+export function gpuFigures(gpu: GpuSamples, { wallSeconds }: Pick<Samples, "wallSeconds">): GpuFigures {
+  const { id, index, name, points, observed } = gpu;
   const mostlyKnown = (read: (point: GpuPoint) => number | null): boolean =>
     points.filter((point) => read(point) !== null).length > points.length * 0.75;
-  const shared = gpu.busyBefore || (signs.own && signs.others);
+  const shared = gpu.busyBefore || (observed.own && observed.others);
   // The driver's figure for one process is coarser than that for the card, so it is used only when it must be.
-  const busyScope = shared && signs.own && mostlyKnown(busyOf("process")) ? "process" : "device";
+  const busyScope = shared && observed.own && mostlyKnown(busyOf("process")) ? "process" : "device";
   const memoryScope = gpu.peakOwnMemoryBytes === null ? "device" : "process";
   const busyPercent = mostlyKnown(busyOf(busyScope)) ? timeMean(points, busyOf(busyScope)) : null;
   const energy = energyOver(points, wallSeconds);
@@ -101,7 +101,7 @@ export function gpuFigures(gpu: GpuTrace, { wallSeconds }: Pick<Trace, "wallSeco
 }
 
 /** The GPUs that the command's totals are about: those that it is known to have used, else those that it may have. */
-export function chargedGpus<T extends GpuFigures>(gpus: readonly T[]): T[] {
+export function attributedGpus<T extends GpuFigures>(gpus: readonly T[]): T[] {
   const maybe = gpus.filter(({ used }) => used === "maybe");
   const choices = [gpus.filter(({ used }) => used === "yes"), maybe.filter((gpu) => !gpu.mixedWithOthers), maybe];
   return choices.find((choice) => choice.length > 0) ?? [];

@@ -1,9 +1,9 @@
-// Turns the sampler's snapshots into a trace for each GPU.
+// Turns the sampler's snapshots into samples for each GPU.
 import { linkBytesPerSecond } from "../core/pcie.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { MIB } from "../core/units.ts";
-import { larger, sumIfAllKnown } from "./known.ts";
-import { type GpuPoint, type GpuTrace, type Trace, thinning } from "./trace.ts";
+import { larger, sumIfAllKnown } from "./nullable-math.ts";
+import { downsampling, type GpuPoint, type GpuSamples, type Samples } from "./samples.ts";
 
 /** A CUDA context takes a hundred MiB or more, and an idle card's use drifts by a few. */
 const MEMORY_RISE_BYTES = 32 * MIB;
@@ -13,7 +13,7 @@ const BUSY_BEFORE_PERCENT = 10;
 type IsOurs = (pid: number) => boolean;
 
 function followGpu(first: Gpu, before: Gpu | undefined) {
-  const trace: GpuTrace = {
+  const samples: GpuSamples = {
     id: first.id,
     index: first.index,
     name: first.name,
@@ -22,17 +22,17 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
     powerLimitLowered: false,
     peakMemoryBytes: null,
     peakOwnMemoryBytes: null,
-    signs: { own: false, others: false, activity: false, unexplained: false, blind: before === undefined },
+    observed: { own: false, others: false, activity: false, unexplained: false, blind: before === undefined },
     points: [],
   };
-  const keep = thinning(trace.points);
+  const keep = downsampling(samples.points);
   const earlier = new Set(before?.processes?.map(({ pid }) => pid));
   let lowestBytes = before?.memoryUsedBytes ?? Number.POSITIVE_INFINITY;
 
   function add(gpu: Gpu | undefined, atSeconds: number, isOurs: IsOurs): void {
-    const { signs } = trace;
+    const { observed } = samples;
     // A sleeping card has no readings, and does no work.
-    if (gpu?.status !== "asleep") signs.blind ||= gpu?.status !== "ok" || gpu.utilizationPercent === null;
+    if (gpu?.status !== "asleep") observed.blind ||= gpu?.status !== "ok" || gpu.utilizationPercent === null;
     const live = gpu?.status === "ok" ? gpu : undefined;
     const listed = live?.processes ?? [];
     const own = listed.filter(({ pid, foreign }) => !foreign && isOurs(pid));
@@ -59,26 +59,26 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
     // In a container the driver gives the host's PIDs or none, and such a list cannot show that we are not on it.
     const identified = listed.length > 0 && listed.every(({ foreign, startTicks }) => !foreign && startTicks !== null);
     lowestBytes = Math.min(lowestBytes, point.memoryBytes ?? lowestBytes);
-    signs.own ||= own.length > 0;
-    signs.others ||= others.some(({ kind }) => kind !== "graphics");
-    signs.activity ||= activity;
+    observed.own ||= own.length > 0;
+    observed.others ||= others.some(({ kind }) => kind !== "graphics");
+    observed.activity ||= activity;
     // A server that was idle until now, such as Ollama or Ray, may be working for the command.
-    const woke = !trace.busyBefore && (point.busyPercent ?? 0) >= BUSY_BEFORE_PERCENT;
-    signs.unexplained ||= activity && (arrived || woke || !identified);
-    trace.linkBytesPerSecond = larger(
-      trace.linkBytesPerSecond,
+    const woke = !samples.busyBefore && (point.busyPercent ?? 0) >= BUSY_BEFORE_PERCENT;
+    observed.unexplained ||= activity && (arrived || woke || !identified);
+    samples.linkBytesPerSecond = larger(
+      samples.linkBytesPerSecond,
       linkBytesPerSecond(live.pcie?.generation, live.pcie?.width),
     );
-    trace.powerLimitLowered ||= (live.powerLimitWatts ?? Number.NaN) < (live.powerDefaultLimitWatts ?? Number.NaN);
-    trace.peakMemoryBytes = larger(trace.peakMemoryBytes, point.memoryBytes);
-    trace.peakOwnMemoryBytes = larger(trace.peakOwnMemoryBytes, point.ownMemoryBytes);
+    samples.powerLimitLowered ||= (live.powerLimitWatts ?? Number.NaN) < (live.powerDefaultLimitWatts ?? Number.NaN);
+    samples.peakMemoryBytes = larger(samples.peakMemoryBytes, point.memoryBytes);
+    samples.peakOwnMemoryBytes = larger(samples.peakOwnMemoryBytes, point.ownMemoryBytes);
   }
-  return { trace, add };
+  return { samples, add };
 }
 
 export interface GpuRecorder {
   add(snapshot: Snapshot, atSeconds: number, isOurs: IsOurs): void;
-  recorded(): Pick<Trace, "gpus" | "gpuFault">;
+  recorded(): Pick<Samples, "gpus" | "gpuFault">;
 }
 
 /** `before` is the last reading before the command started, or null when none came in time. */
@@ -98,6 +98,6 @@ export function recordGpus(before: Snapshot | null): GpuRecorder {
           isOurs,
         );
     },
-    recorded: () => ({ gpus: [...followed.values()].map(({ trace }) => trace), gpuFault }),
+    recorded: () => ({ gpus: [...followed.values()].map(({ samples }) => samples), gpuFault }),
   };
 }

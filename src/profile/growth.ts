@@ -1,6 +1,6 @@
 import { linearRegression, quantile } from "simple-statistics";
 import { MIB } from "../core/units.ts";
-import type { TreePoint } from "./trace.ts";
+import type { TreePoint } from "./samples.ts";
 
 /** Imports, model loading and allocator caches fill the start of a run. */
 const WARM_UP_SHARE = 0.25;

@@ -1,14 +1,14 @@
-// Runs the user's command under the keeper, with our terminal, input and signals.
+// Runs the user's command under the subreaper, with our terminal, input and signals.
 import { spawn } from "node:child_process";
 import { EXIT, UserError } from "../core/errors.ts";
 import { programPath } from "../system/programs.ts";
-import { type CommandExit, type KeeperCommand, type KeeperEvent, PASSED_SIGNALS } from "./protocol.ts";
+import { type CommandExit, PASSED_SIGNALS, type SubreaperCommand, type SubreaperEvent } from "./protocol.ts";
 
 const NOT_FOUND = 127;
 const NOT_EXECUTABLE = 126;
 
 export interface Launched {
-  keeperPid: number;
+  subreaperPid: number;
   pid: number;
   adoptsOrphans: boolean;
   ended: Promise<CommandExit>;
@@ -34,16 +34,18 @@ function refusal(program: string, code: string): UserError {
 }
 
 export function launch(command: string[], { outputToStderr, after, leftOurGroup }: LaunchOptions): Promise<Launched> {
-  const keeper = spawn(process.execPath, [programPath("keeper")], { stdio: [0, outputToStderr ? 2 : 1, 2, "ipc"] });
-  const tell = (order: KeeperCommand): void => void keeper.send(order, () => {});
+  const subreaper = spawn(process.execPath, [programPath("subreaper")], {
+    stdio: [0, outputToStderr ? 2 : 1, 2, "ipc"],
+  });
+  const tell = (order: SubreaperCommand): void => void subreaper.send(order, () => {});
   const pass = (signal: NodeJS.Signals): void => tell({ type: "signal", signal, elsewhere: leftOurGroup() });
   const release = (): void => {
-    if (keeper.connected) keeper.disconnect();
+    if (subreaper.connected) subreaper.disconnect();
   };
   return new Promise((resolveLaunch, rejectLaunch) => {
     const ended = new Promise<CommandExit>((resolveEnd, rejectEnd) => {
       let fail = rejectLaunch;
-      keeper.on("message", async (news: KeeperEvent) => {
+      subreaper.on("message", async (news: SubreaperEvent) => {
         if (news.type === "ready") {
           await after;
           for (const signal of PASSED_SIGNALS) process.on(signal, () => pass(signal));
@@ -51,7 +53,7 @@ export function launch(command: string[], { outputToStderr, after, leftOurGroup 
         } else if (news.type === "started") {
           fail = rejectEnd;
           resolveLaunch({
-            keeperPid: keeper.pid ?? 0,
+            subreaperPid: subreaper.pid ?? 0,
             pid: news.pid,
             adoptsOrphans: news.adoptsOrphans,
             ended,
@@ -62,8 +64,8 @@ export function launch(command: string[], { outputToStderr, after, leftOurGroup 
           fail(refusal(command[0] ?? "", news.code));
         } else resolveEnd(news);
       });
-      keeper.on("error", (error) => fail(error));
-      keeper.once("exit", (status, signal) => {
+      subreaper.on("error", (error) => fail(error));
+      subreaper.once("exit", (status, signal) => {
         const cause = `The process that waits for the command ended early (${signal ?? `exit status ${status}`})`;
         fail(new UserError(`${cause}, so there is no report. The command may still be running.`, EXIT.failed));
       });

@@ -1,4 +1,4 @@
-// The three calls about child processes that Node lacks. Only the keeper loads this.
+// The three calls about child processes that Node lacks. Only the subreaper loads this.
 import koffi from "koffi";
 
 const PR_SET_CHILD_SUBREAPER = 36;

@@ -1,5 +1,5 @@
-/** What `profile` tells the keeper. `elsewhere`: the command has left our process group. */
-export type KeeperCommand =
+/** What `profile` tells the subreaper. `elsewhere`: the command has left our process group. */
+export type SubreaperCommand =
   { type: "start"; command: string[] } | { type: "signal"; signal: NodeJS.Signals; elsewhere: boolean };
 
 export interface CommandExit {
@@ -11,7 +11,7 @@ export interface CommandExit {
   collectedCpuSeconds: number | null;
 }
 
-export type KeeperEvent =
+export type SubreaperEvent =
   | { type: "ready" }
   | { type: "started"; pid: number; adoptsOrphans: boolean }
   | { type: "refused"; code: string }

@@ -18,7 +18,7 @@ const PYTHON = /^python[\d.]*[a-z]?( \(deleted\))?$/i;
 
 export type PythonProfile = ({ problem: null } & PythonTime) | { problem: string };
 
-export interface Spy {
+export interface PySpy {
   /** Call with the command's processes at each reading. */
   consider(alive: readonly TreeProcess[]): void;
   /** Null when the command ran no Python for long enough to be seen. */
@@ -37,7 +37,7 @@ function explain(complaint: string): string {
   return line ? `py-spy could not attach: ${line.slice(0, 200)}` : "py-spy took no samples.";
 }
 
-export function spyOnPython(): Spy {
+export function startPySpy(): PySpy {
   // Native frames can be read only on Linux.
   const native = process.platform === "linux";
   const stacks: string[] = [];

@@ -4,12 +4,12 @@ import type { Snapshot } from "../core/reading.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { hasLiveProc } from "../telemetry/kernel-files.ts";
 import { recordGpus } from "./gpu-recorder.ts";
-import { larger } from "./known.ts";
 import { launch } from "./launch.ts";
+import { larger } from "./nullable-math.ts";
 import { type ProcessTable, procTable, psTable } from "./process-table.ts";
 import type { CommandExit } from "./protocol.ts";
-import { type PythonProfile, spyOnPython } from "./py-spy.ts";
-import { type Trace, type TreePoint, thinning } from "./trace.ts";
+import { type PythonProfile, startPySpy } from "./py-spy.ts";
+import { downsampling, type Samples, type TreePoint } from "./samples.ts";
 import { followTree, type TreeReading } from "./tree.ts";
 
 /** A driver that does not answer must not keep the user's command from starting. */
@@ -24,7 +24,7 @@ export interface RecordOptions {
 
 export interface Recorded extends Omit<CommandExit, "collectedCpuSeconds"> {
   command: string[];
-  trace: Trace;
+  samples: Samples;
   cpuSeconds: number | null;
   /** Which processes the CPU time is sure to include. */
   cpuCovers: "all" | "waited-for" | "sampled";
@@ -53,13 +53,13 @@ export async function record(command: string[], options: RecordOptions): Promise
     const now = (): number => Math.round(performance.now() - startedMs) / 1000;
     leftOurGroup = () => {
       const table = readTable();
-      return table.row(child.pid)?.groupId !== table.row(child.keeperPid)?.groupId;
+      return table.row(child.pid)?.groupId !== table.row(child.subreaperPid)?.groupId;
     };
 
-    const [readTree, gpus] = [followTree(child.keeperPid, readTable), recordGpus(before)];
-    const spy = options.pySpy ? spyOnPython() : null;
+    const [readTree, gpus] = [followTree(child.subreaperPid, readTable), recordGpus(before)];
+    const spy = options.pySpy ? startPySpy() : null;
     const tree: TreePoint[] = [];
-    const keep = thinning(tree);
+    const keep = downsampling(tree);
     let peakMemoryBytes: number | null = null;
     let recent: TreeReading[] = [];
     const look = (): TreeReading => {
@@ -91,7 +91,7 @@ export async function record(command: string[], options: RecordOptions): Promise
       exitCode,
       signal,
       wallSeconds,
-      trace: { wallSeconds, tree, ...gpus.recorded() },
+      samples: { wallSeconds, tree, ...gpus.recorded() },
       cpuSeconds: larger(collected === null ? null : collected + last.uncollectedCpuSeconds, sampled),
       cpuCovers: child.adoptsOrphans ? "all" : collected !== null || readTable === procTable ? "waited-for" : "sampled",
       peakMemoryBytes,

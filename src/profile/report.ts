@@ -1,13 +1,13 @@
 // The document that `profile --json` prints.
 import { diagnose } from "./diagnose.ts";
 import type { Diagnosis } from "./diagnosis.ts";
-import { chargedGpus, type GpuFigures, gpuFigures, type Scope } from "./gpu-figures.ts";
+import { attributedGpus, type GpuFigures, gpuFigures, type Scope } from "./gpu-figures.ts";
 import { type Growth, hostGrowth } from "./growth.ts";
-import { sumIfAllKnown } from "./known.ts";
+import { sumIfAllKnown } from "./nullable-math.ts";
 import type { Recorded } from "./record.ts";
-import type { GpuPoint, TreePoint } from "./trace.ts";
+import type { GpuPoint, TreePoint } from "./samples.ts";
 
-export interface Report extends Omit<Recorded, "trace"> {
+export interface Report extends Omit<Recorded, "samples"> {
   /** The mean over the GPUs that it used or may have used. */
   gpuBusySeconds: number | null;
   gpuBusyScope: Scope | null;
@@ -19,11 +19,11 @@ export interface Report extends Omit<Recorded, "trace"> {
   timeline: TreePoint[];
 }
 
-export function reportOf({ trace, ...recorded }: Recorded): Report {
-  const gpus = trace.gpus.map((gpu) => ({ ...gpuFigures(gpu, trace), timeline: gpu.points }));
-  const charged = chargedGpus(gpus);
+export function reportOf({ samples, ...recorded }: Recorded): Report {
+  const gpus = samples.gpus.map((gpu) => ({ ...gpuFigures(gpu, samples), timeline: gpu.points }));
+  const charged = attributedGpus(gpus);
   const busySeconds = sumIfAllKnown(charged.map((gpu) => gpu.busySeconds));
-  const ruledOut = gpus.length > 0 && charged.length === 0 && trace.gpuFault === null;
+  const ruledOut = gpus.length > 0 && charged.length === 0 && samples.gpuFault === null;
   const gpuBusySeconds = ruledOut ? 0 : busySeconds && busySeconds / charged.length;
   const scope = charged.some(({ busyScope }) => busyScope === "device") ? "device" : "process";
   return {
@@ -31,9 +31,9 @@ export function reportOf({ trace, ...recorded }: Recorded): Report {
     gpuBusySeconds,
     gpuBusyScope: gpuBusySeconds === null ? null : scope,
     gpuEnergyJoules: sumIfAllKnown(charged.map((gpu) => gpu.energyJoules)),
-    memoryGrowth: hostGrowth(trace.tree),
-    diagnoses: diagnose(trace),
+    memoryGrowth: hostGrowth(samples.tree),
+    diagnoses: diagnose(samples),
     gpus,
-    timeline: trace.tree,
+    timeline: samples.tree,
   };
 }

@@ -1,7 +1,7 @@
 // The run as rows of text on one time axis.
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../core/units.ts";
-import { busyOf, chargedGpus, memoryOf } from "./gpu-figures.ts";
-import { larger } from "./known.ts";
+import { attributedGpus, busyOf, memoryOf } from "./gpu-figures.ts";
+import { larger } from "./nullable-math.ts";
 import type { Report } from "./report.ts";
 
 /** The first is for none at all. An unknown reading is a blank. */
@@ -29,7 +29,7 @@ function seriesOf({ timeline, gpus }: Report): Series[] {
     { label: "CPU", points: rate("cpuSeconds"), floor: 1, format: (cores) => `${formatNumber(cores)} cores` },
     { label: "Memory", points: from(timeline, (point) => point.memoryBytes), ...bytes },
     ...(timeline.at(-1)?.readBytes ? [{ label: "Disk reads", points: rate("readBytes"), ...bytesPerSecond }] : []),
-    ...chargedGpus(gpus).flatMap(({ index, timeline: points, busyScope, memoryScope }): Series[] => [
+    ...attributedGpus(gpus).flatMap(({ index, timeline: points, busyScope, memoryScope }): Series[] => [
       { label: `GPU ${index} busy`, points: from(points, busyOf(busyScope)), floor: 100, format: (top) => `${top}%` },
       { label: `GPU ${index} memory`, points: from(points, memoryOf(memoryScope)), ...bytes },
       {

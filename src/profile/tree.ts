@@ -1,7 +1,7 @@
-// Follows the descendants of the keeper.
-import { sumKnown } from "./known.ts";
+// Follows the descendants of the subreaper.
+import { sumKnown } from "./nullable-math.ts";
 import type { ProcessDetail, ProcessRow, ProcessTable } from "./process-table.ts";
-import type { TreePoint } from "./trace.ts";
+import type { TreePoint } from "./samples.ts";
 
 export type TreeProcess = ProcessRow & ProcessDetail;
 
@@ -13,7 +13,7 @@ export interface TreeReading {
   uncollectedCpuSeconds: number;
 }
 
-export function followTree(keeperPid: number, readTable: () => ProcessTable): () => TreeReading {
+export function followTree(subreaperPid: number, readTable: () => ProcessTable): () => TreeReading {
   // Only birth makes a process ours, so each of the machine's others is read once.
   let strangers = new Set<number>();
   let members = new Map<number, TreeProcess>();
@@ -30,7 +30,7 @@ export function followTree(keeperPid: number, readTable: () => ProcessTable): ()
     for (let size = -1; size !== found.size; ) {
       size = found.size;
       for (const { pid, parentPid } of newcomers) {
-        if (!found.has(pid) && (parentPid === keeperPid || found.has(parentPid))) add(table.row(pid));
+        if (!found.has(pid) && (parentPid === subreaperPid || found.has(parentPid))) add(table.row(pid));
       }
     }
     strangers = new Set(table.pids.filter((pid) => !found.has(pid)));
@@ -39,7 +39,7 @@ export function followTree(keeperPid: number, readTable: () => ProcessTable): ()
 
   return () => {
     const table = readTable();
-    const collectedSeconds = table.row(keeperPid)?.childCpuSeconds ?? 0;
+    const collectedSeconds = table.row(subreaperPid)?.childCpuSeconds ?? 0;
     const before = members;
     members = currentMembers(table);
     const all = [...members.values()];

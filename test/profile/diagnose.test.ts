@@ -9,7 +9,7 @@ import { gpuFigures } from "../../src/profile/gpu-figures.ts";
 import { recordGpus } from "../../src/profile/gpu-recorder.ts";
 import { growthOf } from "../../src/profile/growth.ts";
 import { parsePs, psTable } from "../../src/profile/process-table.ts";
-import { type Trace, thinning } from "../../src/profile/trace.ts";
+import { downsampling, type Samples } from "../../src/profile/samples.ts";
 import { followTree } from "../../src/profile/tree.ts";
 import { until } from "../support/until.ts";
 import { SPIN } from "./profiled.ts";
@@ -35,12 +35,12 @@ function snapshot(gpu: Partial<Gpu>): Snapshot {
 }
 
 /** Twenty seconds, in which the command uses `cores(t)` and the GPU reads `gpu(t)`. */
-function trace(
+function samples(
   gpu: (t: number) => Partial<Gpu>,
   { cores = (_: number): number => 1, before = {}, seconds = 20 } = {},
-): Trace {
+): Samples {
   const recorder = recordGpus(snapshot(before));
-  const tree: Trace["tree"] = [];
+  const tree: Samples["tree"] = [];
   for (let t = 0.25, cpuSeconds = 0; t <= seconds; t += 0.25) {
     cpuSeconds += cores(t) * 0.25;
     const memory = { memoryBytes: GIB, anonymousBytes: GIB };
@@ -60,45 +60,53 @@ const lowered = { throttleReasons: ["power-cap"], powerLimitWatts: 300, powerDef
 const shared = { utilizationPercent: 95, processes: [theirs()] };
 const hostPids = { utilizationPercent: 95, processes: [theirs({ foreign: true, startTicks: null })] };
 
-test.for<[string, Trace, string[]]>([
-  ["a busy GPU, though a core spins on it", trace(() => working(96)), ["gpu-bound"]],
-  ["a busy GPU after a long start-up", trace((t) => working(t > 8 ? 96 : 0)), ["gpu-bound"]],
-  ["one burst in a long run on the CPU", trace((t) => working(t > 18 ? 96 : 0)), ["cpu-bound"]],
-  ["gaps in which the CPU works", trace(bursts), ["cpu-bound"]],
-  ["gaps in which nothing works", trace(bursts, { cores: (t) => bursts(t).utilizationPercent / 100 }), ["input-bound"]],
-  ["gaps that are half of each", trace(bursts, { cores: () => 0.5 }), ["unclear"]],
-  ["a full link", trace(() => working(90, { pcie: link(24e9) })), ["transfer-bound"]],
-  ["pageable copies and an idle GPU", trace(() => working(30, { pcie: link(10e9) })), ["transfer-bound"]],
-  ["copies that overlap with work", trace(() => working(97, { pcie: link(10e9) })), ["gpu-bound"]],
-  ["heat", trace((t) => working(99, { throttleReasons: t > 12 ? ["hw-thermal"] : [] })), ["throttled", "gpu-bound"]],
-  ["one hot reading", trace((t) => working(99, { throttleReasons: t === 9 ? ["sw-thermal"] : [] })), ["gpu-bound"]],
-  ["a lowered power limit", trace(() => working(99, lowered)), ["throttled", "gpu-bound"]],
-  ["the default power limit", trace(() => working(99, { ...lowered, powerLimitWatts: 700 })), ["gpu-bound"]],
+test.for<[string, Samples, string[]]>([
+  ["a busy GPU, though a core spins on it", samples(() => working(96)), ["gpu-bound"]],
+  ["a busy GPU after a long start-up", samples((t) => working(t > 8 ? 96 : 0)), ["gpu-bound"]],
+  ["one burst in a long run on the CPU", samples((t) => working(t > 18 ? 96 : 0)), ["cpu-bound"]],
+  ["gaps in which the CPU works", samples(bursts), ["cpu-bound"]],
+  [
+    "gaps in which nothing works",
+    samples(bursts, { cores: (t) => bursts(t).utilizationPercent / 100 }),
+    ["input-bound"],
+  ],
+  ["gaps that are half of each", samples(bursts, { cores: () => 0.5 }), ["unclear"]],
+  ["a full link", samples(() => working(90, { pcie: link(24e9) })), ["transfer-bound"]],
+  ["pageable copies and an idle GPU", samples(() => working(30, { pcie: link(10e9) })), ["transfer-bound"]],
+  ["copies that overlap with work", samples(() => working(97, { pcie: link(10e9) })), ["gpu-bound"]],
+  ["heat", samples((t) => working(99, { throttleReasons: t > 12 ? ["hw-thermal"] : [] })), ["throttled", "gpu-bound"]],
+  ["one hot reading", samples((t) => working(99, { throttleReasons: t === 9 ? ["sw-thermal"] : [] })), ["gpu-bound"]],
+  ["a lowered power limit", samples(() => working(99, lowered)), ["throttled", "gpu-bound"]],
+  ["the default power limit", samples(() => working(99, { ...lowered, powerLimitWatts: 700 })), ["gpu-bound"]],
   [
     "GPU memory that keeps rising",
-    trace((t) => working(99, { processes: [ours({ memoryBytes: GIB + t * 50 * MIB })] })),
+    samples((t) => working(99, { processes: [ours({ memoryBytes: GIB + t * 50 * MIB })] })),
     ["gpu-bound", "leaking"],
   ],
-  ["someone else's memory that keeps rising", trace((t) => working(99, { memoryUsedBytes: t * GIB })), ["gpu-bound"]],
-  ["an idle GPU", trace(() => ({})), ["gpu-unused", "cpu-bound"]],
-  ["a GPU that sleeps", trace(() => ({ status: "asleep", utilizationPercent: null })), ["gpu-unused", "cpu-bound"]],
-  ["a GPU that only an earlier process uses", trace(() => shared, { before: shared }), ["gpu-unused", "cpu-bound"]],
-  ["an idle server that the command wakes", trace(() => shared, { before: { processes: [theirs()] } }), ["gpu-bound"]],
-  ["host PIDs", trace(() => hostPids), ["gpu-bound"]],
-  ["host PIDs on a GPU that was busy before", trace(() => hostPids, { before: hostPids }), ["unclear"]],
-  ["no PIDs, and memory alone shows use", trace(() => ({ memoryUsedBytes: GIB })), ["cpu-bound"]],
-  ["no PIDs, and one reading shows use", trace((t) => ({ utilizationPercent: t === 9 ? 1 : 0 })), ["cpu-bound"]],
-  ["a process outside the tree, as `docker run` makes", trace(() => shared), ["gpu-bound"]],
-  ["a GPU that does not say how busy it is", trace(() => ({ utilizationPercent: null })), ["unclear"]],
-  ["a GPU that is lost half way", trace((t) => (t > 10 ? { status: "lost" } : {})), ["unclear"]],
-  ["a driver that does not start", { ...trace(() => ({})), gpus: [], gpuFault: "No driver." }, ["unclear"]],
-  ["a shared GPU with no share known", trace(() => working(99, { processes: [ours(), theirs()] })), ["unclear"]],
+  ["someone else's memory that keeps rising", samples((t) => working(99, { memoryUsedBytes: t * GIB })), ["gpu-bound"]],
+  ["an idle GPU", samples(() => ({})), ["gpu-unused", "cpu-bound"]],
+  ["a GPU that sleeps", samples(() => ({ status: "asleep", utilizationPercent: null })), ["gpu-unused", "cpu-bound"]],
+  ["a GPU that only an earlier process uses", samples(() => shared, { before: shared }), ["gpu-unused", "cpu-bound"]],
   [
-    "a shared GPU that others fill",
-    trace(() => working(99, { processes: [ours({ utilizationPercent: 30 }), theirs()] })),
+    "an idle server that the command wakes",
+    samples(() => shared, { before: { processes: [theirs()] } }),
     ["gpu-bound"],
   ],
-  ["a run of a second", trace(() => working(99), { seconds: 1 }), ["too-short"]],
+  ["host PIDs", samples(() => hostPids), ["gpu-bound"]],
+  ["host PIDs on a GPU that was busy before", samples(() => hostPids, { before: hostPids }), ["unclear"]],
+  ["no PIDs, and memory alone shows use", samples(() => ({ memoryUsedBytes: GIB })), ["cpu-bound"]],
+  ["no PIDs, and one reading shows use", samples((t) => ({ utilizationPercent: t === 9 ? 1 : 0 })), ["cpu-bound"]],
+  ["a process outside the tree, as `docker run` makes", samples(() => shared), ["gpu-bound"]],
+  ["a GPU that does not say how busy it is", samples(() => ({ utilizationPercent: null })), ["unclear"]],
+  ["a GPU that is lost half way", samples((t) => (t > 10 ? { status: "lost" } : {})), ["unclear"]],
+  ["a driver that does not start", { ...samples(() => ({})), gpus: [], gpuFault: "No driver." }, ["unclear"]],
+  ["a shared GPU with no share known", samples(() => working(99, { processes: [ours(), theirs()] })), ["unclear"]],
+  [
+    "a shared GPU that others fill",
+    samples(() => working(99, { processes: [ours({ utilizationPercent: 30 }), theirs()] })),
+    ["gpu-bound"],
+  ],
+  ["a run of a second", samples(() => working(99), { seconds: 1 }), ["too-short"]],
 ])("%s", ([, recorded, kinds]) => {
   const diagnoses = diagnose(recorded);
   expect(diagnoses.map(({ kind }) => kind)).toEqual(kinds);
@@ -106,7 +114,7 @@ test.for<[string, Trace, string[]]>([
 });
 
 test("busy time, gaps, traffic and energy", () => {
-  const recorded = trace((t) => ({ ...bursts(t), energyJoules: 1e6 + 300 * t, pcie: link(1e9) }));
+  const recorded = samples((t) => ({ ...bursts(t), energyJoules: 1e6 + 300 * t, pcie: link(1e9) }));
   const figures = gpuFigures(recorded.gpus[0]!, recorded);
   expect(figures).toMatchObject({ used: "yes", memoryScope: "process", peakMemoryBytes: GIB, energyJoules: 6000 });
   expect(figures).toMatchObject({
@@ -130,7 +138,7 @@ test.for<[string, (t: number) => number, boolean]>([
 
 test("a run of days keeps a bounded number of evenly spaced readings", () => {
   const points: number[] = [];
-  const keep = thinning(points);
+  const keep = downsampling(points);
   for (let at = 0; at < 1e6; at++) keep(at);
   expect(points).toEqual(Array.from({ length: 3907 }, (_, at) => at * 256));
 });

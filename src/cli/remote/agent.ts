@@ -10,7 +10,7 @@ import type { Gpu, Snapshot } from "../../core/reading.ts";
 import type { RunRequest } from "../../core/request.ts";
 import { hasWork, QueueClient } from "../../queue/client.ts";
 import { type Answer, type Call, HEARTBEAT_MS } from "../../remote/ssh/protocol.ts";
-import { MARK } from "../../remote/ssh/shell.ts";
+import { LINE_PREFIX } from "../../remote/ssh/shell.ts";
 import { ResultStore } from "../../results/store.ts";
 import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
@@ -28,7 +28,7 @@ const MAX_OUTPUT_MIB = 24;
 type Handlers = Record<Call, (...args: never[]) => unknown>;
 
 function send(kind: string, value: unknown): void {
-  process.stdout.write(`${MARK}${kind} ${JSON.stringify(value)}\n`);
+  process.stdout.write(`${LINE_PREFIX}${kind} ${JSON.stringify(value)}\n`);
 }
 
 function command(args: string[]): Promise<Answer<"command">> {

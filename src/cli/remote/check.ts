@@ -10,8 +10,8 @@ import { type CheckFlags, checkRequestFrom } from "../check-flags.ts";
 import { pausedLine } from "../job-progress.ts";
 import { printCheck, printFleetCheck } from "../print-check.ts";
 import { requireWritable } from "../settings.ts";
-import { Follower, interruption } from "./follower.ts";
-import { conclude, type Fleet, hostsOf, onEach } from "./outcomes.ts";
+import { type Fleet, hostsOf, onEachHost, reportOutcomes } from "./each-host.ts";
+import { abortOnInterrupt, JobFollower } from "./job-follower.ts";
 
 interface Checked {
   report: CheckReport;
@@ -19,7 +19,7 @@ interface Checked {
 }
 
 /** With no request, it follows the host's latest check. */
-async function checkOn(follower: Follower, request: CheckRequest | null, interrupt: AbortSignal): Promise<Checked> {
+async function checkOn(follower: JobFollower, request: CheckRequest | null, interrupt: AbortSignal): Promise<Checked> {
   const id = request ? await follower.begin("startCheck", request) : (await follower.begin("readCheck", null))?.id;
   if (!id) throw new UserError("No check has been run there. Leave out --last to run one.", EXIT.nothingRan);
   const limits = request?.rulesPath === undefined ? null : await follower.call("siblingLimits", request.rulesPath);
@@ -41,9 +41,9 @@ export async function check(fleet: Fleet, flags: CheckFlags): Promise<number> {
     throw new UserError("Slurm's options and --host both choose the machines. Give one of them.");
   const request = checkRequestFrom(flags);
   if (request) requireWritable(settings);
-  const interrupt = interruption();
-  const outcomes = await onEach(fleet, async (host) => {
-    const follower = new Follower(fleet, host, interrupt);
+  const interrupt = abortOnInterrupt();
+  const outcomes = await onEachHost(fleet, async (host) => {
+    const follower = new JobFollower(fleet, host, interrupt);
     const value = await checkOn(follower, request, interrupt).finally(() => follower.close());
     return { value, exitStatus: EXIT_FOR[value.report.verdict] };
   });
@@ -56,6 +56,6 @@ export async function check(fleet: Fleet, flags: CheckFlags): Promise<number> {
   if (settings.json) output.json({ ...only, ...merged, hosts });
   else if (only) printCheck(output, only);
   else if (outcomes.length > 1) printFleetCheck(output, merged);
-  const status = conclude(fleet, outcomes);
+  const status = reportOutcomes(fleet, outcomes);
   return interrupt.aborted ? EXIT.interrupted : status === EXIT.badInput ? status : EXIT_FOR[merged.verdict];
 }

@@ -4,13 +4,13 @@ import { UserError } from "../../core/errors.ts";
 import { hostsFrom } from "../../remote/ssh/hosts.ts";
 import { Output } from "../output.ts";
 import { type GlobalFlags, requireWritable, settingsFrom } from "../settings.ts";
-import { conclude, type Fleet, hostsOf, onEach } from "./outcomes.ts";
+import { type Fleet, hostsOf, onEachHost, reportOutcomes } from "./each-host.ts";
 
-function withoutHosts(words: readonly string[]): string[] {
+function withoutHosts(argv: readonly string[]): string[] {
   const kept: string[] = [];
-  for (let at = 0; at < words.length; at++) {
-    const word = words[at] as string;
-    if (word === "--") return [...kept, ...words.slice(at)];
+  for (let at = 0; at < argv.length; at++) {
+    const word = argv[at] as string;
+    if (word === "--") return [...kept, ...argv.slice(at)];
     if (word === "--host" || word === "--hosts-file") at++;
     else if (!/^--(host|hosts-file)=/.test(word)) kept.push(word);
   }
@@ -26,22 +26,22 @@ function fleetOf(flags: GlobalFlags): Fleet {
   const given = { "state-dir": stateDir, sysroot, python, interval: `${settings.sampler.intervalMs}ms` };
   const options = Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
   if (settings.readonly) options.push("--readonly");
-  return { hosts, settings, output: new Output(settings), options, words: withoutHosts(process.argv.slice(2)) };
+  return { hosts, settings, output: new Output(settings), options, argv: withoutHosts(process.argv.slice(2)) };
 }
 
 async function setup(fleet: Fleet, { tarball, ...others }: { tarball?: string }): Promise<number> {
   if (Object.keys(others).length > 0)
     throw new UserError("With --host, setup only copies the program. Choose a host's defaults by running setup there.");
   requireWritable(fleet.settings);
-  const { install, sourceOf } = await import("../../remote/ssh/install.ts");
-  const source = sourceOf(tarball);
-  const outcomes = await onEach(fleet, async (host) => {
+  const { install, archiveToInstall } = await import("../../remote/ssh/install.ts");
+  const source = archiveToInstall(tarball);
+  const outcomes = await onEachHost(fleet, async (host) => {
     const said = await install(host, source);
     if (!fleet.settings.json) fleet.output.line(`${host}: ${said}`);
     return { value: null };
   });
   if (fleet.settings.json) fleet.output.json({ hosts: hostsOf(outcomes) });
-  return conclude(fleet, outcomes);
+  return reportOutcomes(fleet, outcomes);
 }
 
 const nameOf = ({ parent }: Command, own: string): string =>

@@ -3,8 +3,16 @@ import * as z from "zod";
 import { checkReportSchema } from "../../core/check.ts";
 import { EXIT } from "../../core/errors.ts";
 import { orderSchema } from "../../core/job.ts";
-import { validated } from "../../remote/ssh/link.ts";
-import { conclude, type Fleet, hostsOf, linked, type Outcome, onEach, relay } from "./outcomes.ts";
+import { validated } from "../../remote/ssh/connection.ts";
+import {
+  type Fleet,
+  type HostOutcome,
+  hostsOf,
+  onEachHost,
+  relayStderr,
+  reportOutcomes,
+  withConnection,
+} from "./each-host.ts";
 
 const entries = z.array(z.looseObject({ ...orderSchema.shape, status: z.string() }));
 export const documentSchema = z.looseObject({
@@ -20,7 +28,7 @@ export const documentSchema = z.looseObject({
 
 type Document = z.infer<typeof documentSchema>;
 
-function merged(outcomes: readonly Outcome<Document>[]): object {
+function merged(outcomes: readonly HostOutcome<Document>[]): object {
   const answers = outcomes.flatMap(({ host, value }) => (value ? { host, value } : []));
   const all: Record<string, unknown> = answers.length === 1 ? { ...answers[0]?.value } : {};
   const has = (key: string): boolean => answers.some(({ value }) => key in value);
@@ -38,11 +46,14 @@ function merged(outcomes: readonly Outcome<Document>[]): object {
 
 /** `ids` are those that the command names. One id is on one host, and that the others lack it is no failure. */
 export async function forward(fleet: Fleet, ids: readonly string[]): Promise<number> {
-  const { output, settings, hosts, words } = fleet;
-  let outcomes = await onEach(fleet, async (host) => {
+  const { output, settings, hosts, argv } = fleet;
+  let outcomes = await onEachHost(fleet, async (host) => {
     const looks = output.unicode ? [] : ["--ascii"];
-    const { status, stdout, stderr } = await linked(fleet, host, (link) => link.call("command", [...looks, ...words]));
-    const problem = relay(fleet, host, stderr) ?? (status === EXIT.done ? null : `It ended with status ${status}.`);
+    const { status, stdout, stderr } = await withConnection(fleet, host, (link) =>
+      link.call("command", [...looks, ...argv]),
+    );
+    const problem =
+      relayStderr(fleet, host, stderr) ?? (status === EXIT.done ? null : `It ended with status ${status}.`);
     if (!settings.json && stdout) {
       if (hosts.length > 1) output.line(`${host}:`);
       for (const line of stdout.trimEnd().split("\n")) output.line(hosts.length > 1 ? `  ${line}` : line);
@@ -55,5 +66,5 @@ export async function forward(fleet: Fleet, ids: readonly string[]): Promise<num
     );
   }
   if (settings.json) output.json(merged(outcomes));
-  return conclude(fleet, outcomes);
+  return reportOutcomes(fleet, outcomes);
 }

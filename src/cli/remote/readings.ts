@@ -2,18 +2,26 @@
 import { EXIT } from "../../core/errors.ts";
 import { type Snapshot, snapshotSchema } from "../../core/reading.ts";
 import { toJson } from "../../core/strings.ts";
-import { type Link, validated } from "../../remote/ssh/link.ts";
-import { stayLinked } from "../../remote/ssh/reconnect.ts";
-import { LinkError } from "../../remote/ssh/shell.ts";
+import { type HostConnection, validated } from "../../remote/ssh/connection.ts";
+import { stayConnected } from "../../remote/ssh/reconnect.ts";
+import { ConnectionError } from "../../remote/ssh/shell.ts";
 import { printSnapshot } from "../commands/snapshot.ts";
-import { conclude, type Done, type Fleet, hostsOf, linked, onEach, relay } from "./outcomes.ts";
+import {
+  type Fleet,
+  type HostAnswer,
+  hostsOf,
+  onEachHost,
+  relayStderr,
+  reportOutcomes,
+  withConnection,
+} from "./each-host.ts";
 
 const RATE_WINDOW_MS = 250;
 
-async function readOnce(fleet: Fleet, host: string, link: Link): Promise<Done<Snapshot>> {
-  if (!link.absence) {
+async function readOnce(fleet: Fleet, host: string, link: HostConnection): Promise<HostAnswer<Snapshot>> {
+  if (!link.whyProgramIsMissing) {
     const { status, stdout, stderr } = await link.call("command", [...fleet.options, "snapshot", "--json"]);
-    const problem = relay(fleet, host, stderr);
+    const problem = relayStderr(fleet, host, stderr);
     if (status !== EXIT.done) return { value: null, exitStatus: status, problem: problem ?? "It gave no reading." };
     return { value: validated(snapshotSchema, stdout) };
   }
@@ -22,14 +30,14 @@ async function readOnce(fleet: Fleet, host: string, link: Link): Promise<Done<Sn
     // The CPU's use is known from the second reading on.
     link.listener.reading = (value) => ++count > 1 && resolve({ value });
     link.watchReadings(RATE_WINDOW_MS);
-    void link.ended.then((why) => reject(new LinkError(why)));
+    void link.ended.then((why) => reject(new ConnectionError(why)));
   });
 }
 
 export async function snapshot(fleet: Fleet): Promise<number> {
   const { output, settings } = fleet;
-  const outcomes = await onEach(fleet, async (host) => {
-    const done = await linked(fleet, host, (link) => readOnce(fleet, host, link));
+  const outcomes = await onEachHost(fleet, async (host) => {
+    const done = await withConnection(fleet, host, (link) => readOnce(fleet, host, link));
     if (done.value && !settings.json) {
       output.line(`${host}:`);
       printSnapshot(output, done.value);
@@ -45,16 +53,16 @@ export async function snapshot(fleet: Fleet): Promise<number> {
   if (settings.json && outcomes.length === 1)
     output.json({ ...outcomes[0]?.value, ...lists, hosts: hostsOf(outcomes) });
   else if (settings.json) output.json({ time: new Date().toISOString(), stale, ...lists, hosts });
-  return conclude(fleet, outcomes);
+  return reportOutcomes(fleet, outcomes);
 }
 
 /** With a count, a host whose link fails is given up, so that the command ends. */
 export async function stream(fleet: Fleet, { count }: { count?: number }): Promise<number> {
   process.once("SIGINT", () => process.exit(EXIT.interrupted));
-  const outcomes = await onEach(fleet, async (host) => {
+  const outcomes = await onEachHost(fleet, async (host) => {
     let written = 0;
     let problem: string | null = null;
-    const onUp = (link: Link): void => {
+    const onUp = (link: HostConnection): void => {
       link.listener.reading = (reading) => {
         if (process.stdout.writableNeedDrain) return;
         process.stdout.write(`${toJson({ ...reading, via: host })}\n`);
@@ -62,12 +70,12 @@ export async function stream(fleet: Fleet, { count }: { count?: number }): Promi
       };
       link.watchReadings(fleet.settings.sampler.intervalMs);
     };
-    await stayLinked(host, fleet.options, onUp, (why) => {
+    await stayConnected(host, fleet.options, onUp, (why) => {
       if (count === undefined) fleet.output.warn(`${host}: ${why} Trying again.`);
       else if (written < count) problem = why;
       return count === undefined;
     });
     return { value: null, problem, exitStatus: problem ? EXIT.failed : EXIT.done };
   });
-  return conclude(fleet, outcomes);
+  return reportOutcomes(fleet, outcomes);
 }

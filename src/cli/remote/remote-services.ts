@@ -3,12 +3,12 @@ import { UserError } from "../../core/errors.ts";
 import { passes, type ResultFilter } from "../../core/filter.ts";
 import type { FullReport } from "../../core/full-report.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
-import type { Link } from "../../remote/ssh/link.ts";
-import type { Answer, Call, Latest, Work } from "../../remote/ssh/protocol.ts";
-import { stayLinked, turnOf } from "../../remote/ssh/reconnect.ts";
+import type { HostConnection } from "../../remote/ssh/connection.ts";
+import type { Answer, Call, LatestResults, QueueAndCheck } from "../../remote/ssh/protocol.ts";
+import { stayConnected, turnOf } from "../../remote/ssh/reconnect.ts";
 import type { Remote, RemoteListener, Runs } from "../../ui/services.ts";
 import { catalog } from "../live-services.ts";
-import type { Fleet } from "./outcomes.ts";
+import type { Fleet } from "./each-host.ts";
 
 const KEPT_SEARCHES = 8;
 const NO_SIGNALS = "That process is on another machine. Log in there to send it a signal.";
@@ -23,9 +23,9 @@ export class RemoteServices implements Remote {
   listener: RemoteListener = { changed: () => {}, failed: () => {} };
   private readonly options: string[];
   private readonly position: number;
-  private link: Link | null = null;
-  private work: Work = { queue: { jobs: [], pauseReason: null }, check: null };
-  private latest: Latest = { results: [], problems: [] };
+  private link: HostConnection | null = null;
+  private work: QueueAndCheck = { queue: { jobs: [], pauseReason: null }, check: null };
+  private latest: LatestResults = { results: [], problems: [] };
   private fresh = false;
   private wantsResults = false;
   private readonly searches = new Map<string, Answer<"find">>();
@@ -63,9 +63,9 @@ export class RemoteServices implements Remote {
   }
 
   watch(onSnapshot: (snapshot: Snapshot) => void): void {
-    const onUp = (link: Link): void => {
+    const onUp = (link: HostConnection): void => {
       this.link = link;
-      this.absence = link.absence;
+      this.absence = link.whyProgramIsMissing;
       link.listener = {
         reading: (snapshot) => {
           this.trouble = null;
@@ -82,7 +82,7 @@ export class RemoteServices implements Remote {
         },
       };
       link.watchReadings(this.intervalMs);
-      if (link.absence) return;
+      if (link.whyProgramIsMissing) return;
       link.subscribe("watchWork");
       if (this.wantsResults) link.subscribe("watchResults");
     };
@@ -92,7 +92,7 @@ export class RemoteServices implements Remote {
       this.listener.changed();
       return true;
     };
-    void turnOf(this.position).then(() => stayLinked(this.name, this.options, onUp, onDown));
+    void turnOf(this.position).then(() => stayConnected(this.name, this.options, onUp, onDown));
   }
 
   firstSelection(): { id?: string } {

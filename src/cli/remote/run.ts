@@ -4,15 +4,15 @@ import { EXIT, UserError } from "../../core/errors.ts";
 import type { Result } from "../../core/result.ts";
 import { speedUpsOf } from "../../core/speed-up.ts";
 import { plural } from "../../core/strings.ts";
-import { validated } from "../../remote/ssh/link.ts";
+import { validated } from "../../remote/ssh/connection.ts";
 import { exitStatusOf } from "../follow.ts";
 import { noResult, pausedLine } from "../job-progress.ts";
 import { printResult, printSpeedUp } from "../print-run.ts";
 import { type RunSummary, statusCounts, summaryLine } from "../run-summary.ts";
 import { requireWritable } from "../settings.ts";
-import { Follower, interruption } from "./follower.ts";
+import { type Fleet, type HostAnswer, onEachHost, relayStderr, reportOutcomes } from "./each-host.ts";
 import { documentSchema } from "./forward.ts";
-import { conclude, type Done, type Fleet, onEach, relay } from "./outcomes.ts";
+import { abortOnInterrupt, JobFollower } from "./job-follower.ts";
 
 type Changes = Pick<RunSummary, "memoryChangeBytes" | "diskChangeBytes">;
 const UNKNOWN_CHANGES: Changes = { memoryChangeBytes: null, diskChangeBytes: null };
@@ -24,13 +24,13 @@ const summaryOf = (results: readonly Result[], changes: Changes): RunSummary => 
   ...changes,
 });
 
-async function queueJobs(fleet: Fleet, host: string, follower: Follower): Promise<string[]> {
-  const end = fleet.words.includes("--") ? fleet.words.indexOf("--") : fleet.words.length;
+async function queueJobs(fleet: Fleet, host: string, follower: JobFollower): Promise<string[]> {
+  const end = fleet.argv.includes("--") ? fleet.argv.indexOf("--") : fleet.argv.length;
   const { status, stdout, stderr } = await follower.begin(
     "command",
-    fleet.words.toSpliced(end, 0, "--detach", "--json", "--quiet"),
+    fleet.argv.toSpliced(end, 0, "--detach", "--json", "--quiet"),
   );
-  const problem = relay(fleet, host, stderr);
+  const problem = relayStderr(fleet, host, stderr);
   if (problem || !stdout) throw new UserError(problem ?? "It queued nothing.", status || EXIT.failed);
   return (validated(documentSchema, stdout).jobs ?? []).map(({ id }) => id);
 }
@@ -39,8 +39,8 @@ async function runOn(
   fleet: Fleet,
   host: string,
   interrupt: AbortSignal,
-): Promise<Done<{ results: Result[]; changes: Changes }>> {
-  const follower = new Follower(fleet, host, interrupt);
+): Promise<HostAnswer<{ results: Result[]; changes: Changes }>> {
+  const follower = new JobFollower(fleet, host, interrupt);
   const finished = new Map<string, Result>();
   let ids: string[] = [];
   const results = (): Result[] => ids.flatMap((id) => finished.get(id) ?? []);
@@ -79,8 +79,8 @@ async function runOn(
 export async function run(fleet: Fleet): Promise<number> {
   const { settings, output } = fleet;
   requireWritable(settings);
-  const interrupt = interruption();
-  const outcomes = await onEach(fleet, (host) => runOn(fleet, host, interrupt));
+  const interrupt = abortOnInterrupt();
+  const outcomes = await onEachHost(fleet, (host) => runOn(fleet, host, interrupt));
   const results = outcomes.flatMap(({ host, value }) => value?.results.map((each) => ({ ...each, host })) ?? []);
   const speedUps = outcomes.flatMap(({ host, value }) =>
     speedUpsOf(value?.results ?? []).map((each) => ({ ...each, host })),
@@ -95,6 +95,6 @@ export async function run(fleet: Fleet): Promise<number> {
     for (const curve of speedUps) printSpeedUp(output, curve, curve.host);
     for (const each of hosts) if (each.summary.runs > 0) output.line(`${each.host}: ${summaryLine(each.summary)}`);
   }
-  const status = conclude(fleet, outcomes);
+  const status = reportOutcomes(fleet, outcomes);
   return interrupt.aborted ? EXIT.interrupted : status;
 }

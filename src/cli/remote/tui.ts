@@ -1,7 +1,7 @@
 import { plural } from "../../core/strings.ts";
 import { tuneForIdling } from "../../system/v8-flags.ts";
 import { findKeyboard, openFor } from "../commands/tui.ts";
-import type { Fleet } from "./outcomes.ts";
+import type { Fleet } from "./each-host.ts";
 
 export async function tui(fleet: Fleet): Promise<number> {
   const { settings, output } = fleet;

@@ -30,18 +30,18 @@ export function clipped(words: string, width: number): string {
   return `${kept.join("")}…`;
 }
 
-interface Look {
+interface TextStyle {
   anchor?: "start" | "middle" | "end";
   color?: string;
   size?: number;
 }
 
-export function text(x: number, y: number, words: string, { anchor, color = INK, size }: Look = {}): Markup {
+export function text(x: number, y: number, words: string, { anchor, color = INK, size }: TextStyle = {}): Markup {
   const more = [anchor && markup` text-anchor="${anchor}"`, size && markup` font-size="${size}"`];
   return markup`<text x="${x}" y="${y}" fill="${color}"${more}>${words}</text>`;
 }
 
-export function rule(x1: number, y1: number, x2: number, y2: number, color: string = GRID): Markup {
+export function gridLine(x1: number, y1: number, x2: number, y2: number, color: string = GRID): Markup {
   return markup`<path d="M${x1} ${y1}L${x2} ${y2}" stroke="${color}"/>`;
 }
 

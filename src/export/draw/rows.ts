@@ -2,17 +2,17 @@
 import type { Result } from "../../core/result.ts";
 import { formatNumber, formatSeconds } from "../../core/units.ts";
 import { MOST, runnerLabel, type SpeedBar } from "../../text/speed-charts.ts";
-import { runTitle } from "../words.ts";
+import { runTitle } from "../report-text.ts";
 import {
   COLORS,
   clipped,
   type Figure,
+  gridLine,
   heading,
   INK,
   MUTED,
   paragraph,
   ROW,
-  rule,
   stacked,
   text,
   textWidth,
@@ -41,7 +41,7 @@ function rowsFigure(rows: readonly Row[], values: readonly number[], tickLabel: 
   const crowded = axis.ticks.length * 55 > WIDTH - left;
   const body = [
     axis.ticks.map((tick, at) => [
-      rule(axis.at(tick), 4, axis.at(tick), bottom),
+      gridLine(axis.at(tick), 4, axis.at(tick), bottom),
       !(crowded && at % 2 === 1) &&
         text(axis.at(tick), bottom + 15, tickLabel(tick), { anchor: "middle", color: MUTED }),
     ]),
@@ -63,7 +63,7 @@ export function speedUpFigure(bars: readonly SpeedBar[]): Figure {
     const color = COLORS[speedUp < 1 ? 1 : 0];
     const draw: Row["draw"] = ({ at }, middle) => [
       markup`<rect x="${Math.min(at(1), at(speedUp))}" y="${middle - 6}" width="${Math.abs(at(speedUp) - at(1))}" height="12" stroke="${color}" fill="${device.kind === "software" ? "none" : color}"/>`,
-      rule(at(1), middle - ROW / 2, at(1), middle + ROW / 2, INK),
+      gridLine(at(1), middle - ROW / 2, at(1), middle + ROW / 2, INK),
     ];
     return { title, label, figure: `${formatNumber(speedUp)}×`, draw };
   });

@@ -7,11 +7,11 @@ import {
   COLORS,
   clipped,
   type Figure,
+  gridLine,
   heading,
   INK,
   MUTED,
   ROW,
-  rule,
   stacked,
   text,
   textWidth,
@@ -55,11 +55,11 @@ export function sizeFigure({ title, axis, lines }: SizeChart): Figure {
   const legendTop = BOTTOM + 54;
   const body = [
     y.ticks.map((tick) => [
-      rule(LEFT, y.at(tick), RIGHT, y.at(tick)),
+      gridLine(LEFT, y.at(tick), RIGHT, y.at(tick)),
       text(LEFT - 8, y.at(tick) + 4, formatSeconds(tick), { anchor: "end", color: MUTED }),
     ]),
     spaced([...crossovers, ...sizes.slice(-1), ...sizes], x, (size) => textWidth(`${size}  `)).map((size) => [
-      rule(x(size), TOP, x(size), BOTTOM),
+      gridLine(x(size), TOP, x(size), BOTTOM),
       text(x(size), BOTTOM + 18, String(size), middle),
     ]),
     text((LEFT + RIGHT) / 2, BOTTOM + 36, clipped(axis, 300), middle),

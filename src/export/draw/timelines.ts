@@ -3,7 +3,7 @@ import { scaleLinear } from "d3-scale";
 import { line } from "d3-shape";
 import type { Result, TimelinePoint } from "../../core/result.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../../core/units.ts";
-import { COLORS, clipped, type Figure, MUTED, rule, text } from "./figure.ts";
+import { COLORS, clipped, type Figure, gridLine, MUTED, text } from "./figure.ts";
 import { markup } from "./markup.ts";
 
 const [WIDTH, HEIGHT] = [284, 128];
@@ -57,7 +57,7 @@ function panelFigure({ title, points, label, full = 0, ends, shaded }: Panel): F
     shaded &&
       markup`<rect x="${x(shaded[0])}" y="${TOP}" width="${Math.max(0, x(shaded[1]) - x(shaded[0]))}" height="${BOTTOM - TOP}" fill="#eef4fa"/>`,
     [low, high].map((value) => [
-      rule(LEFT, y(value), RIGHT, y(value)),
+      gridLine(LEFT, y(value), RIGHT, y(value)),
       text(LEFT - 5, y(value) + 4, label(value), { ...small, anchor: "end" }),
     ]),
     text(LEFT, BOTTOM + 14, ends[0], small),

@@ -9,13 +9,13 @@ import { lastLine, submitEnv } from "./tools.ts";
 const MAX_REPORT_LENGTH = 4 * MIB;
 const KEPT_ERROR_LENGTH = 4096;
 
-export interface Ending {
+export interface SrunExit {
   status: number | null;
   stdout: string;
   stderr: string;
 }
 
-export function readEnding(host: string, { status, stdout, stderr }: Ending): HostCheck {
+export function readEnding(host: string, { status, stdout, stderr }: SrunExit): HostCheck {
   if (stdout.length > MAX_REPORT_LENGTH)
     return { host, report: null, problem: "It sent more than 4 MiB, which is no report." };
   // A site's prolog and epilog may print around it.

@@ -1,6 +1,6 @@
 import { UserError } from "../../core/errors.ts";
 import { suggest } from "../../core/strings.ts";
-import { ask } from "./tools.ts";
+import { runSlurmTool } from "./tools.ts";
 
 /** Each node costs one srun here. */
 const MAX_NODES = 512;
@@ -27,7 +27,9 @@ function gpusOf(gres: string): Pick<UsableNode, "gpus" | "hasMig"> {
 }
 
 function expand(nodelist: string): string[] {
-  const names = /^\w[\w.,[\]-]{0,9999}$/.test(nodelist) ? ask("scontrol", ["show", "hostnames", nodelist]) : [];
+  const names = /^\w[\w.,[\]-]{0,9999}$/.test(nodelist)
+    ? runSlurmTool("scontrol", ["show", "hostnames", nodelist])
+    : [];
   if (names.length > 0) return names;
   throw new UserError(`--nodelist cannot be "${nodelist}". Write it as Slurm does, like gpu[01-04],gpu07.`);
 }
@@ -35,7 +37,7 @@ function expand(nodelist: string): string[] {
 /** The nodes that were named, else those of the partition, else those of the default partition. */
 export function findNodes(partition: string | undefined, nodelist: string | undefined): Node[] {
   const named = nodelist === undefined ? null : expand(nodelist);
-  const all = ask("sinfo", ["--noheader", "--Node", "--all", "--format=%N|%P|%T|%G|%E"]).map((line) => {
+  const all = runSlurmTool("sinfo", ["--noheader", "--Node", "--all", "--format=%N|%P|%T|%G|%E"]).map((line) => {
     const [name = "", marked = "", state = "", gres = "", ...reason] = line.split("|");
     const isDefault = marked.endsWith("*");
     return { name, partition: marked.replace(/\*$/, ""), isDefault, state, gres, reason: reason.join("|") };

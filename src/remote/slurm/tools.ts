@@ -16,7 +16,7 @@ export function submitEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 export const lastLine = (text: string): string => text.trim().split("\n").at(-1)?.slice(0, 300) ?? "";
 
 /** The lines that it prints. */
-export function ask(tool: string, args: readonly string[]): string[] {
+export function runSlurmTool(tool: string, args: readonly string[]): string[] {
   const options = { encoding: "utf8", timeout: PATIENCE_MS, maxBuffer: 16 * MIB, env: submitEnv(process.env) } as const;
   const { error, status, stdout, stderr } = spawnSync(tool, args, options);
   if (codeOf(error) === "ENOENT")

@@ -4,20 +4,20 @@ import { closeSync, createReadStream, existsSync, openSync, readSync } from "nod
 import { join } from "node:path";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
 import { builtFile } from "../../system/programs.ts";
-import { INSTALLED, VERSION } from "./locate.ts";
-import { MARK, quoted, Shell } from "./shell.ts";
+import { INSTALL_FOLDER, VERSION } from "./locate.ts";
+import { LINE_PREFIX, SshShell, shellQuoted } from "./shell.ts";
 
 const TARBALL = "gpubench-tui-linux-x64.tar.xz";
 const PARTS = ["gpubench-tui", "node", "bin", "dist", "docs", "node_modules", "package.json", "LICENSE"];
 const PATIENCE_MS = 120_000;
 
-export interface Source {
+export interface Archive {
   /** tar's letter for its compression. Both kinds end in a checksum, so a copy that is cut short fails. */
   compression: "J" | "z";
   open(onError: (error: Error) => void): NodeJS.ReadableStream;
 }
 
-function tarballAt(path: string): Source {
+function tarballAt(path: string): Archive {
   const head = Buffer.alloc(2);
   try {
     const file = openSync(path, "r");
@@ -32,7 +32,7 @@ function tarballAt(path: string): Source {
 }
 
 /** The tarball, or else this very build when it is the portable one. */
-export function sourceOf(tarball: string | undefined): Source {
+export function archiveToInstall(tarball: string | undefined): Archive {
   if (tarball !== undefined) return tarballAt(tarball);
   const root = builtFile("..");
   if (!existsSync(join(root, "node/node")))
@@ -49,32 +49,32 @@ export function sourceOf(tarball: string | undefined): Source {
 }
 
 /** It is unpacked and tried beside its place, and then renamed into it. */
-function script({ compression }: Source): string {
+function script({ compression }: Archive): string {
   return `{
-fail() { echo "${MARK}failed $*"; exit 1; }
-works() { [ "$("$1/gpubench-tui" --version </dev/null 2>/dev/null)" = ${quoted(VERSION)} ]; }
+fail() { echo "${LINE_PREFIX}failed $*"; exit 1; }
+works() { [ "$("$1/gpubench-tui" --version </dev/null 2>/dev/null)" = ${shellQuoted(VERSION)} ]; }
 [ "$(uname -sm)" = "Linux x86_64" ] || fail "It is $(uname -sm), and the portable build is for Linux x86_64. Install gpubench-tui there with npm."
-place="$HOME"/${quoted(INSTALLED)}
-works "$place" && { echo "${MARK}done It was already in $place."; exit; }
+place="$HOME"/${shellQuoted(INSTALL_FOLDER)}
+works "$place" && { echo "${LINE_PREFIX}done It was already in $place."; exit; }
 mkdir -p "\${place%/*}" && work=$(mktemp -d "\${place%/*}/.incoming.XXXXXX") || fail "Nothing can be written in \${place%/*}. Check its permissions and free space."
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT TERM PIPE
 mkdir "$work/new"
-echo "${MARK}send "
+echo "${LINE_PREFIX}send "
 said=$(tar -x${compression}f - --strip-components=1 -C "$work/new" 2>&1) || fail "The tarball did not unpack: $(echo "$said" | grep . | head -n 1). Check it, the free space, and that tar and xz are installed."
 found=$("$work/new/gpubench-tui" --version </dev/null 2>&1) || fail "The copy does not start: $(echo "$found" | head -n 1). It must be ${TARBALL}, which needs glibc 2.28."
-[ "$found" = ${quoted(VERSION)} ] || fail "The tarball holds version $found, and this is ${VERSION}. Name the tarball of this version."
+[ "$found" = ${shellQuoted(VERSION)} ] || fail "The tarball holds version $found, and this is ${VERSION}. Name the tarball of this version."
 works "$place" || { rm -rf "$place"; mv -T "$work/new" "$place"; } || works "$place" || fail "The copy could not be moved to $place."
 rm -rf "$work"
-echo "${MARK}done Installed in $place."
+echo "${LINE_PREFIX}done Installed in $place."
 exit
 }`;
 }
 
 /** Resolves to a line that says where it is. */
-export async function install(host: string, source: Source): Promise<string> {
+export async function install(host: string, source: Archive): Promise<string> {
   let done: string | undefined;
-  const shell: Shell = new Shell(host, (kind, text) => {
+  const shell: SshShell = new SshShell(host, (kind, text) => {
     if (kind === "done") done = text.slice(0, 1000);
     if (kind === "done" || kind === "failed") shell.close(text.slice(0, 1000));
     if (kind !== "send") return;

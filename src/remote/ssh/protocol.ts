@@ -66,7 +66,7 @@ export const ANSWERS = {
   resume: done,
 };
 
-export const workSchema = z.object({ queue: queueSchema, check: checkSchema });
+export const queueAndCheckSchema = z.object({ queue: queueSchema, check: checkSchema });
 export const resultsSchema = z.object({ results, problems: z.array(z.string()) });
 export const replySchema = z.object({
   id: z.number(),
@@ -76,5 +76,5 @@ export const replySchema = z.object({
 
 export type Call = keyof typeof ANSWERS;
 export type Answer<Name extends Call> = z.infer<(typeof ANSWERS)[Name]>;
-export type Work = z.infer<typeof workSchema>;
-export type Latest = z.infer<typeof resultsSchema>;
+export type QueueAndCheck = z.infer<typeof queueAndCheckSchema>;
+export type LatestResults = z.infer<typeof resultsSchema>;

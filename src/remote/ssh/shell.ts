@@ -3,7 +3,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { codeOf, EXIT, UserError } from "../../core/errors.ts";
 
 /** Starts each of our lines. Whatever lacks it is a banner, or the noise of a start-up file. */
-export const MARK = "@gpubench:";
+export const LINE_PREFIX = "@gpubench:";
 const MAX_LINE_MIB = 32;
 const MAX_SAID_CHARS = 2000;
 const SSH_OPTIONS = [
@@ -16,13 +16,13 @@ const SSH_OPTIONS = [
 ];
 
 /** The link failed, and not what was asked over it. */
-export class LinkError extends UserError {
+export class ConnectionError extends UserError {
   constructor(message: string) {
     super(message, EXIT.failed);
   }
 }
 
-export const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+export const shellQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 function explain(said: string, status: number | null): string {
   const lines = said.split(/[\r\n]+/).filter((line) => line.trim());
@@ -37,12 +37,12 @@ function explain(said: string, status: number | null): string {
   return last ? `${last}.` : `Its shell ended with status ${status}. Check that plain ssh can run \`sh\` there.`;
 }
 
-const open = new Set<Shell>();
+const open = new Set<SshShell>();
 process.on("exit", () => {
   for (const shell of open) shell.close();
 });
 
-export class Shell {
+export class SshShell {
   /** Resolves to why it ended. */
   readonly ended: Promise<string>;
   readonly input: NodeJS.WritableStream;
@@ -75,9 +75,9 @@ export class Shell {
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? "";
       for (const line of lines) {
-        const at = line.indexOf(MARK);
+        const at = line.indexOf(LINE_PREFIX);
         const gap = line.indexOf(" ", at);
-        if (at >= 0 && gap > 0 && open.has(this)) onLine(line.slice(at + MARK.length, gap), line.slice(gap + 1));
+        if (at >= 0 && gap > 0 && open.has(this)) onLine(line.slice(at + LINE_PREFIX.length, gap), line.slice(gap + 1));
       }
       if (rest.length > MAX_LINE_MIB * 2 ** 20) this.close(`It sent over ${MAX_LINE_MIB} MiB at once. Ask for less.`);
     });

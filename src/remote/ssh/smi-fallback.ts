@@ -11,7 +11,7 @@ import {
 } from "../../telemetry/host/proc.ts";
 import { smiColumns } from "../../telemetry/nvidia/smi-csv.ts";
 import { smiErrorNotice } from "../../telemetry/nvidia/smi-errors.ts";
-import { MARK } from "./shell.ts";
+import { LINE_PREFIX } from "./shell.ts";
 
 /** Only what every driver knows, since one unknown field fails the whole query. */
 const GPU_FIELDS = `index uuid pci.bus_id pci.device_id name driver_version pstate fan.speed utilization.gpu
@@ -22,7 +22,7 @@ const GPU_FIELDS = `index uuid pci.bus_id pci.device_id name driver_version psta
 const PROCESS_FIELDS = ["pid", "gpu_uuid", "used_memory", "process_name"];
 
 const part = (name: string, command: string): string =>
-  `{ ${command}; } </dev/null 2>&1 | sed 's/^/${MARK}part ${name} /'`;
+  `{ ${command}; } </dev/null 2>&1 | sed 's/^/${LINE_PREFIX}part ${name} /'`;
 const smi = (query: string, fields: string[]): string =>
   `$limit nvidia-smi --query-${query}=${fields.join(",")} --format=csv,nounits`;
 
@@ -35,7 +35,7 @@ export const SAMPLE_SCRIPT: string = [
   part("proc", "grep '^cpu' /proc/stat; cat /proc/meminfo; grep -m 1 '^model name' /proc/cpuinfo"),
   part("load", "cat /proc/loadavg"),
   part("uname", "uname -snrm"),
-  `echo "${MARK}sampled "`,
+  `echo "${LINE_PREFIX}sampled "`,
 ].join("\n");
 
 function table(
@@ -70,7 +70,7 @@ function cards(parts: ReadonlyMap<string, string[]>): { gpus: Gpu[]; notices: No
 }
 
 /** Gathers the lines of one sample after another. */
-export class BareReader {
+export class FallbackReader {
   private parts = new Map<string, string[]>();
   private before: CpuTimes | null = null;
 

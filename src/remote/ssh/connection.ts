@@ -2,20 +2,20 @@
 import type * as z from "zod";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { type Snapshot, snapshotSchema } from "../../core/reading.ts";
-import { BareReader, SAMPLE_SCRIPT } from "./bare.ts";
-import { absence, locateScript } from "./locate.ts";
+import { locateScript, whyProgramIsMissing } from "./locate.ts";
 import {
   ANSWERS,
   type Answer,
   type Call,
   HEARTBEAT_MS,
-  type Latest,
+  type LatestResults,
+  type QueueAndCheck,
+  queueAndCheckSchema,
   replySchema,
   resultsSchema,
-  type Work,
-  workSchema,
 } from "./protocol.ts";
-import { LinkError, Shell } from "./shell.ts";
+import { ConnectionError, SshShell } from "./shell.ts";
+import { FallbackReader, SAMPLE_SCRIPT } from "./smi-fallback.ts";
 
 const SILENT_BEATS = 6;
 const MAX_READING_CHARS = 2 * 2 ** 20;
@@ -23,37 +23,37 @@ const MAX_GPUS = 256;
 
 export interface Listener {
   reading?(snapshot: Snapshot): void;
-  work?(work: Work): void;
-  results?(latest: Latest): void;
+  work?(work: QueueAndCheck): void;
+  results?(latest: LatestResults): void;
 }
 
-/** The text as the schema has it. A LinkError says what is amiss. */
+/** The text as the schema has it. A ConnectionError says what is amiss. */
 export function validated<Value>(schema: z.ZodType<Value>, sent: unknown, isJson = true): Value {
   let value = sent;
   try {
     if (isJson) value = JSON.parse(String(sent));
   } catch {
-    throw new LinkError("It sent damaged data. Check that its shell's start-up files leave nothing printing.");
+    throw new ConnectionError("It sent damaged data. Check that its shell's start-up files leave nothing printing.");
   }
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const where = parsed.error.issues[0]?.path.join(".").slice(0, 80) || "the top";
-  throw new LinkError(`It sent data that is not valid, at ${where}. Install the same build on both machines.`);
+  throw new ConnectionError(`It sent data that is not valid, at ${where}. Install the same build on both machines.`);
 }
 
-export class Link {
-  /** Rejects with a LinkError when the host is out of reach. */
-  readonly ready: Promise<Link>;
+export class HostConnection {
+  /** Rejects with a ConnectionError when the host is out of reach. */
+  readonly ready: Promise<HostConnection>;
   /** Resolves to why it ended. */
   readonly ended: Promise<string>;
   /** Why only readings can be had, or null when the program answers. */
-  absence: string | null = null;
+  whyProgramIsMissing: string | null = null;
   listener: Listener = {};
   private readonly host: string;
-  private readonly shell: Shell;
-  private readonly pending = new Map<number, (value: z.infer<typeof replySchema> | LinkError) => void>();
-  private readonly bare = new BareReader();
-  private over: LinkError | null = null;
+  private readonly shell: SshShell;
+  private readonly pending = new Map<number, (value: z.infer<typeof replySchema> | ConnectionError) => void>();
+  private readonly fallback = new FallbackReader();
+  private over: ConnectionError | null = null;
   private greet = (): void => {};
   private calls = 0;
   private silentBeats = 0;
@@ -62,11 +62,11 @@ export class Link {
   /** `options` are the program's own, for the far side. */
   constructor(host: string, options: readonly string[]) {
     this.host = host;
-    this.shell = new Shell(host, (kind, text) => {
+    this.shell = new SshShell(host, (kind, text) => {
       try {
         this.hear(kind, text);
       } catch (error) {
-        if (!(error instanceof LinkError)) throw error;
+        if (!(error instanceof ConnectionError)) throw error;
         this.close(error.message);
       }
     });
@@ -79,7 +79,7 @@ export class Link {
     this.ended = this.shell.ended.then((why) => {
       clearInterval(watchdog);
       clearTimeout(this.sampling?.timer);
-      this.over = new LinkError(why);
+      this.over = new ConnectionError(why);
       for (const settle of this.pending.values()) settle(this.over);
       return why;
     });
@@ -90,13 +90,15 @@ export class Link {
   }
 
   async call<Name extends Call>(name: Name, ...args: unknown[]): Promise<Answer<Name>> {
-    if (this.absence) throw new UserError(this.absence, EXIT.failed);
+    if (this.whyProgramIsMissing) throw new UserError(this.whyProgramIsMissing, EXIT.failed);
     if (this.over) throw this.over;
     const id = this.calls++;
     this.shell.send(JSON.stringify({ id, name, args }));
-    const reply = await new Promise<z.infer<typeof replySchema> | LinkError>((settle) => this.pending.set(id, settle));
+    const reply = await new Promise<z.infer<typeof replySchema> | ConnectionError>((settle) =>
+      this.pending.set(id, settle),
+    );
     this.pending.delete(id);
-    if (reply instanceof LinkError) throw reply;
+    if (reply instanceof ConnectionError) throw reply;
     if (reply.error) throw new UserError(reply.error.message.slice(0, 1000), reply.error.status);
     return validated(ANSWERS[name] as z.ZodType, reply.value, false) as Answer<Name>;
   }
@@ -108,7 +110,7 @@ export class Link {
 
   /** The program has its interval from its options. */
   watchReadings(intervalMs: number): void {
-    if (this.absence) this.sample(intervalMs);
+    if (this.whyProgramIsMissing) this.sample(intervalMs);
     else this.subscribe("watchReadings");
   }
 
@@ -123,12 +125,12 @@ export class Link {
 
   private hear(kind: string, text: string): void {
     this.silentBeats = 0;
-    if (kind === "absent") this.absence = absence(this.host, text.trim());
+    if (kind === "absent") this.whyProgramIsMissing = whyProgramIsMissing(this.host, text.trim());
     if (kind === "hello" || kind === "absent") this.greet();
     else if (kind === "reading") {
       this.requireSmall(text.length);
       this.read(validated(snapshotSchema, text));
-    } else if (kind === "work") this.listener.work?.(validated(workSchema, text));
+    } else if (kind === "work") this.listener.work?.(validated(queueAndCheckSchema, text));
     else if (kind === "results") this.listener.results?.(validated(resultsSchema, text));
     else if (kind === "reply") {
       const reply = validated(replySchema, text);
@@ -136,20 +138,21 @@ export class Link {
     } else if (kind === "part" && this.sampling) {
       this.sampling.chars += text.length + 1;
       this.requireSmall(this.sampling.chars);
-      this.bare.add(text);
+      this.fallback.add(text);
     } else if (kind === "sampled" && this.sampling && !this.sampling.timer) {
       const { intervalMs } = this.sampling;
       this.sampling.timer = setTimeout(() => this.sample(intervalMs), intervalMs);
-      this.read(this.bare.finish(this.absence ?? ""));
+      this.read(this.fallback.finish(this.whyProgramIsMissing ?? ""));
     }
   }
 
   private requireSmall(chars: number): void {
-    if (chars > MAX_READING_CHARS) throw new LinkError("It sent a reading of over 2 MiB, which is the limit.");
+    if (chars > MAX_READING_CHARS) throw new ConnectionError("It sent a reading of over 2 MiB, which is the limit.");
   }
 
   private read(snapshot: Snapshot): void {
-    if (snapshot.gpus.length > MAX_GPUS) throw new LinkError(`It lists over ${MAX_GPUS} GPUs, which is the limit.`);
+    if (snapshot.gpus.length > MAX_GPUS)
+      throw new ConnectionError(`It lists over ${MAX_GPUS} GPUs, which is the limit.`);
     this.listener.reading?.(snapshot);
   }
 }

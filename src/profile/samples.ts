@@ -43,7 +43,7 @@ export interface Observations {
   blind: boolean;
 }
 
-export interface GpuTrace {
+export interface GpuSamples {
   id: string;
   index: number;
   name: string | null;
@@ -54,14 +54,14 @@ export interface GpuTrace {
   powerLimitLowered: boolean;
   peakMemoryBytes: number | null;
   peakOwnMemoryBytes: number | null;
-  signs: Observations;
+  observed: Observations;
   points: GpuPoint[];
 }
 
-export interface Trace {
+export interface Samples {
   wallSeconds: number;
   tree: TreePoint[];
-  gpus: GpuTrace[];
+  gpus: GpuSamples[];
   /** Why there may be GPUs that were not read. Null when the list is complete. */
   gpuFault: string | null;
 }
@@ -70,7 +70,7 @@ export interface Trace {
 const MAX_POINTS = 4096;
 
 /** Adds points to a list. Each time that it is full, every other point goes and half as many are taken. */
-export function thinning<T>(points: T[]): (point: T) => void {
+export function downsampling<T>(points: T[]): (point: T) => void {
   let [stride, offered] = [1, 0];
   return (point) => {
     if (offered++ % stride === 0) points.push(point);

@@ -2,18 +2,18 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { EXIT, UserError } from "../../core/errors.ts";
-import { Link } from "../../remote/ssh/link.ts";
+import { HostConnection } from "../../remote/ssh/connection.ts";
 import type { Answer, Call } from "../../remote/ssh/protocol.ts";
 import { backoffMs } from "../../remote/ssh/reconnect.ts";
-import { LinkError } from "../../remote/ssh/shell.ts";
-import type { Fleet } from "./outcomes.ts";
+import { ConnectionError } from "../../remote/ssh/shell.ts";
+import type { Fleet } from "./each-host.ts";
 
 const POLL_MS = 200;
 /** With the back-off, about ten minutes. */
 const MAX_RETRIES = 15;
 
 /** The first Ctrl-C asks for the work to be stopped, and a second one ends this process. */
-export function interruption(): AbortSignal {
+export function abortOnInterrupt(): AbortSignal {
   const asked = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"])
     process.on(signal, () => (asked.signal.aborted ? process.exit(EXIT.interrupted) : asked.abort()));
@@ -21,19 +21,19 @@ export function interruption(): AbortSignal {
   return asked.signal;
 }
 
-export class Follower {
+export class JobFollower {
   readonly host: string;
   reconnected = false;
   private readonly fleet: Fleet;
   private readonly interrupt: AbortSignal;
-  private link: Link;
+  private link: HostConnection;
   private told = "";
 
   constructor(fleet: Fleet, host: string, interrupt: AbortSignal) {
     this.fleet = fleet;
     this.host = host;
     this.interrupt = interrupt;
-    this.link = new Link(host, fleet.options);
+    this.link = new HostConnection(host, fleet.options);
   }
 
   /** Never repeated, since that could queue the work twice. */
@@ -45,8 +45,8 @@ export class Follower {
     await Promise.race([this.link.ready, interrupted]);
     if (this.interrupt.aborted) throw new UserError("Nothing was started.", EXIT.interrupted);
     return this.link.call(name, ...args).catch((error: unknown) => {
-      if (!(error instanceof LinkError)) throw error;
-      throw new LinkError(
+      if (!(error instanceof ConnectionError)) throw error;
+      throw new ConnectionError(
         `${error.message} The work may have started: see \`gpubench-tui queue --host ${this.host}\`.`,
       );
     });
@@ -58,15 +58,15 @@ export class Follower {
       try {
         return await (await this.link.ready).call(name, ...args);
       } catch (error) {
-        if (!(error instanceof LinkError)) throw error;
+        if (!(error instanceof ConnectionError)) throw error;
         this.link.close();
         if (lastTry)
-          throw new LinkError(
+          throw new ConnectionError(
             `${error.message} Its jobs were not stopped: see \`gpubench-tui queue --host ${this.host}\`.`,
           );
         if (failures === 0) this.fleet.output.warn(`${this.host}: ${error.message} Its jobs go on. Reconnecting.`);
         await delay(backoffMs(failures), null, { signal: this.interrupt }).catch(() => {});
-        this.link = new Link(this.host, this.fleet.options);
+        this.link = new HostConnection(this.host, this.fleet.options);
         this.reconnected = true;
       }
     }

@@ -2,14 +2,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { constants } from "node:os";
 import { codeOf } from "../core/errors.ts";
-import { type KeeperCommand, type KeeperEvent, PASSED_SIGNALS } from "./protocol.ts";
+import { PASSED_SIGNALS, type SubreaperCommand, type SubreaperEvent } from "./protocol.ts";
 
 /** How long our own copy of a signal may take to arrive. */
 const ECHO_MS = 50;
 
 const libc = await import("./libc.ts").catch(() => null);
 const collectOrphans = libc?.adoptOrphans() ?? null;
-const tell = (news: KeeperEvent): void => void process.send?.(news, () => {});
+const tell = (news: SubreaperEvent): void => void process.send?.(news, () => {});
 let command: ChildProcess | undefined;
 
 function start([program = "", ...args]: string[]): void {
@@ -47,7 +47,7 @@ function pass(signal: NodeJS.Signals, elsewhere: boolean): void {
   }, ECHO_MS);
 }
 
-process.on("message", (order: KeeperCommand) =>
+process.on("message", (order: SubreaperCommand) =>
   order.type === "start" ? start(order.command) : pass(order.signal, order.elsewhere),
 );
 // If `profile` is killed, the user's job is worth more than its report, and goes on.

@@ -1,5 +1,11 @@
 import { defineConfig } from "vitest/config";
 
+/** As esbuild's text loader does in the build. */
+const ptxAsText = {
+  name: "ptx-as-text",
+  transform: (text: string, id: string) => (id.endsWith(".ptx") ? `export default ${JSON.stringify(text)};` : null),
+};
+
 const shared = { env: { ORT_DISABLE_TELEMETRY: "1" }, setupFiles: ["test/support/isolate.ts"], hookTimeout: 120_000 };
 
 export default defineConfig({
@@ -8,6 +14,7 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       {
+        plugins: [ptxAsText],
         test: {
           ...shared,
           name: "quick",
@@ -16,7 +23,10 @@ export default defineConfig({
           testTimeout: 90_000,
         },
       },
-      { test: { ...shared, name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 } },
+      {
+        plugins: [ptxAsText],
+        test: { ...shared, name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 },
+      },
     ],
   },
 });

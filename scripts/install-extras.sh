@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-system=(openssh-client dataset-fashion-mnist build-essential libvulkan1 tmux procps xz-utils git zsh fish strace)
+system=(openssh-client dataset-fashion-mnist build-essential libvulkan1 tmux procps xz-utils git zsh fish strace clang-14)
 conda=("mesa-lavapipe>=26" "cuda-nvml-dev>=13")
 if [[ " $* " == *" --browser "* ]]; then system+=(chromium); fi
 if [[ " $* " == *" --bench "* ]]; then conda+=(numpy "libblas=*=*openblas") system+=(btop); fi
@@ -37,6 +37,7 @@ fill "$(dirname "$prefix")/tfjs" "libtensorflow=2.19.*=cpu*"
 bash scripts/install-tfjs-node.sh "$(dirname "$prefix")/tfjs"
 # Only the headers, for the stand-ins: the libraries that these depend on are hundreds of megabytes.
 fill "$(dirname "$prefix")/cuda" --no-deps "libcublas-dev>=13" cuda-{cudart-dev,crt-dev,cccl}_linux-64">=13"
+fill "$(dirname "$prefix")/ptxas" --no-deps cuda-nvcc-tools=12.9
 
 # Servers are unpacked, with the libraries that this machine lacks, and not installed: installing would enable and start them.
 servers=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge prometheus openssh-server libnss-wrapper)

@@ -74,6 +74,45 @@ const batchSearchSchema = z.object({
   reason: z.string(),
 });
 
+const eccCountsSchema = z.object({ corrected: maybeNumber, uncorrected: maybeNumber });
+
+/** A word is 64 bits, and bit 0 is its lowest. */
+const memtestSchema = z.object({
+  testedBytes: z.number(),
+  /** Just before the test took its share. */
+  freeBytes: z.number(),
+  patterns: z.array(z.string()),
+  /** A round writes, inverts and verifies each pattern once. */
+  rounds: z.number(),
+  /** A word counts once, however many passes it fails. When there are very many, this is the worst pass's count. */
+  badWords: z.number(),
+  badBits: z.array(z.number()),
+  /** Some of the bad words. An offset is into the memory that was tested, since CUDA gives no physical address. */
+  errors: z.array(
+    z.object({
+      offsetBytes: z.number(),
+      pattern: z.string(),
+      expected: z.string(),
+      actual: z.string(),
+      bits: z.array(z.number()),
+    }),
+  ),
+  /** The driver's counts since it was loaded. Null without ECC, or when they were not read. */
+  ecc: maybe(z.object({ before: eccCountsSchema, after: eccCountsSchema })),
+});
+
+const burnSchema = z.object({
+  /** `own` is our f32 kernel, which uses neither cuBLAS nor tensor cores. `library` is the engine's product. */
+  kernel: z.enum(["library", "own"]),
+  /** Whether the products were of a kind that goes to the tensor cores. Null where that cannot be told. */
+  tensorCores: maybe(z.boolean()),
+  products: z.number(),
+  /** The memory that their inputs were read from. */
+  coveredBytes: z.number(),
+  /** How often it went from idle to full load, with `pulse`. */
+  pulses: z.number(),
+});
+
 /** What the job's own process finds out. */
 const measurementSchema = workSchema.extend({
   status: z.enum(["ok", "wrong", "failed", "skipped", "stopped"]),
@@ -108,6 +147,8 @@ const measurementSchema = workSchema.extend({
     .optional(),
   /** From the leak workload. */
   leak: z.object({ leaking: z.boolean(), bytesPerEpoch: z.number() }).optional(),
+  memtest: memtestSchema.optional(),
+  burn: burnSchema.optional(),
   /** From peer-copy: each pair of GPUs, by their ids. A copy that is not direct passes through the host. */
   links: z
     .array(z.object({ from: z.string(), to: z.string(), bytesPerSecond: z.number(), direct: z.boolean() }))
@@ -215,6 +256,7 @@ export type Correctness = z.infer<typeof correctnessSchema>;
 export type TimelinePoint = z.infer<typeof pointSchema>;
 export type Machine = z.infer<typeof machineSchema>;
 export type Measurement = z.infer<typeof measurementSchema>;
+export type Memtest = z.infer<typeof memtestSchema>;
 export type TimeSplit = z.infer<typeof timeSplitSchema>;
 export type Picture = z.infer<typeof pictureSchema>;
 /** What a job computed, which its result keeps in its detail. */

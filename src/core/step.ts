@@ -10,12 +10,19 @@ export interface Comparison {
   scale?: number;
 }
 
+/** Values that were compared exactly where they lay, so that only their count comes back. */
+export interface Counted {
+  against: string;
+  checkedValues: number;
+  wrongValues: number;
+}
+
 /** Runs the workload `repeats` times back to back, and resolves once the device has finished. */
 export type Step = (repeats: number) => Promise<{
   /** For all the repeats together. */
   seconds: number;
   /** From a workload that verifies as it goes. */
-  comparisons?: Comparison[];
+  comparisons?: (Comparison | Counted)[];
 }>;
 
 /** How much to measure. What is left out falls to the stopping rule. */

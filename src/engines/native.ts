@@ -27,6 +27,12 @@ export function addressFrom(call: (out: BigUint64Array) => void): bigint {
   return out[0] as bigint;
 }
 
+/** Memory whose address may be given to C, and which is never freed. */
+export function nativeWords(count: number): { address: bigint; words: BigUint64Array } {
+  const address: bigint = koffi.alloc("uint64_t", count);
+  return { address, words: new BigUint64Array(koffi.view(address, 8 * count)) };
+}
+
 export function textAt(address: bigint): string {
   return koffi.decode(address, "char", -1);
 }

@@ -1,6 +1,7 @@
 // What a workload sees of an engine that is open on one device.
 
 import type { Device } from "../core/job.ts";
+import type { MemoryTester, ProductQueue, ProductSetup } from "./capabilities.ts";
 import type { HostTensor } from "./host-tensor.ts";
 import type { ModelRuntime } from "./model-file.ts";
 import type { Graph } from "./tensor.ts";
@@ -93,6 +94,12 @@ export interface Backend {
   clone?(tensor: DeviceTensor): Promise<DeviceTensor>;
   /** The whole device's memory, from an engine that can read it. */
   memory?(): { usedBytes: number; freeBytes: number };
+  /** From an engine with the `own-kernels` ability. */
+  memoryTester?(): MemoryTester;
+  /** From an engine that can queue work and not wait for it. */
+  productQueue?(setup: ProductSetup): Promise<ProductQueue>;
+  /** Frees all that a job has left on the device, so that another can follow. It throws when the device has faulted. */
+  release?(): Promise<void>;
   /** From an engine that computes in a process of its own, which counts as a part of the job's. */
   helper?(): { pid: number | null; residentBytes: number; peakBytes: number };
 }
@@ -106,6 +113,7 @@ export const ABILITIES = {
   "peer-copy": "copy between GPUs. That takes two cards, and the cuda or torch engine",
   "onnx-file": "run an ONNX file. Use an ort engine, such as ort-cpu or ort-webgpu",
   "watched-memory": "fill and free a device's memory at will. Use ort-cpu, ort-webgpu, cuda or torch",
+  "own-kernels": "run our own CUDA kernels. That takes an NVIDIA GPU and the cuda engine",
 } as const;
 
 export type Ability = keyof typeof ABILITIES;

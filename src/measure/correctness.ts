@@ -1,5 +1,5 @@
 import type { Correctness } from "../core/result.ts";
-import type { Comparison } from "../core/step.ts";
+import type { Comparison, Counted } from "../core/step.ts";
 
 function rootMeanSquare(values: ArrayLike<number>): number {
   let squares = 0;
@@ -25,6 +25,29 @@ function joined(earlier: Errors | null, next: Errors): Errors {
   };
 }
 
+type Compared = Errors & Omit<Counted, "against">;
+
+function compare({ actual, expected, tolerance, against, scale = rootMeanSquare(expected) }: Comparison): Compared {
+  if (actual.length !== expected.length) throw new Error(`Got ${actual.length} values for ${expected.length}`);
+  let [maxError, maxAbsError, wrongValues] = [0, 0, 0];
+  for (let index = 0; index < expected.length; index++) {
+    const wanted = expected[index] as number;
+    const distance = Math.abs((actual[index] as number) - wanted);
+    const error = distance === 0 ? 0 : distance / Math.max(Math.abs(wanted), scale);
+    // Written so that NaN fails.
+    if (!(error <= tolerance)) wrongValues++;
+    maxError = Math.max(maxError, error);
+    maxAbsError = Math.max(maxAbsError, distance);
+  }
+  return { against: [against], tolerance, maxError, maxAbsError, checkedValues: expected.length, wrongValues };
+}
+
+/** How far a wrong value was off is not known. */
+function count({ against, ...counts }: Counted): Compared {
+  const error = counts.wrongValues > 0 ? Number.NaN : 0;
+  return { against: [against], tolerance: 0, maxError: error, maxAbsError: error, ...counts };
+}
+
 /** Gathers all of a run's comparisons into one verdict. */
 export class Tally {
   private checked = 0;
@@ -33,23 +56,14 @@ export class Tally {
   /** Comparisons have limits of their own, so a failure is told by the ones that failed. */
   private failing: Errors | null = null;
 
-  add(comparisons: readonly Comparison[]): void {
-    for (const { actual, expected, tolerance, against, scale = rootMeanSquare(expected) } of comparisons) {
-      if (actual.length !== expected.length) throw new Error(`Got ${actual.length} values for ${expected.length}`);
-      const errors = { against: [against], tolerance, maxError: 0, maxAbsError: 0 };
-      const failedBefore = this.failed;
-      this.checked += expected.length;
-      for (let index = 0; index < expected.length; index++) {
-        const wanted = expected[index] as number;
-        const distance = Math.abs((actual[index] as number) - wanted);
-        const error = distance === 0 ? 0 : distance / Math.max(Math.abs(wanted), scale);
-        // Written so that NaN fails.
-        if (!(error <= tolerance)) this.failed++;
-        errors.maxError = Math.max(errors.maxError, error);
-        errors.maxAbsError = Math.max(errors.maxAbsError, distance);
-      }
+  add(comparisons: readonly (Comparison | Counted)[]): void {
+    for (const comparison of comparisons) {
+      const { checkedValues, wrongValues, ...errors } =
+        "actual" in comparison ? compare(comparison) : count(comparison);
+      this.checked += checkedValues;
+      this.failed += wrongValues;
       this.all = joined(this.all, errors);
-      if (this.failed > failedBefore) this.failing = joined(this.failing, errors);
+      if (wrongValues > 0) this.failing = joined(this.failing, errors);
     }
   }
 

@@ -16,6 +16,7 @@ import {
 } from "../core/units.ts";
 import { searchWords } from "./batch-search.ts";
 import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
+import { hardwareFacts } from "./hardware.ts";
 import { modelFileFacts } from "./model-file.ts";
 import { timeSplitRows } from "./time-split.ts";
 import { trendFacts } from "./trend.ts";
@@ -58,6 +59,7 @@ function rates(result: Result): Record<Result["headline"], string | null> {
 export function outcome(result: Result): string {
   if (result.status !== "ok") return result.status;
   if (result.leak) return result.leak.leaking ? `leaks ${formatBytes(result.leak.bytesPerEpoch)}/epoch` : "no leak";
+  if (result.memtest) return `${formatBytes(result.memtest.testedBytes)}, no bad word`;
   const all = rates(result);
   const spread = known(result.seconds?.spreadPercent, (percent) => `±${percent.toFixed(percent < 9.95 ? 1 : 0)}%`);
   return joined([all[result.headline] ?? all.time, spread], " ");
@@ -75,6 +77,8 @@ export function orderFacts(order: Order): Fact[] {
 
 function correctness({ correctness: check, status }: Result): string | null {
   if (!check) return status === "ok" ? "not checked" : null;
+  if (check.tolerance === 0 && !check.passed && check.maxError === null)
+    return `FAILED: ${check.checkedValues} values against ${check.against}`;
   const error = check.maxError === null ? "not finite" : check.maxError.toPrecision(2);
   const verdict = check.passed ? "passed" : "FAILED";
   return `${verdict}: ${check.checkedValues} values against ${check.against}, largest error ${error} (limit ${check.tolerance})`;
@@ -125,6 +129,7 @@ export function figureFacts(result: Result): Fact[] {
     ...modelFileFacts(result),
     ["Batch search", known(result.batchSearch, searchWords)],
     ["Leak", known(result.leak, leakWords), result.leak?.leaking ? "bad" : undefined],
+    ...hardwareFacts(result),
     ["Parameters", known(result.parameterCount, (count) => count.toLocaleString("en-US"))],
     ["Training", known(result.training, trainingWords)],
     [

@@ -3,6 +3,7 @@ import { suggest } from "../core/strings.ts";
 import { bandwidth } from "./hardware/bandwidth.ts";
 import { burn } from "./hardware/burn.ts";
 import { leak } from "./hardware/leak.ts";
+import { memtest } from "./hardware/memtest.ts";
 import { peerCopy } from "./hardware/peer-copy.ts";
 import { transfer } from "./hardware/transfer.ts";
 import { add } from "./kernels/add.ts";
@@ -42,6 +43,7 @@ export const WORKLOADS: readonly Workload[] = [
   peerCopy,
   leak,
   burn,
+  memtest,
   ...MODELS.map(modelWorkload),
   trainMnist,
   trainCifar,

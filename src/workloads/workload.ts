@@ -1,7 +1,7 @@
 import type { Device, JobOptions, ModelFile, Params, Series } from "../core/job.ts";
 import type { Param } from "../core/params.ts";
 import type { Measurement, Products, Work } from "../core/result.ts";
-import type { Comparison, Schedule, Step } from "../core/step.ts";
+import type { Comparison, Counted, Schedule, Step } from "../core/step.ts";
 import type { Parts } from "../core/time-split.ts";
 import type { Backend, Demand } from "../graph/backend.ts";
 import type { Random } from "../graph/random.ts";
@@ -47,11 +47,13 @@ export interface Prepared {
   /** What could not be counted until it had run. */
   work?: Partial<Work>;
   /** Untimed. It is called before measuring and again after. */
-  check(): Promise<Comparison[]>;
+  check(): Promise<(Comparison | Counted)[]>;
   /** What it follows over the run, so far. */
   series?(): Series[];
   /** Its own findings, once measuring is over. Warnings and notes are added to the harness's and the engine's. */
   findings?(): Partial<Measurement>;
+  /** What it can tell of a wrong result, such as a better reason. */
+  whenWrong?(): Partial<Measurement>;
   /** What it computed that is worth keeping, once it is known to be right. */
   products?(): Promise<Products>;
   /** Measures where a step's time goes. It is the last call, so it may free what is on the device. */

@@ -1,16 +1,18 @@
 // The stand-in CUDA driver and cuBLAS. cuda/README.md has the keys that they add to the stand-in NVML's control file.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import type { TestContext } from "vitest";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 import { ROOT } from "../support/paths.ts";
+import { ptxToC } from "./cuda/ptx-to-c.ts";
 import { type Settings, standinNvml } from "./nvml.ts";
 
 const source = (name: string): string => join(ROOT, "test/standins/cuda", name);
-const SOURCES = ["cuda.c", "cublas.c", "cublas-lt.c", "device.h", "../nvml/control.h"].map(source);
+const SOURCES = ["cuda.c", "cublas.c", "cublas-lt.c", "device.h", "kernel.h", "../nvml/control.h"].map(source);
+export const PTX = join(ROOT, "src/engines/cuda/kernels/kernels.ptx");
 
 export const FAULT = { wrong: 1, nan: 2, idle: 3, hang: 4 };
 export const PIDS = { own: 0, host: 1, none: 2 };
@@ -19,12 +21,24 @@ export const PIDS = { own: 0, host: 1, none: 2 };
 export function buildCuda(header: string): string {
   const hash = createHash("sha256");
   for (const file of [header, ...SOURCES]) hash.update(readFileSync(file));
+  const kernels = ptxToC(readFileSync(PTX, "utf8"));
+  hash.update(kernels);
   const folder = join(ROOT, ".cache/cuda", hash.digest("hex").slice(0, 16));
   if (existsSync(folder)) return folder;
   const side = `${folder}.${crypto.randomUUID()}`;
   const compile = (place: string, name: string, file: string, ...linked: string[]): string => {
     mkdirSync(join(side, place), { recursive: true });
-    const flags = ["-shared", "-fPIC", "-O2", "-Wno-deprecated-declarations", `-Wl,-soname,${name}`];
+    const flags = [
+      "-shared",
+      "-fPIC",
+      "-O2",
+      "-fwrapv",
+      "-fno-strict-aliasing",
+      "-I",
+      source(""),
+      "-Wno-deprecated-declarations",
+      `-Wl,-soname,${name}`,
+    ];
     execFileSync("cc", [
       ...flags,
       "-I",
@@ -37,7 +51,12 @@ export function buildCuda(header: string): string {
     ]);
     return join(side, place, name);
   };
-  const needed = [compile("driver", "libcuda.so.1", "cuda.c"), compile("blas", "libcublasLt.so.12", "cublas-lt.c")];
+  mkdirSync(side, { recursive: true });
+  writeFileSync(join(side, "kernels.c"), kernels);
+  const needed = [
+    compile("driver", "libcuda.so.1", "cuda.c", join(side, "kernels.c")),
+    compile("blas", "libcublasLt.so.12", "cublas-lt.c"),
+  ];
   compile("blas", "libcublas.so.12", "cublas.c", ...needed);
   try {
     renameSync(side, folder);

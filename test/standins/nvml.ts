@@ -60,8 +60,8 @@ export function standinNvml({ header, folder, smi = true, oldDriver = false }: S
   return {
     env,
     set,
-    /** The PID of each "init", "hang", "smi" or "cudaStart" so far, or the GPU's index for each "handle" or "context". */
-    logged: (what: "init" | "hang" | "smi" | "handle" | "context" | "cudaStart"): number[] =>
+    /** The PID of each "init", "hang", "smi" or "cudaStart" so far, or the GPU's index for each "handle" or "context". cuda/README.md has "idle". */
+    logged: (what: "init" | "hang" | "smi" | "handle" | "context" | "cudaStart" | "idle"): number[] =>
       [...readFileSync(log, "utf8").matchAll(new RegExp(`^${what} (\\d+)$`, "gm"))].map((match) => Number(match[1])),
   };
 }

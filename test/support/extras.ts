@@ -12,6 +12,8 @@ const EXTRA = {
     path: join(EXTRAS, "../cuda/targets/x86_64-linux/include/cublas_v2.h"),
     why: `the CUDA and cuBLAS headers are missing; ${INSTALL}`,
   },
+  clang: { path: "/usr/bin/clang-14", why: `clang 14 is missing; ${INSTALL}` },
+  ptxas: { path: join(EXTRAS, "../ptxas/bin/ptxas"), why: `ptxas is missing; ${INSTALL}` },
   lavapipe: {
     path: join(EXTRAS, `share/vulkan/icd.d/lvp_icd.${machine()}.json`),
     why: `lavapipe is missing; ${INSTALL}`,

@@ -31,7 +31,7 @@ const ON_TFJS = [
 ];
 const beyondTfjs = (name: string): boolean => !ON_TFJS.includes(name);
 
-const ON_CUDA = ["matmul", "add", "bandwidth", "transfer", "peer-copy", "leak", "burn"];
+const ON_CUDA = ["matmul", "add", "bandwidth", "transfer", "peer-copy", "leak", "burn", "memtest"];
 
 export const TARGETS: Target[] = [
   {
@@ -39,21 +39,21 @@ export const TARGETS: Target[] = [
     device: "cpu",
     kind: "cpu",
     env: () => ({}),
-    declines: (name) => ["transfer", "peer-copy"].includes(name),
+    declines: (name) => ["transfer", "peer-copy", "memtest"].includes(name),
   },
   {
     engine: "ort-webgpu",
     device: "software",
     kind: "software",
     env: lavapipeEnv,
-    declines: (name) => name === "peer-copy",
+    declines: (name) => ["peer-copy", "memtest"].includes(name),
   },
   {
     engine: "torch",
     device: "cpu",
     kind: "cpu",
     env: (context) => ({ GPUBENCH_TUI_PYTHON: need(context, "torch") }),
-    declines: (name) => ["transfer", "peer-copy"].includes(name),
+    declines: (name) => ["transfer", "peer-copy", "memtest"].includes(name),
   },
   {
     engine: "cuda",

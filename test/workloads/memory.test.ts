@@ -64,6 +64,41 @@ describe("burn", () => {
     expect(exit).toBe(1);
   });
 
+  test("has work queued whenever the host is verifying", async (context) => {
+    const cuda = standinCuda(context, { "all.logIdle": 1 });
+    const [result] = (await box(cuda.env).json("run", "burn", "--quick", "--set", "size=32")).results;
+    // Each product is two kernels. The device runs dry for the check before, and next when the burn is over.
+    const kernels = 2 * result.burn.products;
+    expect(kernels).toBeGreaterThan(100);
+    expect([...new Set(cuda.logged("idle"))]).toEqual([0, 2, kernels - 2, kernels]);
+    // The stand-in's clock is exact, and the sums would add a thirty-second to it.
+    expect(result.flopsPerStep).toBe(2 * 32 ** 3);
+    expect(result.flopsPerSecond / 1e9).toBeCloseTo(1, 3);
+    expect(result.burn).toMatchObject({ kernel: "library", tensorCores: true, pulses: 0 });
+  });
+
+  test("lets the device run dry between pulses", async (context) => {
+    const cuda = standinCuda(context, { "all.logIdle": 1 });
+    const line = "run burn --quick --set size=32 --set pulse=0.1 --samples 5";
+    const [result] = (await box(cuda.env).json(...line.split(" "))).results;
+    expect(result.burn.pulses).toBeGreaterThanOrEqual(2);
+    expect(new Set(cuda.logged("idle")).size).toBeGreaterThanOrEqual(result.burn.pulses + 2);
+  });
+
+  test("needs only the driver with our own kernel, and catches its faults too", async (context) => {
+    const faults = { "gpu1.fault": FAULT.wrong, "gpu2.fault": FAULT.idle, "gpu3.ptxLoad": 222, "all.faultFrom": 3 };
+    const { json } = box(standinCuda(context, { count: 4, "all.cudaVersion": 11040, ...faults }).env);
+    const { results } = await json(..."run burn --quick --device all --set kernel=own --set size=136".split(" "));
+    expect(results.map((result) => result.status)).toEqual(["ok", "wrong", "wrong", "skipped"]);
+    expect(results[0]).toMatchObject({
+      engine: "cuda",
+      params: { dtype: "f32" },
+      burn: { kernel: "own", tensorCores: false },
+    });
+    expect(results[0].versions.cublas).toBeUndefined();
+    expect(results[0].flopsPerSecond / 1e9).toBeCloseTo(1, 3);
+  });
+
   test("allows for an engine that sums f16 in f16", async (context) => {
     const { json } = box(lavapipeEnv(context));
     const { results } = await json("run", "burn", "--quick", "--device", "software", "--set", "dtype=f16");

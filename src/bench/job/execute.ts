@@ -96,7 +96,7 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
   const tally = new Tally();
   const wrong = (): Outcome => {
     const correctness = tally.verdict();
-    return { status: "wrong", reason: correctness && whyWrong(correctness), correctness };
+    return { status: "wrong", reason: correctness && whyWrong(correctness), correctness, ...prepared.whenWrong?.() };
   };
   tell("checking");
   tally.add(await prepared.check());

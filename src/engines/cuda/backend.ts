@@ -7,6 +7,9 @@ import { Copies } from "./copies.ts";
 import { Blas, loadCublas } from "./cublas.ts";
 import { type Card, Driver } from "./driver.ts";
 import { dropFormatOverrides } from "./environment.ts";
+import { memoryTester } from "./memory-tester.ts";
+import { KernelModule } from "./module.ts";
+import { cublasMultiplier, ownMultiplier, productQueue } from "./product-queue.ts";
 import { compile } from "./program.ts";
 
 const versionsOf = ({ version }: Driver): Record<string, string> => ({
@@ -48,11 +51,14 @@ export async function open(device: Device, { peers = [] }: OpenOptions): Promise
   // The library is hundreds of megabytes, so a job that only copies does not load it.
   let blas: Blas | undefined;
   function openBlas(): Blas {
-    if (blas) return blas;
-    const library = loadCublas(driver, own.card);
-    versions.cublas = library.version;
-    blas = new Blas(library, own);
+    blas ??= new Blas(loadCublas(driver, own.card), own);
+    versions.cublas = blas.library.version;
     return blas;
+  }
+  let kernels: KernelModule | undefined;
+  function openKernels(): KernelModule {
+    kernels ??= new KernelModule(own);
+    return kernels;
   }
 
   return {
@@ -68,5 +74,14 @@ export async function open(device: Device, { peers = [] }: OpenOptions): Promise
       return block;
     },
     memory: () => own.memory(),
+    memoryTester: () => memoryTester(own, openKernels()),
+    async productQueue(setup) {
+      const multiplier = setup.ownKernel ? ownMultiplier(openKernels(), setup) : cublasMultiplier(openBlas(), setup);
+      return productQueue(own, multiplier, setup);
+    },
+    async release() {
+      for (const context of contexts.values()) context.release();
+      delete versions.cublas;
+    },
   };
 }

@@ -1,7 +1,7 @@
 import type { DeviceTensor } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
 import { type HostArray, pick, reader, zeros } from "../../graph/host-tensor.ts";
-import { addressFrom } from "../native.ts";
+import { addressFrom, bytesAt } from "../native.ts";
 import type { Card, Driver } from "./driver.ts";
 import { CONSTANTS as C } from "./signatures.ts";
 
@@ -26,14 +26,16 @@ export class Context {
   readonly handle: bigint;
   private readonly start: bigint;
   private readonly stop: bigint;
+  /** What gives back each thing that a job has taken, by its address. */
+  private readonly taken = new Map<bigint, () => void>();
+  private readonly spareEvents: bigint[] = [];
 
   constructor(driver: Driver, card: Card) {
     this.driver = driver;
     this.card = card;
     this.handle = addressFrom((out) => driver.call("cuDevicePrimaryCtxRetain", out, card.handle));
-    const event = (): bigint => addressFrom((out) => this.enter().call("cuEventCreate", out, C.CU_EVENT_DEFAULT));
-    this.start = event();
-    this.stop = event();
+    this.start = this.newEvent();
+    this.stop = this.newEvent();
   }
 
   /** Makes it current. */
@@ -42,9 +44,53 @@ export class Context {
     return this.driver;
   }
 
+  private newEvent(): bigint {
+    return addressFrom((out) => this.enter().call("cuEventCreate", out, C.CU_EVENT_DEFAULT));
+  }
+
+  event(): bigint {
+    const event = this.spareEvents.pop() ?? this.newEvent();
+    this.taken.set(event, () => this.spareEvents.push(event));
+    return event;
+  }
+
+  /** Memory that outlives the job. */
+  reserve(bytes: number): bigint {
+    return addressFrom((out) => this.enter().call("cuMemAlloc_v2", out, bytes));
+  }
+
+  private blockAt(address: bigint, bytes: number): Block {
+    const free = (): void => {
+      if (this.taken.delete(address)) this.enter().call("cuMemFree_v2", address);
+    };
+    this.taken.set(address, free);
+    return { address, bytes, free };
+  }
+
   allocate(bytes: number): Block {
-    const address = addressFrom((out) => this.enter().call("cuMemAlloc_v2", out, bytes));
-    return { address, bytes, free: () => this.enter().call("cuMemFree_v2", address) };
+    return this.blockAt(this.reserve(bytes), bytes);
+  }
+
+  allocateIfRoom(bytes: number): Block | null {
+    const out = new BigUint64Array(1);
+    const status = this.enter().status("cuMemAlloc_v2", out, bytes);
+    if (status === C.CUDA_ERROR_OUT_OF_MEMORY) return null;
+    this.driver.require("cuMemAlloc_v2", status);
+    return this.blockAt(out[0] as bigint, bytes);
+  }
+
+  /** The host's memory, locked in place for DMA. */
+  pinned(bytes: number): Uint8Array {
+    const address = addressFrom((out) => this.enter().call("cuMemHostAlloc", out, bytes, 0));
+    this.taken.set(address, () => this.enter().call("cuMemFreeHost", address));
+    return bytesAt(address, bytes);
+  }
+
+  /** Gives back all that a job has taken. */
+  release(): void {
+    this.finish();
+    for (const giveBack of this.taken.values()) giveBack();
+    this.taken.clear();
   }
 
   upload(data: HostArray): Block {
@@ -85,8 +131,13 @@ export class Context {
     for (let repeat = 0; repeat < repeats; repeat++) launch();
     driver.call("cuEventRecord", this.stop, null);
     driver.call("cuEventSynchronize", this.stop);
+    return this.secondsBetween(this.start, this.stop);
+  }
+
+  /** Both events have happened. */
+  secondsBetween(start: bigint, stop: bigint): number {
     const ms = new Float32Array(1);
-    driver.call("cuEventElapsedTime", ms, this.start, this.stop);
+    this.driver.call("cuEventElapsedTime", ms, start, stop);
     return (ms[0] as number) / 1000;
   }
 

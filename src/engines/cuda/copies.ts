@@ -2,7 +2,7 @@ import type { Device } from "../../core/job.ts";
 import type { Copy, Place } from "../../graph/backend.ts";
 import type { HostArray, HostTensor } from "../../graph/host-tensor.ts";
 import { pick } from "../../graph/host-tensor.ts";
-import { addressFrom, bytesAt, intFrom } from "../native.ts";
+import { intFrom } from "../native.ts";
 import { type Block, type Context, WIPED } from "./context.ts";
 import { CONSTANTS as C } from "./signatures.ts";
 
@@ -22,7 +22,7 @@ function connect(from: Context, to: Context): boolean {
 export class Copies {
   private readonly own: Context;
   private readonly contextOf: (device: Device) => Context;
-  private readonly blocks = new Map<HostTensor, Map<Context, { source?: Block; target?: Block }>>();
+  private readonly blocks = new WeakMap<HostTensor, Map<Context, { source?: Block; target?: Block }>>();
 
   constructor(own: Context, contextOf: (device: Device) => Context) {
     this.own = own;
@@ -48,8 +48,7 @@ export class Copies {
 
   private hostBuffer({ data }: HostTensor, kind: "pinned" | "pageable"): Uint8Array {
     if (kind === "pageable") return bytesOf(data).slice();
-    const address = addressFrom((out) => this.own.enter().call("cuMemHostAlloc", out, data.byteLength, 0));
-    const buffer = bytesAt(address, data.byteLength);
+    const buffer = this.own.pinned(data.byteLength);
     buffer.set(bytesOf(data));
     return buffer;
   }

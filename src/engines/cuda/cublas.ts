@@ -56,7 +56,7 @@ export function loadCublas(driver: Driver, card: Card): Library {
   }
   const cause = problems[0] ?? "cuBLAS was not found.";
   throw new Declined(
-    `${cause} Without it, cuda runs only the memory workloads. ${howToGetCublas(driver.version.major)}`,
+    `${cause} Without it, cuda runs only the memory workloads and \`burn --set kernel=own\`. ${howToGetCublas(driver.version.major)}`,
   );
 }
 
@@ -78,7 +78,7 @@ function scalars(dtype: DType): { one: ArrayBufferView; zero: ArrayBufferView } 
 
 /** A cuBLAS handle in one context. Its methods give a function that queues the work and does nothing else. */
 export class Blas {
-  private readonly library: Library;
+  readonly library: Library;
   private readonly handle: bigint;
 
   constructor(library: Library, context: Context) {
@@ -87,7 +87,7 @@ export class Blas {
     this.handle = addressFrom((out) => library.call("cublasCreate_v2", out));
     // Or partial sums of a half-precision product may be rounded to half precision.
     library.call("cublasSetMathMode", this.handle, C.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-    library.call("cublasSetWorkspace_v2", this.handle, context.allocate(WORKSPACE_BYTES).address, WORKSPACE_BYTES);
+    library.call("cublasSetWorkspace_v2", this.handle, context.reserve(WORKSPACE_BYTES), WORKSPACE_BYTES);
   }
 
   multiply(dtype: DType, { a, b, c, m, n, k, transposeA }: Product): () => void {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
 import { Declined } from "../../graph/backend.ts";
+import { DeviceFault } from "../../graph/capabilities.ts";
 import { addressFrom, intFrom, textAt } from "../native.ts";
 import { type Argument, bind, type Call } from "./bind.ts";
 import { showCudaOnly, USERS_VISIBLE_DEVICES } from "./environment.ts";
@@ -16,9 +17,16 @@ const ELSEWHERE = [`/usr/lib/wsl/lib/${LIBRARY}`, `/run/opengl-driver/lib/${LIBR
 
 const MISMATCH =
   "The driver's library and kernel module differ. Reboot, or take CUDA's compat folder off LD_LIBRARY_PATH.";
+const TOO_OLD = "They need a card from Maxwell on.";
 const FIXES: Record<number, string> = {
   [C.CUDA_ERROR_DEVICE_UNAVAILABLE]:
     "Its compute mode may allow only one process, or none: see `nvidia-smi -q -d COMPUTE`.",
+  [C.CUDA_ERROR_NO_BINARY_FOR_GPU]: TOO_OLD,
+  [C.CUDA_ERROR_INVALID_PTX]: TOO_OLD,
+  [C.CUDA_ERROR_JIT_COMPILER_NOT_FOUND]:
+    "Install the driver's libnvidia-ptxjitcompiler; in a container, add compute to NVIDIA_DRIVER_CAPABILITIES.",
+  [C.CUDA_ERROR_UNSUPPORTED_PTX_VERSION]: "Update the driver.",
+  [C.CUDA_ERROR_JIT_COMPILATION_DISABLED]: "Unset CUDA_DISABLE_PTX_JIT.",
   [C.CUDA_ERROR_SYSTEM_NOT_READY]: "On a machine with NVSwitch, start nvidia-fabricmanager, of the driver's version.",
   [C.CUDA_ERROR_SYSTEM_DRIVER_MISMATCH]: MISMATCH,
   [C.CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE]: MISMATCH,
@@ -73,7 +81,9 @@ export class Driver {
       return text === 0n ? `error ${status}` : textAt(text);
     });
     const fix = FIXES[status] ?? "`sudo dmesg` may have an Xid line with the cause.";
-    throw new Error(`${name} failed with ${code} (${words})${status === C.CUDA_ERROR_OUT_OF_MEMORY ? "" : `. ${fix}`}`);
+    const failed = `${name} failed with ${code} (${words})`;
+    if (status === C.CUDA_ERROR_OUT_OF_MEMORY) throw new Error(failed);
+    throw new (status === C.CUDA_ERROR_ECC_UNCORRECTABLE ? DeviceFault : Error)(`${failed}, status ${status}. ${fix}`);
   }
 
   private uuid(handle: number): string {

@@ -30,6 +30,6 @@ export const cuda: Engine = {
   suitsWhat: "an NVIDIA GPU (--device 0)",
   declines: (demand, device) =>
     demand.graphs.flatMap(tensorsOf).flatMap((tensor) => whyNot(tensor, device) ?? [])[0] ?? null,
-  abilities: ["device-copy", "pageable-transfer", "pinned-transfer", "peer-copy", "watched-memory"],
+  abilities: ["device-copy", "pageable-transfer", "pinned-transfer", "peer-copy", "watched-memory", "own-kernels"],
   load: () => import("./backend.ts"),
 };

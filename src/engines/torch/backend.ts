@@ -5,6 +5,7 @@ import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { copier } from "./copies.ts";
 import { torchDevice } from "./device.ts";
+import { productQueue } from "./product-queue.ts";
 import { compile, PythonObject, upload } from "./program.ts";
 import { Python } from "./python.ts";
 
@@ -47,6 +48,12 @@ export async function open(device: Device, { threads, peers = [] }: OpenOptions)
     compile(graph, options) {
       promisedBytes = Math.max(promisedBytes, peakBytes(graph) - inputBytes(graph));
       return compile(python, graph, options?.carry);
+    },
+    // Apple's events and pinned memory are not CUDA's.
+    ...(device.vendor !== "apple" && { productQueue: (setup) => productQueue(python, setup) }),
+    async release() {
+      promisedBytes = 0;
+      await python.ask("release", {});
     },
     prepareCopy: copier(python, device),
     clone: (tensor) => PythonObject.made(python, "clone", { source: (tensor as PythonObject).key }),

@@ -7,7 +7,7 @@ import type { Python } from "./python.ts";
 
 /** Copies within a device, to and from the host, and between GPUs. */
 export function copier(python: Python, own: Device): NonNullable<Backend["prepareCopy"]> {
-  const buffers = new Map<HostTensor, Map<string, PythonObject>>();
+  const buffers = new WeakMap<HostTensor, Map<string, PythonObject>>();
 
   async function buffer(tensor: HostTensor, place: Place, role: "source" | "target"): Promise<PythonObject> {
     const ofTensor = buffers.get(tensor) ?? new Map([[`source ${own.id}`, await upload(python, tensor)]]);

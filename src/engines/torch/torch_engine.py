@@ -23,6 +23,7 @@ import torch
 import torch_network
 from torch import Tensor
 from torch.autograd import profiler
+from torch_products import ProductQueue
 
 Node = dict[str, Any]
 Pairs = list[tuple[int, int]]
@@ -218,13 +219,21 @@ class Session:
     def do_free(self, key: int) -> None:
         self.held.pop(key, None)
 
+    def do_release(self) -> None:
+        self.held.clear()
+        if self.device.type == "cuda":
+            torch.cuda.empty_cache()
+
+    def allow_tf32(self, allowed: bool) -> None:
+        if self.device.type == "cuda":
+            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allowed
+
     def do_compile(self, key: int, nodes: list[Node]) -> None:
         self.held[key] = Program(nodes)
 
     def do_run(self, key: int, inputs: Pairs, repeats: int, reads: Pairs, tf32: bool, profiled: bool) -> Node:
         wanted = [(slot, self.receive([count], "i32")) for slot, count in reads]
-        if self.device.type == "cuda":
-            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
+        self.allow_tf32(tf32)
         program: Program = self.held[key]
         for slot, source in inputs:
             program.slots[slot] = self.held[source]
@@ -235,6 +244,21 @@ class Session:
             self.send_elements(program.slots[slot], indices)
         program.slots = [None] * len(program.slots)
         return {"seconds": seconds, "deviceSeconds": kernel_seconds(seen, self.device) if seen else None}
+
+    def do_product_queue(self, key: int, weights: int, tf32: bool) -> None:
+        self.allow_tf32(tf32)
+        self.held[key] = ProductQueue(self.held[weights])
+
+    def do_submit(self, key: int, batch: Pairs) -> None:
+        self.held[key].submit([(self.held[a], self.held[b]) for a, b in batch])
+
+    def do_collect(self, key: int) -> Node:
+        seconds, sums = self.held[key].collect()
+        self.outgoing.append(sums)
+        return {"seconds": seconds}
+
+    def do_read_product(self, key: int, count: int) -> None:
+        self.send_elements(self.held[key].product, self.receive([count], "i32"))
 
     def do_buffer(self, key: int, source: int, where: Node, pinned: bool) -> None:
         """One end of a copy."""

@@ -1,31 +1,33 @@
-import type { Params, Series } from "../../core/job.ts";
+import { setTimeout as delay } from "node:timers/promises";
+import { UserError } from "../../core/errors.ts";
+import type { Params } from "../../core/job.ts";
 import { numberParam, type Setting } from "../../core/params.ts";
-import type { Comparison } from "../../core/step.ts";
+import type { Measurement } from "../../core/result.ts";
+import type { Comparison, Counted, Step } from "../../core/step.ts";
 import { formatBytes, GIB } from "../../core/units.ts";
 import type { DeviceTensor } from "../../graph/backend.ts";
+import type { ProductBatch } from "../../graph/capabilities.ts";
 import { countFlops, inputBytes, peakBytes } from "../../graph/cost.ts";
 import { FLOAT_TYPES, TOLERANCE } from "../../graph/dtype.ts";
-import { everyIndex, type HostTensor, reader, toFloat64 } from "../../graph/host-tensor.ts";
-import { input, matmul } from "../../graph/ops.ts";
-import { byteCount, type Tensor } from "../../graph/tensor.ts";
+import { type HostArray, type HostTensor, reader, toFloat64 } from "../../graph/host-tensor.ts";
+import { byteCount } from "../../graph/tensor.ts";
 import { BoundedSeries } from "../bounded-series.ts";
 import { dtypeOf, dtypeParam, length } from "../common-params.ts";
 import { times } from "../float64.ts";
 import { toleranceOn } from "../kernels/half-sums.ts";
-import { defaultMatmulSize, defaultMatmulType } from "../kernels/matmul.ts";
+import { defaultMatmulSize, defaultMatmulType, tensorCoreType } from "../kernels/matmul.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
+import { burnGraph, Feeder, waitingQueue } from "./burn-queue.ts";
 
 /** A sample is the mean of this long a run of products, so that a burn of days keeps few of them. */
 const SAMPLE_MS = 200;
 const MAX_COPIES = 4096;
 const VERIFIED_ELEMENTS = 256;
+/** Each thread of our own kernel computes a square of this side. */
+const OWN_SIDE = 8;
 
-/** Every element of the product is a term of one of the sums, so reading those back checks them all. */
-function graphOf(params: Params): { product: Tensor; sums: Tensor } {
-  const [size, dtype] = [numberParam(params, "size"), dtypeOf(params)];
-  const product = matmul(input("a", [size, size], dtype), input("b", [size, size], dtype));
-  return { product, sums: matmul(product, input("weights", [size, 1], dtype)) };
-}
+const graphOf = (params: Params): ReturnType<typeof burnGraph> =>
+  burnGraph({ size: numberParam(params, "size"), dtype: dtypeOf(params) });
 
 /** Copies of `a` over the set share of free memory. Each product reads the next. */
 async function fill({ backend, device, params, freeBytes }: Context, a: HostTensor): Promise<DeviceTensor[]> {
@@ -43,74 +45,126 @@ async function fill({ backend, device, params, freeBytes }: Context, a: HostTens
   return copies;
 }
 
+function negated(tensor: HostTensor): HostTensor {
+  const data = tensor.data.slice();
+  const half = data instanceof Uint16Array;
+  for (let at = 0; at < data.length; at++) data[at] = half ? (data[at] as number) ^ 0x8000 : -(data[at] as number);
+  return { ...tensor, data };
+}
+
+const bytesOf = (data: HostArray): Buffer => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
+
+/** Verifies the sums of one product each time that it is computed. */
+function sumVerifier(right: Omit<Comparison, "actual">, exact: boolean) {
+  let first: ProductBatch["sums"][number] | undefined;
+  return (sums: ProductBatch["sums"][number]): (Comparison | Counted)[] => {
+    // The same bits need no second look, and comparing them takes microseconds.
+    if (first && bytesOf(first.data).equals(bytesOf(sums.data)))
+      return [{ against: right.against, checkedValues: sums.data.length, wrongValues: 0 }];
+    const actual = toFloat64(sums);
+    const repeated = first &&
+      exact && { actual, expected: toFloat64(first), against: "its first result", tolerance: 0 };
+    first ??= sums;
+    return [{ ...right, actual }, ...(repeated ? [repeated] : [])];
+  };
+}
+
+function usesTensorCores({ device, engine, params }: Context): boolean | null {
+  if (params.kernel === "own" || params.dtype === "f32" || device.kind !== "gpu") return false;
+  const told = device.vendor === "nvidia" && ["cuda", "torch"].includes(engine) && params.dtype !== "f64";
+  return told ? tensorCoreType(device) !== null : null;
+}
+
+/** How long until the load is next due. Phases go by the wall clock, so that all the GPUs of a machine step together. */
+function idleMs(pulseMs: number): number {
+  const intoCycle = pulseMs > 0 ? Date.now() % (2 * pulseMs) : 0;
+  return intoCycle < pulseMs ? 0 : 2 * pulseMs - intoCycle;
+}
+
 async function prepare(context: Context): Promise<Prepared> {
   const { backend, params, random } = context;
   const [size, dtype, graph] = [numberParam(params, "size"), dtypeOf(params), graphOf(params)];
   const [a, b] = [random.uniform([size, size], dtype), random.uniform([size, size], dtype)];
   // No weight is near zero, where it would hide its column. They are small so that the sums fit f16.
   const weights = random.uniform([size, 1], dtype, 1 / 32, 1 / 16);
-  const [aAt, bAt] = [reader(a), reader(b)];
   const expected = times(a, times(b, toFloat64(weights)));
-  const fixed = { b: await backend.upload(b), weights: await backend.upload(weights) };
-  const program = await backend.compile(graph);
+  // Products take b and -b by turns, so what the last one left cannot pass for a kernel that wrote nothing.
+  const bs = [await backend.upload(b), await backend.upload(negated(b))];
+  const signOf = (product: number): number => (product % 2 === 0 ? 1 : -1);
+  const setup = { size, dtype, weights: await backend.upload(weights), ownKernel: params.kernel === "own" };
+  const queue = await (backend.productQueue?.(setup) ?? waitingQueue(backend, setup));
   const copies = await fill(context, a);
-  const all = { sums: everyIndex(size) };
+  const feeder = new Feeder(queue, (at) => [copies[at % copies.length] as DeviceTensor, bs[at % 2] as DeviceTensor]);
   const { tolerance, notes } = toleranceOn(graph, backend);
   const judged = { against: "float64", tolerance: tolerance(dtype) };
+  // Rounding in a short format would hide a small error from float64, but not from an earlier run of the same sum.
+  const exact = TOLERANCE[dtype] > TOLERANCE.f32;
+  const verifiers = [1, -1].map((sign) =>
+    sumVerifier({ ...judged, expected: expected.map((sum) => sign * sum) }, exact),
+  );
+  const flops = countFlops(backend.productQueue ? { product: graph.product } : graph);
+  const pulseMs = 1000 * numberParam(params, "pulse");
   const speed = new BoundedSeries();
-  let first: Float64Array | undefined;
-  let [products, samples] = [0, 0];
+  let [products, samples, pulses] = [0, 0, 0];
 
-  async function multiply(
-    read: Record<string, Int32Array>,
-  ): Promise<{ seconds: number; product?: Float64Array; comparisons: Comparison[] }> {
-    const inputs = { ...fixed, a: copies[products++ % copies.length] as DeviceTensor };
-    const { seconds, values } = await program.run({ inputs, repeats: 1, read });
-    const actual = values.sums ?? new Float64Array();
-    first ??= actual;
-    // Rounding in a short format would hide a small error from float64, but not from an earlier run of the same sum.
-    const repeated = { actual, expected: first, against: "its first result", tolerance: 0 };
-    const differs = TOLERANCE[dtype] > TOLERANCE.f32 && actual.some((value, at) => value !== first?.[at]);
-    return {
-      seconds,
-      product: values.product,
-      comparisons: [{ actual, expected, ...judged }, ...(differs ? [repeated] : [])],
-    };
-  }
+  const verify = ({ sums }: ProductBatch): (Comparison | Counted)[] =>
+    sums.flatMap((each) => verifiers[products++ % 2]?.(each) ?? []);
 
-  async function step(): Promise<{ seconds: number; comparisons: Comparison[] }> {
-    const runs = [];
+  const step: Step = async () => {
+    const comparisons: (Comparison | Counted)[] = [];
+    if (idleMs(pulseMs) > 0) {
+      comparisons.push(...(await feeder.drain()).flatMap(verify));
+      await delay(Math.ceil(idleMs(pulseMs)));
+      pulses++;
+    }
+    let [total, count] = [0, 0];
     const endMs = performance.now() + SAMPLE_MS;
-    do runs.push(await multiply(all));
-    while (performance.now() < endMs);
-    const seconds = runs.reduce((sum, run) => sum + run.seconds, 0) / runs.length;
-    speed.add(countFlops(graph) / seconds);
+    do {
+      const batch = await feeder.next();
+      comparisons.push(...verify(batch));
+      total += batch.seconds;
+      count += batch.sums.length;
+    } while (performance.now() < endMs && idleMs(pulseMs) === 0);
+    speed.add((flops * count) / total);
     samples++;
-    return { seconds, comparisons: runs.flatMap((run) => run.comparisons) };
-  }
+    return { seconds: total / count, comparisons };
+  };
 
-  async function check(): Promise<Comparison[]> {
+  async function check(): Promise<(Comparison | Counted)[]> {
+    const batches = await feeder.drain();
+    await feeder.submit(1);
+    batches.push(...(await feeder.drain()));
+    const [aAt, bAt, sign] = [reader(a), reader(b), signOf(feeder.submitted - 1)];
     const indices = random.indices(size * size, VERIFIED_ELEMENTS);
-    const { product = [], comparisons } = await multiply({ ...all, product: indices });
     const elements = Float64Array.from(indices, (index) => {
       const [row, column] = [index - (index % size), index % size];
       let sum = 0;
       for (let at = 0; at < size; at++) sum += aAt(row + at) * bAt(at * size + column);
-      return sum;
+      return sign * sum;
     });
-    return [...comparisons, { actual: product, expected: elements, ...judged }];
+    return [...batches.flatMap(verify), { actual: await queue.read(indices), expected: elements, ...judged }];
   }
 
-  const series = (): Series[] => [{ name: "speed", unit: "FLOP/s", values: speed.values }];
-  const covered = (): string => formatBytes(Math.min(products, copies.length) * byteCount(a));
+  const burn = (): NonNullable<Measurement["burn"]> => ({
+    kernel: setup.ownKernel ? "own" : "library",
+    tensorCores: usesTensorCores(context),
+    products,
+    coveredBytes: Math.min(products, copies.length) * byteCount(a),
+    pulses,
+  });
   return {
     step,
     check,
-    series,
+    work: { flopsPerStep: flops },
+    series: () => [{ name: "speed", unit: "FLOP/s", values: speed.values }],
+    whenWrong: () => ({ burn: burn() }),
     findings: () => ({
+      burn: burn(),
       stepsPerSample: Math.max(1, Math.round(products / samples)),
       notes: [
-        `Each of ${products} products was verified. Their inputs were spread over ${covered()} of memory.`,
+        `Each of ${products} products was verified. Their inputs were spread over ${formatBytes(burn().coveredBytes)} of memory.`,
+        ...(setup.ownKernel ? ["Our own f32 kernel is slower than cuBLAS, and leaves the tensor cores untested."] : []),
+        ...(backend.productQueue ? [] : ["This engine waits for each product, so the device rests between them."]),
         ...notes,
       ],
     }),
@@ -129,8 +183,18 @@ export const burn: Workload = {
   summary: "verified matrix products over most of free memory, for 60 s or --duration",
   together: true,
   params: [
-    length("size", "the side of the matrices", defaultMatmulSize),
-    dtypeParam(FLOAT_TYPES, defaultMatmulType),
+    {
+      name: "kernel",
+      help: "library: the engine's own product, such as cuBLAS's; own: our f32 kernel, which needs only NVIDIA's driver",
+      type: "choice",
+      choices: ["library", "own"],
+      default: () => "library",
+      implied: true,
+    },
+    length("size", "the side of the matrices", (setting, { kernel }) =>
+      kernel === "own" && !setting.quick ? 4096 : defaultMatmulSize(setting),
+    ),
+    dtypeParam(FLOAT_TYPES, (setting, { kernel }) => (kernel === "own" ? "f32" : defaultMatmulType(setting))),
     {
       name: "share",
       help: "the share of free memory to use",
@@ -150,15 +214,28 @@ export const burn: Workload = {
       default: ({ device }) => (device.kind === "gpu" ? 90 : 100),
       implied: true,
     },
+    {
+      name: "pulse",
+      help: "seconds of full load and of idle, by turns; 0 for a steady load",
+      type: "number",
+      min: 0,
+      max: 60,
+      default: () => 0,
+      implied: true,
+    },
   ],
   outline(params) {
     const graph = graphOf(params);
+    const own = params.kernel === "own";
+    if (own && (params.dtype !== "f32" || numberParam(params, "size") % OWN_SIDE !== 0))
+      throw new UserError(`kernel=own takes dtype=f32 and a size that is a multiple of ${OWN_SIDE}.`);
+    const negatedBytes = byteCount(graph.product);
     return {
       work: { flopsPerStep: countFlops(graph), headline: "flops" },
-      demand: { graphs: [graph], ability: "watched-memory" },
-      hostBytes: inputBytes(graph),
-      deviceBytes: peakBytes(graph),
-      inPlaceBytes: inputBytes(graph),
+      demand: own ? { graphs: [], ability: "own-kernels" } : { graphs: [graph], ability: "watched-memory" },
+      hostBytes: inputBytes(graph) + negatedBytes,
+      deviceBytes: peakBytes(graph) + negatedBytes,
+      inPlaceBytes: inputBytes(graph) + negatedBytes,
       schedule: { durationSeconds: 60, unbatched: true },
       quickSchedule: { samples: 3, unbatched: true },
       temperatureLimitCelsius: numberParam(params, "celsius"),

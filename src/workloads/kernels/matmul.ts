@@ -8,7 +8,7 @@ import { graphWorkload } from "../graph-workload.ts";
 import type { Workload } from "../workload.ts";
 
 /** The half-precision format that a card's tensor cores take, or null when it has none. */
-function tensorCoreType(device: Device): FloatType | null {
+export function tensorCoreType(device: Device): FloatType | null {
   const capability = Number(device.computeCapability);
   // These Turing chips share a compute capability with ones that have tensor cores.
   if (capability < 7 || /GTX 16|MX ?[45]\d0|\bT(400|500|550|600|1000|1200|2000)\b/.test(device.name)) return null;

@@ -29,7 +29,7 @@
   /* The rest are for the stand-in CUDA driver. */ \
   X(gflops, 1) X(memoryGbs, 1) X(pcieGbs, 1) X(peerGbs, 1) X(fault, 0) X(faultFrom, 0) X(faultTo, 1e18) \
   X(peerAccess, 1) X(peerDrops, 0) X(leaks, 0) X(blasInit, 0) X(cudaInit, 0) X(cudaVersion, 13000) X(pids, 0) X(context, 0) \
-  X(sms, 0) X(busBits, 0) X(cudaStartMs, 0) X(stuckBit, -1) X(aliasedBit, 0) X(ptxLoad, 0) X(ptxFault, 0)
+  X(sms, 0) X(busBits, 0) X(cudaStartMs, 0) X(stuckBit, -1) X(aliasedBit, 0) X(ptxLoad, 0) X(logIdle, 0) X(ptxFault, 0) X(ptxFaultFrom, 0)
 
 typedef struct { unsigned pid; double mib; char kind; int util; int instance; } Process;
 

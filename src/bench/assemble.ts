@@ -1,8 +1,10 @@
 import { arch, hostname, release } from "node:os";
 import packageJson from "../../package.json" with { type: "json" };
+import { deviceLabel } from "../core/device.ts";
 import type { Job } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { type Machine, type Result, resultSchema } from "../core/result.ts";
+import { joined } from "../core/strings.ts";
 import { referenceFor } from "../results/cards.ts";
 import type { JobRecord } from "./job/job-process.ts";
 import { peakBytesOf } from "./job/job-process.ts";
@@ -57,15 +59,27 @@ export function withMachine(result: Result, snapshot: Snapshot | null): Result {
 }
 
 /** Joins what a job's process said with what the machine did meanwhile. */
-export function assemble(job: Job, record: JobRecord, watch: RunWatch): Result {
+export function assemble(job: Job, record: JobRecord, watches: readonly RunWatch[]): Result {
   const { facts, startedAtMs } = record;
-  const { energy, telemetry, warnings, gpuMemory, timeline } = watch.conclude();
+  const watched = watches.map((watch) => ({ device: watch.device, ...watch.conclude() }));
+  const { energy, telemetry, gpuMemory, timeline } = watched[0] as (typeof watched)[number];
+  const several = watched.length > 1;
+  const warnings = watched.flatMap(({ device, warnings }) =>
+    warnings.map((warning) => (several ? `${deviceLabel(device)}: ${warning}` : warning)),
+  );
+  const each = watched.map(({ device, telemetry, energy, gpuMemory }) => ({
+    id: device.id,
+    telemetry,
+    energy,
+    peakGpuBytes: gpuMemory.peakGpuBytes,
+  }));
   const since = (atMs: number | null): number | null => (atMs === null ? null : (atMs - startedAtMs) / 1000);
   const software =
     job.device.kind === "software" ? ["This ran on the CPU, through a software adapter. It is not a GPU result."] : [];
   return resultSchema.parse({
     ...job,
     ...facts,
+    reason: joined([facts.reason, record.advice], " ") || null,
     startedAt: new Date(startedAtMs).toISOString(),
     finishedAt: new Date().toISOString(),
     warnings: [...job.warnings, ...(facts.status === "ok" ? software : []), ...(facts.warnings ?? []), ...warnings],
@@ -76,6 +90,7 @@ export function assemble(job: Job, record: JobRecord, watch: RunWatch): Result {
     energy,
     itemsPerJoule: facts.itemsPerSecond && energy?.joules ? facts.itemsPerSecond / energy.meanWatts : undefined,
     telemetry,
+    deviceTelemetry: several ? each : undefined,
     detail: {
       // Only a right answer has a speed.
       samplesSeconds: facts.status === "ok" ? record.samplesSeconds : [],

@@ -51,7 +51,7 @@ function summarize(readings: Reading[], throttleReasons: string[] | null): Resul
 }
 
 export class RunWatch {
-  private readonly device: Device;
+  readonly device: Device;
   private readonly record: JobRecord;
   private readings: Reading[] = [];
   private seen = 0;

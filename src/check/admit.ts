@@ -44,8 +44,7 @@ async function screen(
   // A card that has hung once would cost every later stage its whole deadline.
   const sound = ({ id }: Device): boolean =>
     earlier.every(({ device, status }) => device.id !== id || status === "ok" || status === "skipped");
-  const devicesOf = (job: Job): Device[] =>
-    job.skipReason === null ? [job.device, ...(job.peers ?? [])].filter(sound) : [];
+  const devicesOf = (job: Job): Device[] => (job.skipReason === null ? job.devices.filter(sound) : []);
   const ids = jobs.flatMap(devicesOf).flatMap(({ id }) => (id in plan.inUse ? [] : id));
   if (ids.length > 0) {
     await noteUse(
@@ -59,8 +58,9 @@ async function screen(
   }
   return jobs.map((job) => {
     const [device, ...peers] = devicesOf(job).filter(({ id }) => plan.force || !(id in plan.inUse));
-    if (!device || (job.peers && peers.length === 0)) return { ...job, skipReason: job.skipReason ?? LEFT_OUT };
-    return job.peers ? { ...job, device, peers } : job;
+    if (!device || (job.devices.length > 1 && peers.length === 0))
+      return { ...job, skipReason: job.skipReason ?? LEFT_OUT };
+    return { ...job, device, devices: [device, ...peers] };
   });
 }
 

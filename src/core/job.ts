@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
+import { PROBLEMS } from "./problem.ts";
 
 const deviceSchema = z.object({
   /** `cpu`, `software` or a GPU's id. */
@@ -33,37 +34,51 @@ const optionsSchema = z.object({
 /** A user's model. The size counts its weight files, and a copy of it anywhere has the same fingerprint. */
 const fileSchema = z.object({ path: z.string(), bytes: z.number(), fingerprint: z.string() });
 
+/** Each kind has one executor. */
+const kindSchema = z.enum(["benchmark", "check"]);
+
 /** What was asked for. A result repeats these fields. */
 export const orderSchema = z.object({
   /** Also a file name. */
   id: z.string().regex(/^[a-z0-9]{1,64}$/),
+  kind: kindSchema.default("benchmark"),
   workload: z.string(),
   file: fileSchema.optional(),
   params: z.record(z.string(), z.union([z.number(), z.string(), z.boolean()])),
   tag: maybeText,
+  /** The first of `devices`, which its result is listed under. */
   device: deviceSchema,
+  /** Every device that it uses. */
+  devices: z.array(deviceSchema).default([]),
   engine: z.string(),
   options: optionsSchema.prefault({}),
   /** Jobs of one group run at the same time, on different devices. */
   group: maybeText,
   /** Shared by the jobs of one request that sets the CPU against other devices. */
   sweep: z.string().optional(),
+  /** The check that it is a part of. */
+  checkId: z.string().optional(),
   queuedAt: z.string(),
 });
 
-export const jobSchema = orderSchema.extend({
-  /** The other GPUs that it may copy to. */
-  peers: z.array(deviceSchema).optional(),
+const currentJobSchema = orderSchema.extend({
   /** The device's free memory, which the runner fills in as the job starts. */
   freeBytes: z.number().optional(),
-  /** The check that it is a part of. */
-  checkId: z.string().optional(),
   /** Why it cannot run, when that was plain before it was queued. */
   skipReason: maybeText,
+  problem: z.enum(PROBLEMS).optional(),
   warnings: z.array(z.string()).default([]),
   /** The variables that choose devices and libraries, as they were where the job was queued. */
   env: z.record(z.string(), z.string()).default({}),
 });
+
+/** A job that was queued before there were kinds has none, and names its other devices in `peers`. */
+export const jobSchema = currentJobSchema
+  .extend({ peers: z.array(deviceSchema).default([]) })
+  .transform(({ peers, ...job }): Job => {
+    if (job.devices.length > 0) return job;
+    return { ...job, kind: job.checkId ? "check" : job.kind, devices: [job.device, ...peers] };
+  });
 
 /** Something that a workload follows over its run, such as memory for each epoch. */
 export const seriesSchema = z.object({ name: z.string(), unit: z.string(), values: z.array(z.number().nullable()) });
@@ -87,7 +102,8 @@ export type Device = z.infer<typeof deviceSchema>;
 export type JobOptions = z.infer<typeof optionsSchema>;
 export type ModelFile = z.infer<typeof fileSchema>;
 export type Order = z.infer<typeof orderSchema>;
-export type Job = z.infer<typeof jobSchema>;
+export type Job = z.infer<typeof currentJobSchema>;
+export type JobKind = z.infer<typeof kindSchema>;
 export type Params = Job["params"];
 export type Progress = z.infer<typeof progressSchema>;
 export type Series = z.infer<typeof seriesSchema>;

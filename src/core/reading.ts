@@ -23,6 +23,12 @@ const processSchema = z.object({
   runSeconds: maybeNumber,
   /** When it started, in the kernel's clock ticks since boot. Tells a process from a later one with its PID. */
   startTicks: maybeNumber,
+  parentPid: maybeNumber,
+  /** The id of its container, in 12 hex digits. */
+  container: maybeText,
+  /** The name of its Kubernetes pod, or else the pod's UID. */
+  pod: maybeText,
+  slurmJob: maybeText,
 });
 
 const migInstanceSchema = z.object({
@@ -171,6 +177,8 @@ export const snapshotSchema = z.object({
       noticeSchema.extend({
         /** `fault`: a driver or device that is there does not work. `no-gpu`: why there is none. */
         kind: z.enum(["fault", "no-gpu", "info"]).default("info"),
+        /** For the few that a program has to tell from the rest. */
+        code: z.enum(["driver-starting", "container-lost-gpus", "impossible-reading"]).optional(),
       }),
     )
     .default([]),

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { orderSchema, seriesSchema } from "./job.ts";
+import { PROBLEMS } from "./problem.ts";
 
 /** Seconds for one step. */
 const secondsSchema = z.object({
@@ -117,6 +118,8 @@ const burnSchema = z.object({
 const measurementSchema = workSchema.extend({
   status: z.enum(["ok", "wrong", "failed", "skipped", "stopped"]),
   reason: maybeText,
+  /** The kind of that reason, where it is known. */
+  problem: z.enum(PROBLEMS).optional(),
   threads: maybeNumber,
   compileSeconds: maybeNumber,
   warmupSeconds: maybeNumber,
@@ -195,6 +198,12 @@ const telemetrySchema = z.object({
   ),
 });
 
+const energySchema = z.object({
+  meanWatts: z.number(),
+  joules: maybeNumber,
+  method: z.enum(["counter", "integrated"]),
+});
+
 const machineSchema = z.object({
   name: maybeText,
   os: maybeText,
@@ -224,7 +233,7 @@ const detailSchema = z.object({
   outputs: z.record(z.string(), z.array(z.number())).optional(),
 });
 
-export const resultSchema = z.object({
+const storedSchema = z.object({
   ...orderSchema.shape,
   /** Null when it never started. */
   startedAt: maybeText,
@@ -239,14 +248,30 @@ export const resultSchema = z.object({
     })
     .prefault({}),
   /** For the whole GPU, over the measuring time. */
-  energy: maybe(z.object({ meanWatts: z.number(), joules: maybeNumber, method: z.enum(["counter", "integrated"]) })),
+  energy: maybe(energySchema),
   /** The rate of items over the whole GPU's mean power. */
   itemsPerJoule: z.number().optional(),
   telemetry: maybe(telemetrySchema),
+  /** Of a job on several GPUs, what each did. `telemetry`, `energy` and the timeline are of the first. */
+  deviceTelemetry: z
+    .array(
+      z.object({
+        id: z.string(),
+        telemetry: maybe(telemetrySchema),
+        energy: maybe(energySchema),
+        peakGpuBytes: maybeNumber,
+      }),
+    )
+    .optional(),
   batchSearch: batchSearchSchema.optional(),
   machine: maybe(machineSchema),
   detail: detailSchema.prefault({}),
 });
+
+/** A result that was stored with no list of devices had one. */
+export const resultSchema = storedSchema.overwrite((result) =>
+  result.devices?.length ? result : { ...result, devices: [result.device] },
+);
 
 export type Result = z.infer<typeof resultSchema>;
 export type Status = Result["status"];

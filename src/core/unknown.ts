@@ -62,6 +62,10 @@ export function unknownProcess(pid: number): GpuProcess {
     hostMemoryBytes: null,
     runSeconds: null,
     startTicks: null,
+    parentPid: null,
+    container: null,
+    pod: null,
+    slurmJob: null,
   };
 }
 

@@ -4,9 +4,11 @@ import { ResultStore } from "../results/store.ts";
 import { removeScratch } from "../system/scratch.ts";
 import type { Queue } from "./queue.ts";
 
+export const STOPPED = "It was stopped by the user.";
+
 /** The result of a job that measured nothing. */
-export function bareResult(job: Job, status: Status, reason: string, startedAt: string | null = null): Result {
-  return resultSchema.parse({ ...job, status, reason, startedAt, finishedAt: new Date().toISOString() });
+export function bareResult(job: Job, status: Status, reason: string, more: Partial<Result> = {}): Result {
+  return resultSchema.parse({ ...job, status, reason, ...more, finishedAt: new Date().toISOString() });
 }
 
 /** The result is stored before the job leaves the queue, so a crash between the two loses nothing. */
@@ -28,7 +30,10 @@ export function recover(queue: Queue, afterCrash: boolean): void {
     if (entry.status !== "running") continue;
     removeScratch(entry.progress?.scratch);
     const reason = "The runner crashed or the machine restarted while it ran. Run it again.";
-    finish(queue, bareResult(entry.job, "failed", reason, entry.progress?.startedAt));
+    finish(
+      queue,
+      bareResult(entry.job, "failed", reason, { problem: "runner-died", startedAt: entry.progress?.startedAt }),
+    );
   }
   queue.removeFinished();
 }

@@ -1,7 +1,8 @@
 // For --wait-free: whether other people's work has left a job's GPU.
 
+import { deviceLabel } from "../core/device.ts";
 import { anyUse } from "../core/in-use.ts";
-import type { Job } from "../core/job.ts";
+import type { Device, Job } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 
 /** A script that starts one program after another leaves the GPU empty for a moment between them. */
@@ -28,8 +29,16 @@ export class FreeWatch {
   }
 
   /** Why the job must wait, or null. On a GPU that is gone it starts, and fails with that reason. */
-  holds({ options, device, skipReason }: Job): string | null {
-    if (!options.waitUntilFree || device.kind !== "gpu" || skipReason !== null) return null;
+  holds({ options, devices, skipReason }: Job): string | null {
+    if (!options.waitUntilFree || skipReason !== null) return null;
+    for (const device of devices.filter(({ kind }) => kind === "gpu")) {
+      const use = this.useOf(device);
+      if (use !== null) return devices.length > 1 ? `${deviceLabel(device)}: ${use}` : use;
+    }
+    return null;
+  }
+
+  private useOf(device: Device): string | null {
     const state = this.gpus.get(device.id);
     if (typeof state === "number") return performance.now() - state < CALM_MS ? "seeing that it stays free" : null;
     return state ?? (performance.now() < this.doubtUntilMs ? "there is no reading of it yet" : null);

@@ -3,20 +3,21 @@
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { withMachine } from "../bench/assemble.ts";
-import { type Desk, runGroup, STOPPED } from "../bench/executor.ts";
-import { admit } from "../check/admit.ts";
-import { concludeEnded } from "../check/conclude.ts";
+import type { Executor, ExecutorContext } from "../bench/executor.ts";
+import { benchmarkExecutor } from "../bench/run-group.ts";
+import { checkExecutor } from "../check/executor.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Job } from "../core/job.ts";
+import type { Job, JobKind } from "../core/job.ts";
 import type { Result } from "../core/result.ts";
 import { hasWork } from "../queue/client.ts";
-import { bareResult, finish, recover } from "../queue/finish.ts";
+import { bareResult, finish, recover, STOPPED } from "../queue/finish.ts";
 import { FreeWatch } from "../queue/free-watch.ts";
 import { takeLock } from "../queue/lock.ts";
 import { Queue } from "../queue/queue.ts";
 import { stepHasEnded } from "../queue/slurm-queues.ts";
 import { MachineWatch } from "../telemetry/machine-watch.ts";
 
+const EXECUTORS: Record<JobKind, Executor> = { benchmark: benchmarkExecutor, check: checkExecutor() };
 const RETRY_MS = 1000;
 const WAIT_MS = 50;
 
@@ -85,33 +86,36 @@ function nextGroup(): Job[] {
   return ready.filter((job) => job === first || (job.group !== null && job.group === first?.group));
 }
 
+async function between(next: readonly Job[]): Promise<void> {
+  for (const executor of Object.values(EXECUTORS)) await executor.between?.(next, queue.stateDir, machine);
+}
+
+function contextOf(): ExecutorContext {
+  return {
+    stateDir: queue.stateDir,
+    machine: watched(),
+    stopping,
+    whenStopped: (id, end) => queue.watchStops(() => stopping().has(id) && end()),
+    markStarted: (id) => queue.markStarted(id),
+    finish: store,
+    report: (id, progress) => attempt(() => queue.report(id, progress)),
+  };
+}
+
 async function work(): Promise<void> {
   while (hasWork(queue.read())) {
     stopping();
-    await concludeEnded(queue.stateDir, machine);
+    await between(nextGroup());
+    // That may have taken a while, in which someone may have stopped or paused these.
     const next = nextGroup();
-    if (next.length === 0) {
-      await delay(WAIT_MS);
-      continue;
+    if (!next[0]) await delay(WAIT_MS);
+    else {
+      await EXECUTORS[next[0].kind].run(next, contextOf());
+      queue.removeFinished();
     }
-    const sinceMs = Date.now();
-    const stopped = (): boolean => next.every(({ id }) => queue.read().stopping.has(id));
-    const group = await admit(next, queue.stateDir, watched(), stopped);
-    const desk: Desk = {
-      machine: watched(),
-      stopping,
-      whenStopped: (id, end) => queue.watchStops(() => stopping().has(id) && end()),
-      finish: store,
-      report: (id, progress) => attempt(() => queue.report(id, progress)),
-    };
-    for (const job of group) if (job.skipReason !== null) await store(bareResult(job, "skipped", job.skipReason));
-    const runnable = group.filter((job) => job.skipReason === null);
-    for (const job of runnable) queue.markStarted(job.id);
-    if (runnable.length > 0) await runGroup(runnable, desk, sinceMs);
-    queue.removeFinished();
   }
   queue.removeFinished();
-  await concludeEnded(queue.stateDir, machine);
+  await between([]);
 }
 
 // Someone who queued a job just as we finished saw the lock held and started no runner, so look again after releasing.

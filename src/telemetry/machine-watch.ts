@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Snapshot } from "../core/reading.ts";
-import { watchSampler } from "./feed.ts";
+import { DRIVER_PATIENCE_MS, isDriverStarting, watchSampler } from "./feed.ts";
 
 const INTERVAL_MS = 500;
 
@@ -26,6 +26,11 @@ export class MachineWatch {
   async until(test: (snapshot: Snapshot) => boolean, patienceMs: number, giveUp: () => boolean): Promise<void> {
     const deadlineMs = performance.now() + patienceMs;
     while (!(this.latest && test(this.latest)) && performance.now() < deadlineMs && !giveUp()) await delay(10);
+  }
+
+  /** Waits while a driver is only slow to start. The sampler gives up on one that never does. */
+  async driverStarted(giveUp: () => boolean): Promise<void> {
+    await this.until((snapshot) => !isDriverStarting(snapshot), DRIVER_PATIENCE_MS, giveUp);
   }
 
   stop(): void {

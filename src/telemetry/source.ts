@@ -6,6 +6,8 @@ export interface SamplerOptions {
   sysroot: string;
   /** Free space is reported for the file system that holds this path, or will. */
   diskPath: string;
+  /** Also read each card's `details`. */
+  details?: boolean;
 }
 
 export interface SourceReading {

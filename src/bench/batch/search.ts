@@ -74,7 +74,7 @@ export async function searchBatch(
     if (trial.status !== "ok") {
       const { status } = trial;
       tried.push({ batch, itemsPerSecond: null, peakProcessBytes: null, problem: trial.reason });
-      const reason = `At a batch of ${batch}: ${trial.reason.replace(" Try a smaller size.", "")}`;
+      const reason = `At a batch of ${batch}: ${trial.reason}`;
       // A wrong answer at any size is a finding, which a right one at another size must not hide.
       if (passed.length === 0 || status === "stopped" || status === "wrong") fatal = { status, reason };
       return { endedBy: status === "stopped" ? status : trial.outOfMemory ? "memory" : "failure", reason };

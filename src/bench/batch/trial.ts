@@ -6,7 +6,7 @@ import { UserError } from "../../core/errors.ts";
 import type { Job, Progress } from "../../core/job.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { formatBytes, KIB } from "../../core/units.ts";
-import { blamesMemory, JobProcess, peakBytesOf } from "../job/job-process.ts";
+import { JobProcess, peakBytesOf } from "../job/job-process.ts";
 import { freeBytesNow, whyNoRoomNow } from "../place/memory-fit.ts";
 import type { Trial, Trials } from "./search.ts";
 
@@ -61,7 +61,7 @@ export function trialsOf(
     const poll = setInterval(() => {
       const scarce = process.platform === "linux" && freemem() < availableBytes * RESERVE_SHARE;
       if (scarce || heldBytes(record.pid) + heldBytes(record.helper?.pid) > budgetBytes)
-        running.end("failed", tooLarge);
+        running.end("failed", tooLarge, "out-of-memory");
     }, POLL_MS);
     const unwatch = whenStopped(() => running.end("stopped", "It was stopped."));
     await running.ready;
@@ -69,8 +69,10 @@ export function trialsOf(
     await running.ended;
     clearInterval(poll);
     unwatch();
-    const { status = "failed", reason, seconds, itemsPerSecond } = record.facts;
-    if (status !== "ok") return { status, reason: reason ?? status, outOfMemory: blamesMemory(reason ?? "") };
+    const { status = "failed", reason, problem, seconds, itemsPerSecond } = record.facts;
+    // Whoever kills a process that has just grown is most likely the kernel.
+    const outOfMemory = problem === "out-of-memory" || problem === "killed";
+    if (status !== "ok") return { status, reason: reason ?? status, outOfMemory };
     if (!seconds) throw new Error("A trial passed without a time");
     const peakBytes = peakBytesOf(record);
     if ((peakBytes ?? 0) > budgetBytes) return { status: "failed", reason: tooLarge, outOfMemory: true };

@@ -77,7 +77,7 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
     },
   };
   tell("preparing");
-  const { peers, freeBytes } = job;
+  const [peers, freeBytes] = [job.devices.slice(1), job.freeBytes];
   const random = new Random(SEED);
   const reference = (): Promise<Values> => askReference(job, params);
   const prepared = await workload.prepare({

@@ -1,16 +1,13 @@
-import { type ChildProcess, spawn } from "node:child_process";
 import type { Job, Progress, Series } from "../../core/job.ts";
+import type { Problem } from "../../core/problem.ts";
 import type { Measurement, Products, Status } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
-import { killGroup } from "../../system/process-group.ts";
-import { programPath } from "../../system/programs.ts";
-import { nameScratch, removeScratch, SCRATCH_VARIABLE } from "../../system/scratch.ts";
-import { jobEnv } from "./environment.ts";
-import type { FromJob, ToJob } from "./protocol.ts";
+import { SMALLER, saysOutOfMemory } from "./failure.ts";
+import { JobChild } from "./job-child.ts";
+import type { FromJob } from "./protocol.ts";
+import type { WarmProcesses } from "./warm-processes.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
-/** A process stuck in a driver may ignore even SIGKILL. The queue goes on without it. */
-const EXIT_PATIENCE_MS = 2000;
 const OUTPUT_KEPT = 4000;
 
 /** All that was learnt from a job's process. */
@@ -25,6 +22,8 @@ export interface JobRecord {
   measuredToMs: number | null;
   samplesSeconds: number[];
   series: Series[];
+  /** What the user can do about `facts.reason`, which a batch search or a check words in its own way. */
+  advice?: string;
   /** The end of what it printed. */
   output: string;
 }
@@ -34,17 +33,17 @@ export function peakBytesOf({ peakBytes, helper }: JobRecord): number | null {
   return peakBytes && peakBytes + (helper?.peakBytes ?? 0);
 }
 
-/** Whether a failure's reason, as worded here and in the worker, is a lack of memory. */
-export const blamesMemory = (reason: string): boolean =>
-  /out.of.(device.|host.)?memory|memory runs out|bad_alloc/i.test(reason);
+/** A process's own faults raise other signals. */
+const FROM_OUTSIDE = ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"];
 
-function whyItDied(status: number | null, signal: NodeJS.Signals | null, output: string): string {
-  if (signal === "SIGKILL") {
-    return "It was killed (SIGKILL), which is how the system ends a process when memory runs out. Try a smaller size.";
-  }
+function whyItDied(status: number | null, signal: NodeJS.Signals | null, output: string): [string, Problem, string?] {
+  if (signal === "SIGKILL")
+    return ["It was killed (SIGKILL), which is how the system ends a process when memory runs out.", "killed", SMALLER];
+  if (signal && FROM_OUTSIDE.includes(signal)) return [`It was ended from outside (${signal}).`, "killed"];
   const lines = output.split("\n").filter((line) => /error|fatal|what\(\)|assert/i.test(line));
   const said = lines.at(-1)?.trim().slice(0, 300);
-  return `It crashed (${signal ?? `exit status ${status}`})${said ? `: ${said}` : ""}. runner.log in the state directory has its output.`;
+  const reason = `It crashed (${signal ?? `exit status ${status}`})${said ? `: ${said}` : ""}. runner.log in the state directory has its output.`;
+  return [reason, saysOutOfMemory(said ?? "") ? "out-of-memory" : "crashed"];
 }
 
 /** A job's process, as the runner sees it. */
@@ -53,24 +52,21 @@ export class JobProcess {
   readonly record: JobRecord;
   /** Resolves when it waits for `go`, or has ended. */
   readonly ready: Promise<void>;
-  /** Resolves when it has a status and is gone. */
+  /** Resolves when it has a status, and its process is gone or free for another job. */
   readonly ended: Promise<void>;
   progress: Progress;
   onProgress: () => void = () => {};
-  private readonly child: ChildProcess;
+  private readonly child: JobChild;
+  private readonly warm: WarmProcesses | undefined;
   private deadline: NodeJS.Timeout | undefined;
   private preparedInMs = 0;
   private readonly resolve = { ready: (): void => {}, ended: (): void => {} };
 
-  constructor(job: Job, threads: number) {
+  constructor(job: Job, threads: number, warm?: WarmProcesses) {
     this.job = job;
-    const scratch = nameScratch();
-    this.child = spawn(process.execPath, [programPath("job")], {
-      detached: true,
-      stdio: ["ignore", "pipe", "pipe", "ipc"],
-      env: { ...jobEnv(process.env, job.env), [SCRATCH_VARIABLE]: scratch },
-    });
-    const pid = this.child.pid ?? null;
+    this.warm = warm;
+    this.child = warm?.take(job) ?? new JobChild(job.env);
+    const { pid, scratch } = this.child;
     this.record = {
       pid,
       startedAtMs: Date.now(),
@@ -98,17 +94,14 @@ export class JobProcess {
       this.resolve.ended = resolve;
     });
     this.listen();
-    this.send({ type: "start", job, threads });
+    this.child.send({ type: "start", job, threads });
     this.watchDeadline();
-    void this.ended.then(() => {
-      clearTimeout(this.deadline);
-      removeScratch(scratch);
-    });
+    void this.ended.then(() => clearTimeout(this.deadline));
   }
 
   go(): void {
     if (this.record.facts.status) return;
-    this.send({ type: "go" });
+    this.child.send({ type: "go" });
     this.watchDeadline();
   }
 
@@ -116,40 +109,46 @@ export class JobProcess {
     const { timeoutSeconds, durationSeconds } = this.job.options;
     const seconds = timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS + (durationSeconds ?? 0);
     const expire = (): void => {
+      const setting = this.job.kind === "check" ? "limits.patienceSeconds with --rules" : "--timeout";
       const late = `It passed its deadline of ${formatSeconds(seconds)} while ${this.progress.phase}`;
-      this.end("failed", `${late}. If it is slow and not hung, raise --timeout.`);
+      this.end("failed", `${late}.`, "deadline", `If it is slow and not hung, raise ${setting}.`);
     };
     this.deadline = setTimeout(expire, seconds * 1000 - this.preparedInMs);
   }
 
   /** Gives it this status, unless it has one, and kills it. */
-  end(status: Status, reason: string | null): void {
+  end(status: Status, reason: string | null, problem?: Problem, advice?: string): void {
     if (this.record.facts.status) return;
-    Object.assign(this.record.facts, { status, reason });
+    Object.assign(this.record.facts, { status, reason, problem });
+    this.record.advice = advice;
     this.resolve.ready();
-    if (killGroup(this.child)) setTimeout(this.resolve.ended, EXIT_PATIENCE_MS).unref();
-    else this.resolve.ended();
-  }
-
-  private send(message: ToJob): void {
-    // A process that cannot be reached has died, and its exit says why.
-    if (this.child.connected) this.child.send(message, () => {});
+    void this.child.kill().then(this.resolve.ended);
   }
 
   private listen(): void {
-    const { child, record } = this;
-    for (const stream of [child.stdout, child.stderr]) {
-      stream?.setEncoding("utf8").on("data", (text: string) => {
+    const { record } = this;
+    this.child.listener = {
+      hear: (message) => this.hear(message),
+      printed(text) {
         record.output = (record.output + text).slice(-OUTPUT_KEPT);
-      });
+      },
+      didNotStart: (error) => this.end("failed", `Its process did not start: ${error.message}`, "software"),
+      died: (status, signal) => this.end("failed", ...whyItDied(status, signal, record.output)),
+    };
+  }
+
+  private finish({ facts, reusable }: Extract<FromJob, { type: "done" }>): void {
+    const { status, reason = null, problem, ...rest } = facts;
+    Object.assign(this.record.facts, rest);
+    if (!this.warm || !reusable) {
+      this.end(status, reason, problem, problem === "out-of-memory" ? SMALLER : undefined);
+      return;
     }
-    child.on("message", (message: FromJob) => this.hear(message));
-    child.on("error", (error) => this.end("failed", `Its process did not start: ${error.message}`));
-    child.on("exit", (status, signal) => {
-      if (record.facts.status) return this.resolve.ended();
-      // Its last words may still be in the pipe.
-      setTimeout(() => this.end("failed", whyItDied(status, signal, record.output)), 50);
-    });
+    Object.assign(this.record.facts, { status, reason });
+    this.child.listener = null;
+    this.warm.keep(this.job, this.child);
+    this.resolve.ready();
+    this.resolve.ended();
   }
 
   private hear(message: FromJob): void {
@@ -187,11 +186,8 @@ export class JobProcess {
           series: message.series,
         });
         break;
-      case "done": {
-        const { status, reason = null, ...facts } = message.facts;
-        Object.assign(record.facts, facts);
-        this.end(status, reason);
-      }
+      case "done":
+        this.finish(message);
     }
   }
 }

@@ -1,4 +1,4 @@
-// One job's process. The workload runs in a worker, so this thread is free to pass on progress and to see the runner go.
+// A job's process. The workload runs in a worker, so this thread is free to pass on progress and to see the runner go.
 import { writeFileSync } from "node:fs";
 import { SHARE_ENV, Worker } from "node:worker_threads";
 import { KIB } from "../../core/units.ts";
@@ -26,7 +26,7 @@ try {
 let worker: Worker | undefined;
 process.on("disconnect", die);
 process.on("message", (message: ToJob) => {
-  if (message.type !== "start") return worker?.postMessage(message);
+  if (worker) return worker.postMessage(message);
   // Engines choose devices through variables that native code reads, and a worker's own copy would not reach it.
   worker = new Worker(programPath("worker"), { workerData: message, env: SHARE_ENV });
   worker.on("message", (reply: FromJob) => {
@@ -34,6 +34,6 @@ process.on("message", (message: ToJob) => {
     send(reply);
   });
   worker.on("error", (error: Error) =>
-    send({ type: "done", facts: { status: "failed", reason: `It crashed: ${error.message}` } }),
+    send({ type: "done", facts: { status: "failed", reason: `It crashed: ${error.message}`, problem: "crashed" } }),
   );
 });

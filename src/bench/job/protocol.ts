@@ -16,4 +16,9 @@ export type FromJob =
   | { type: "memory"; peakBytes: number }
   /** The process that the engine computes in, when that is not the job's own. */
   | { type: "helper"; pid: number | null; peakBytes: number }
-  | { type: "done"; facts: Partial<Measurement> & Pick<Measurement, "status"> & Products };
+  | {
+      type: "done";
+      facts: Partial<Measurement> & Pick<Measurement, "status"> & Products;
+      /** Its engine is open and holds nothing, so the process can start another job on the same devices. */
+      reusable?: boolean;
+    };

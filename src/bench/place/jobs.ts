@@ -71,11 +71,13 @@ export function jobFor(
   const needsPeers = placement.skipReason === null && workload.outline(values).demand.ability === "peer-copy";
   return {
     id: newId(),
+    kind: "benchmark",
     workload: workload.name,
     ...(workload.file && { file: workload.file }),
     params: { ...params, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value === AUTO)) },
     tag: request.tag,
     ...placement,
+    devices: [placement.device],
     options: request.options,
     queuedAt: new Date().toISOString(),
     env: carriedEnv(view.env),

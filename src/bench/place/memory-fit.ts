@@ -2,7 +2,7 @@
 
 import { deviceLabel } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
-import type { Job, Params } from "../../core/job.ts";
+import type { Device, Job, Params } from "../../core/job.ts";
 import { type Setting, withDefaults } from "../../core/params.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { formatBytes, MIB } from "../../core/units.ts";
@@ -87,7 +87,7 @@ export function requireRoom(workload: Workload, given: Params, setting: Setting,
   if (problem) throw new UserError(problem);
 }
 
-function roomNow({ device }: Job, { host: { memory }, gpus }: Snapshot): Room {
+function roomNow(device: Device, { host: { memory }, gpus }: Snapshot): Room {
   const free = (total: number | null = null, used: number | null = null): number | null =>
     total === null || used === null ? null : total - used;
   const frees = [free(memory.totalBytes, memory.usedBytes), free(memory.limitBytes, memory.limitUsedBytes ?? 0)].filter(
@@ -103,11 +103,16 @@ function roomNow({ device }: Job, { host: { memory }, gpus }: Snapshot): Room {
 
 /** What is free of the memory that the job's device draws on, when that is known. */
 export function freeBytesNow(job: Job, snapshot: Snapshot): number | undefined {
-  const { host, device } = roomNow(job, snapshot);
+  const { host, device } = roomNow(job.device, snapshot);
   return (job.device.memoryShared ? host : device) ?? undefined;
 }
 
 /** Starting a job in memory that others hold could have the system kill their work. */
 export function whyNoRoomNow(job: Job, snapshot: Snapshot): string | null {
-  return whyNot(workloadOf(job), job.params, settingOf(job), roomNow(job, snapshot));
+  const workload = workloadOf(job);
+  for (const device of job.devices) {
+    const why = whyNot(workload, job.params, { ...settingOf(job), device }, roomNow(device, snapshot));
+    if (why) return why;
+  }
+  return null;
 }

@@ -16,5 +16,7 @@ export function withPeers(device: Device, params: Params, { snapshot, env }: Mac
     const why = others[0] && `GPU ${others[0].index}: ${whyOffLimits(others[0], snapshot, env)}`;
     return { skipReason: `peer-copy needs a second ${device.vendor?.toUpperCase()} GPU. ${why ?? "There is none."}` };
   }
-  return params.pairs === "all" ? { peers: usable } : { peers: [best], params: { ...params, to: best.index ?? 0 } };
+  return params.pairs === "all"
+    ? { devices: [device, ...usable] }
+    : { devices: [device, best], params: { ...params, to: best.index ?? 0 } };
 }

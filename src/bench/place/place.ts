@@ -1,7 +1,9 @@
 // Chooses the engine for a device, and for `auto` the device too.
+
 import { cpuDevice, deviceLabel, gpuDevice } from "../../core/device.ts";
 import type { Device, Params } from "../../core/job.ts";
 import { withDefaults } from "../../core/params.ts";
+import type { Problem } from "../../core/problem.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { type Engine, whyDeclined } from "../../engines/engine.ts";
 import { ENGINES } from "../../engines/list.ts";
@@ -27,22 +29,28 @@ export interface Placement {
   device: Device;
   engine: string;
   skipReason: string | null;
+  problem?: Extract<Problem, "declined" | "unavailable">;
   warnings: string[];
 }
 
 async function tryEngine(engine: Engine, device: Device, task: Task, view: MachineView): Promise<Placement> {
   const placed = { device, engine: engine.name, skipReason: null, warnings: [] };
-  if (!engine.suits(device)) return { ...placed, skipReason: `${engine.name} runs on ${engine.suitsWhat}.` };
+  const skipped = (problem: Placement["problem"], skipReason: string): Placement => ({
+    ...placed,
+    skipReason,
+    problem,
+  });
+  if (!engine.suits(device)) return skipped("declined", `${engine.name} runs on ${engine.suitsWhat}.`);
   const params = withDefaults(task.workload.params, task.given, { device, engine: engine.name, quick: task.quick });
   const { demand } = task.workload.outline(params);
   const declined = whyDeclined(engine, demand, device);
-  if (declined) return { ...placed, skipReason: declined };
+  if (declined) return skipped("declined", declined);
   // The CPU's first engine ships with us. Should it not load, the job says so, and nobody waits for a probe.
   if (engine.name === "ort-cpu") return placed;
   const availability = await view.probe(engine, device);
-  if (!availability.usable) return { ...placed, skipReason: availability.reason };
+  if (!availability.usable) return skipped("unavailable", availability.reason);
   const computes = demand.graphs.flatMap(tensorsOf).some(({ op }) => op !== "input");
-  if (computes && availability.cannotCompute) return { ...placed, skipReason: availability.cannotCompute };
+  if (computes && availability.cannotCompute) return skipped("unavailable", availability.cannotCompute);
   return device.kind === "software" && availability.name
     ? { ...placed, device: { ...device, name: availability.name } }
     : placed;
@@ -59,24 +67,23 @@ export async function placeOn(
   const skipped = { device, engine: candidates[0]?.name ?? "auto", warnings: [] };
   const gpu = view.snapshot.gpus.find(({ id }) => id === device.id);
   const offLimits = gpu && whyOffLimits(gpu, view.snapshot, view.env);
-  if (offLimits) return { ...skipped, skipReason: offLimits };
+  if (offLimits) return { ...skipped, skipReason: offLimits, problem: "unavailable" };
   const reasons: string[] = [];
   const warnings: string[] = [];
+  let problem: Placement["problem"] = "declined";
   for (const candidate of candidates) {
     const placement = await tryEngine(candidate, device, task, view);
     const { skipReason } = placement;
     if (skipReason === null) return { ...placement, warnings };
-    // An engine that declines the work says so under its own name. Any other reason is something to mend.
-    if (candidate.name === "cuda" && !skipReason.startsWith("cuda ")) {
+    const declined = placement.problem === "declined";
+    if (!declined) problem = "unavailable";
+    if (candidate.name === "cuda" && !declined) {
       warnings.push(`The cuda engine cannot run this here, so it may be far from the card's full speed. ${skipReason}`);
     }
-    reasons.push(
-      candidates.length === 1 || skipReason.startsWith(candidate.name)
-        ? skipReason
-        : `${candidate.name}: ${skipReason}`,
-    );
+    // An engine that declines the work says so under its own name.
+    reasons.push(candidates.length === 1 || declined ? skipReason : `${candidate.name}: ${skipReason}`);
   }
-  return { ...skipped, skipReason: reasons.join(" ") };
+  return { ...skipped, skipReason: reasons.join(" "), problem };
 }
 
 /** The best GPU that an engine reaches, and otherwise the CPU with a warning that says why. */

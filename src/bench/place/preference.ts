@@ -45,8 +45,8 @@ async function onDevice(
   const tried = await placeOn(device, first, task, view);
   if (tried.skipReason === null) return tried;
   const next = await placeOn(device, null, task, view);
-  // An engine declines work under its own name, and no engine does every workload.
-  if (next.skipReason === null && !tried.skipReason.startsWith(`${first.name} `))
+  // No engine does every workload, so one that declines is no news.
+  if (next.skipReason === null && tried.problem !== "declined")
     next.warnings.push(`The saved engine ${first.name} cannot be used, so ${next.engine} is. ${tried.skipReason}`);
   return next;
 }

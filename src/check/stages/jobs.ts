@@ -81,7 +81,7 @@ async function jobsOf(step: Step, devices: readonly Device[], rules: Rules, view
   if (step.stage !== "pairs") return jobs;
   // One process does every pair in turn: a process for each would take minutes.
   const [first, ...others] = jobs.filter(({ skipReason }) => skipReason === null);
-  return first && others.length > 0 ? [{ ...first, peers: others.map(({ device }) => device) }] : [];
+  return first && others.length > 0 ? [{ ...first, devices: [first, ...others].map(({ device }) => device) }] : [];
 }
 
 export async function planCheck(
@@ -115,7 +115,7 @@ export async function planCheck(
   const jobs: Job[] = [];
   for (const step of stepsOf(rules, quick)) {
     for (const job of await jobsOf(step, devices, rules, withoutWayRound(view))) {
-      jobs.push({ ...job, checkId: plan.id });
+      jobs.push({ ...job, kind: "check", checkId: plan.id });
       plan.jobs.push({ id: job.id, stage: step.stage, seconds: START_SECONDS + (job.options.durationSeconds ?? 0) });
     }
   }

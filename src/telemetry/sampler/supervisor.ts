@@ -9,7 +9,8 @@ import type { SamplerRequest } from "./protocol.ts";
 /** How late a snapshot may be before the last one is called stale, and before the sampler is killed. */
 const STALE_AFTER_MS = 2000;
 const KILL_AFTER_MS = 5000;
-/** Without persistence mode, a healthy driver can take many seconds to start eight cards. */
+/** Without persistence mode, a healthy driver can take a minute to start eight cards. */
+export const FIRST_START_LIMIT_MS = 80_000;
 const START_LIMIT_MS = 30_000;
 const STANDBY_AFTER_MS = 3000;
 const FIRST_BACKOFF_MS = 250;
@@ -18,6 +19,8 @@ const MAX_BACKOFF_MS = 30_000;
 const HEALTHY_MS = 30_000;
 const MAX_TICK_MS = 1000;
 const FIX = "It is tried again by itself. If this lasts, look for driver errors in `sudo dmesg`, or reboot.";
+const STARTING =
+  "It may only be starting, which takes up to a minute with persistence mode off (`sudo nvidia-smi -pm 1` turns it on).";
 
 export interface Origin {
   /** How many snapshots its sampler has sent, this one included; 0 for a stale one. */
@@ -77,6 +80,7 @@ export function supervise(
       const indexOf = (gpu: Gpu): number => knownGpus.find((known) => known.id === gpu.id)?.index ?? gpu.index;
       const gpus = [...snapshot.gpus.map((gpu) => ({ ...gpu, index: indexOf(gpu) })), ...unread.map(staleGpu)];
       const notice: Notice = { kind: "fault", message: `The ${avoid} driver ${trouble}.`, fix: FIX };
+      if (failures === 0) Object.assign(notice, { code: "driver-starting", fix: STARTING });
       deliver(
         { ...snapshot, gpus: gpus.sort((a, b) => a.index - b.index), notices: [notice, ...snapshot.notices] },
         { count: child.count, provisional: failures === 0 },
@@ -139,7 +143,8 @@ export function supervise(
     quietMs += elapsedMs;
     if (main) {
       main.silentMs += elapsedMs;
-      const limitMs = main.count > 0 ? intervalMs + KILL_AFTER_MS : failures > 0 ? retryLimitMs() : START_LIMIT_MS;
+      const limitMs =
+        main.count > 0 ? intervalMs + KILL_AFTER_MS : failures > 0 ? retryLimitMs() : FIRST_START_LIMIT_MS;
       if (main.silentMs > limitMs) fail(main, "does not answer");
       else if (main.inside && main.silentMs > STANDBY_AFTER_MS) startStandby(main.inside);
     } else if (quietMs > intervalMs + KILL_AFTER_MS + STANDBY_AFTER_MS && knownGpus[0]?.source === "nvml") {

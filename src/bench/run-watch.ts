@@ -1,10 +1,15 @@
 // What the machine did while one job ran.
+import { RESULT_READING_NAMES } from "../core/gpu-readings.ts";
+import { HOST_RATE_NAMES } from "../core/host-rates.ts";
+import { isWork } from "../core/in-use.ts";
 import type { Device } from "../core/job.ts";
-import type { Gpu, Snapshot } from "../core/reading.ts";
+import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
 import type { Result, TimelinePoint } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import { energyOver, timeMean } from "../measure/energy.ts";
+import { processStat } from "../system/process-stat.ts";
+import { ownPids } from "./job/job-child.ts";
 import type { JobRecord } from "./job/job-process.ts";
 
 /** A longer run keeps every second reading, then every fourth, and so on. */
@@ -26,6 +31,16 @@ function largest(values: (number | null | undefined)[]): number | null {
   return known.length === 0 ? null : Math.max(...known);
 }
 
+/** Those of `names` that are known. */
+function pick<Name extends string>(
+  names: readonly Name[],
+  read: (name: Name) => number | null | undefined,
+): Partial<Record<Name, number>> {
+  return Object.fromEntries(
+    names.map((name) => [name, read(name) ?? undefined]).filter(([, value]) => value !== undefined),
+  );
+}
+
 function summarize(readings: Reading[], throttleReasons: string[] | null): Result["telemetry"] {
   if (readings.length === 0) return null;
   const link = (field: "generation" | "maxGeneration" | "width" | "maxWidth"): number | null =>
@@ -39,6 +54,9 @@ function summarize(readings: Reading[], throttleReasons: string[] | null): Resul
     maxPowerWatts: largest(readings.map((reading) => reading.powerWatts)),
     powerLimitWatts: readings.at(-1)?.powerLimitWatts ?? null,
     throttleReasons,
+    means: pick([...RESULT_READING_NAMES, ...HOST_RATE_NAMES], (name) =>
+      timeMean(readings, (reading) => reading[name] ?? null),
+    ),
     pcie: readings.some(({ pcie }) => pcie)
       ? {
           generation: link("generation"),
@@ -94,6 +112,8 @@ export class RunWatch {
       energyJoules: gpu?.energyJoules ?? null,
       powerLimitWatts: gpu?.powerLimitWatts ?? null,
       pcie: gpu?.pcie ?? null,
+      ...pick(RESULT_READING_NAMES, (name) => gpu?.[name]),
+      ...pick(HOST_RATE_NAMES, (name) => snapshot.host[name]),
     });
     if (this.readings.length < MAX_READINGS) return;
     this.readings = this.readings.filter((_, position) => position % 2 === 0);
@@ -109,9 +129,13 @@ export class RunWatch {
     if (this.record.measuredFromMs === null || this.record.measuredToMs !== null) return;
     if (gpu.throttleReasons) this.throttleReasons = new Set([...(this.throttleReasons ?? []), ...gpu.throttleReasons]);
     if (!gpu.processes) return;
-    const others = gpu.processes.filter((each) => each !== own && each.kind !== "graphics");
+    // The job's process leads a group, which holds whatever its engine has started.
+    const ours = ({ pid, foreign }: GpuProcess): boolean =>
+      !foreign && (ownPids.includes(pid) || processStat(pid)?.groupId === this.record.pid);
+    const others = gpu.processes.filter((each) => each !== own && isWork(each) && !ours(each));
     // In a container the driver lists us under the host's PID, so one process that is not from here is taken to be us.
-    const disguised = !own && others.some((each) => each.foreign || each.startTicks === null);
+    const disguised =
+      !own && !gpu.processes.some(ours) && others.some((each) => each.foreign || each.startTicks === null);
     this.otherProcesses = Math.max(this.otherProcesses ?? 0, others.length - Number(disguised));
   }
 

@@ -1,5 +1,5 @@
-import type { Gpu } from "./reading.ts";
-import { formatBytes, formatWhole, GIB } from "./units.ts";
+import type { Gpu, GpuProcess } from "./reading.ts";
+import { formatBytes, formatWhole, GIB, MIB } from "./units.ts";
 
 const NAMED_PROCESSES = 3;
 
@@ -10,18 +10,34 @@ export interface UseLimits {
 
 export const USE_LIMITS: UseLimits = { busyPercent: 20, heldMemoryPercent: 10 };
 
-/** The processes that compute on a GPU, in words, or null when it lists none. A desktop is not someone's work. */
-export function listedUse({ processes }: Gpu): string | null {
+/** A CUDA context alone takes some hundreds of MiB. A monitor, MPS's server or a file manager holds less than this. */
+const TOKEN_BYTES = 64 * MIB;
+/** Browsers and compositors are listed as computing too, and hold up to about this. */
+const DESKTOP_BYTES = GIB;
+
+/** Whether a listed process is someone's work, and not a desktop or a bystander. */
+export function isWork({ kind, memoryBytes, utilizationPercent }: GpuProcess): boolean {
+  if (kind === "graphics") return false;
+  if ((utilizationPercent ?? 0) >= USE_LIMITS.busyPercent) return true;
+  return memoryBytes === null ? kind !== "both" : memoryBytes > (kind === "both" ? DESKTOP_BYTES : TOKEN_BYTES);
+}
+
+/** The processes that work on a GPU, in words, or null when it lists none. `ownPids` are ours, and on their way out. */
+export function listedUse({ processes }: Gpu, ownPids: readonly number[] = []): string | null {
   const names = (processes ?? [])
-    .filter(({ kind }) => kind !== "graphics")
+    .filter((process) => isWork(process) && (process.foreign || !ownPids.includes(process.pid)))
     .map(({ pid, name, foreign }) => `${name ?? "a process"} (${foreign ? "host " : ""}PID ${pid})`);
   const more = names.length > NAMED_PROCESSES ? ` and ${names.length - NAMED_PROCESSES} more` : "";
   return names.length === 0 ? null : names.slice(0, NAMED_PROCESSES).join(", ") + more;
 }
 
 /** In a container the driver may list no process at all, and then only the load and the memory show one. */
-export function anyUse(gpu: Gpu, { busyPercent, heldMemoryPercent }: UseLimits = USE_LIMITS): string | null {
-  const listed = listedUse(gpu);
+export function anyUse(
+  gpu: Gpu,
+  { busyPercent, heldMemoryPercent }: UseLimits = USE_LIMITS,
+  ownPids: readonly number[] = [],
+): string | null {
+  const listed = listedUse(gpu, ownPids);
   if (listed) return listed;
   const { utilizationPercent: percent, memoryUsedBytes: used, memoryTotalBytes: total } = gpu;
   if (percent !== null && percent >= busyPercent) return `${formatWhole(percent, "%")} busy with other work`;

@@ -1,7 +1,10 @@
 // The one telemetry format: what the sampler prints, `stream` records and `--replay` reads.
 // Every reading may be unknown, which is null. A field that an older recording lacks reads as unknown too.
+
 import * as z from "zod";
 import { maybe, maybeFlag, maybeNumber, maybeText } from "./fields.ts";
+import { each, READING_NAMES } from "./gpu-readings.ts";
+import { HOST_RATE_NAMES } from "./host-rates.ts";
 
 const noticeSchema = z.object({ message: z.string(), fix: maybeText });
 
@@ -41,6 +44,25 @@ const migInstanceSchema = z.object({
   memoryTotalBytes: maybeNumber,
 });
 
+/** What seldom changes, or is slow to read. */
+const detailsSchema = z.object({
+  serial: maybeText,
+  vbiosVersion: maybeText,
+  /** It is a slice of a card, in a virtual machine. */
+  vgpu: maybeFlag,
+  persistenceMode: maybeFlag,
+  maxMemoryClockMhz: maybeNumber,
+  /** Above these the driver lowers the clocks. */
+  maxOperatingCelsius: maybeNumber,
+  maxMemoryCelsius: maybeNumber,
+  inforomValid: maybeFlag,
+  /** It has had more uncorrectable SRAM errors than NVIDIA allows a card. */
+  sramThresholdExceeded: maybeFlag,
+  /** A spare memory channel or TPC will take over at the next reset. */
+  repairPending: maybeFlag,
+  unrepairableMemory: maybeFlag,
+});
+
 const gpuSchema = z.object({
   /** The UUID where there is one, else the PCI address. */
   id: z.string(),
@@ -60,30 +82,10 @@ const gpuSchema = z.object({
   pciId: maybeText,
   /** NVIDIA's, as in "9.0". */
   computeCapability: maybeText,
-  utilizationPercent: maybeNumber,
-  /** How busy the memory bus is, not how full the memory is. */
-  memoryBusyPercent: maybeNumber,
-  encoderPercent: maybeNumber,
-  decoderPercent: maybeNumber,
-  memoryUsedBytes: maybeNumber,
-  memoryTotalBytes: maybeNumber,
-  memoryReservedBytes: maybeNumber,
+  ...each(READING_NAMES, maybeNumber),
   /** The GPU uses the host's memory. `memoryUsedBytes` is then what the GPU holds, not what the host uses. */
   memoryShared: z.boolean().default(false),
-  temperatureCelsius: maybeNumber,
-  memoryTemperatureCelsius: maybeNumber,
-  slowdownTemperatureCelsius: maybeNumber,
-  powerWatts: maybeNumber,
-  powerLimitWatts: maybeNumber,
-  powerDefaultLimitWatts: maybeNumber,
-  /** A counter with an arbitrary start: only its change has meaning. */
-  energyJoules: maybeNumber,
-  clockMhz: maybeNumber,
-  maxClockMhz: maybeNumber,
-  memoryClockMhz: maybeNumber,
   performanceState: maybeText,
-  fanPercent: maybeNumber,
-  fanRpm: maybeNumber,
   /**
    * power-cap, sw-thermal, hw-thermal, hw-slowdown, power-brake, app-clocks, sync-boost or display-clock.
    * Empty when nothing holds the card back; being idle is no reason.
@@ -116,6 +118,14 @@ const gpuSchema = z.object({
   remappedRows: maybe(
     z.object({ correctable: maybeNumber, uncorrectable: maybeNumber, pending: maybeFlag, failed: maybeFlag }),
   ),
+  /** On cards before Ampere, which take bad memory out of use by the page. */
+  retiredPages: maybe(z.object({ singleBit: maybeNumber, doubleBit: maybeNumber, pending: maybeFlag })),
+  /** What it takes to make the card usable again. All but the last are the driver's word. */
+  recoveryAction: maybe(z.enum(["none", "reset", "reboot", "drain-p2p", "drain-and-reset", "restart-container"])),
+  /** The readings whose query gave an error, which is not the same as having no such reading. Null when none did. */
+  failedQueries: maybe(z.array(z.string())),
+  /** Only in `snapshot`, a check and nvidia-smi's reports. */
+  details: maybe(detailsSchema),
   /** The latest Xid errors since sampling began, oldest first. Null when they cannot be watched. */
   xids: maybe(z.array(z.object({ time: z.string(), code: z.number() }))),
   /** Null unless MIG is on. */
@@ -161,6 +171,7 @@ const hostSchema = z.object({
     })
     .prefault({}),
   disk: maybe(z.object({ path: z.string(), totalBytes: z.number(), freeBytes: z.number() })),
+  ...each(HOST_RATE_NAMES, maybeNumber),
   power: maybe(z.object({ onBattery: maybeFlag, lowPowerMode: maybeFlag, thermalPressure: maybeText })),
 });
 
@@ -188,5 +199,6 @@ export type Snapshot = z.infer<typeof snapshotSchema>;
 export type Notice = Snapshot["notices"][number];
 export type Host = z.infer<typeof hostSchema>;
 export type Gpu = z.infer<typeof gpuSchema>;
+export type GpuDetails = z.infer<typeof detailsSchema>;
 export type GpuProcess = z.infer<typeof processSchema>;
 export type MigInstance = z.infer<typeof migInstanceSchema>;

@@ -1,5 +1,7 @@
 import * as z from "zod";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
+import { each, RESULT_READING_NAMES } from "./gpu-readings.ts";
+import { HOST_RATE_NAMES } from "./host-rates.ts";
 import { orderSchema, seriesSchema } from "./job.ts";
 import { PROBLEMS } from "./problem.ts";
 
@@ -167,6 +169,9 @@ const measurementSchema = workSchema.extend({
   versions: z.record(z.string(), z.string()).default({}),
 });
 
+/** Further readings under their own names, each only where it was read. */
+const moreReadings = each([...RESULT_READING_NAMES, ...HOST_RATE_NAMES], z.number().optional());
+
 const pointSchema = z.object({
   /** Since the job started. */
   atSeconds: z.number(),
@@ -178,6 +183,7 @@ const pointSchema = z.object({
   temperatureCelsius: maybeNumber,
   clockMhz: maybeNumber,
   throttleReasons: maybe(z.array(z.string())),
+  ...moreReadings,
 });
 
 /** Over the measuring time. */
@@ -190,6 +196,7 @@ const telemetrySchema = z.object({
   maxPowerWatts: maybeNumber,
   powerLimitWatts: maybeNumber,
   throttleReasons: maybe(z.array(z.string())),
+  means: z.object(moreReadings).optional(),
   /** The most processes besides the job's own that computed on the GPU at once. */
   otherProcesses: z.number().optional(),
   /** The widest and fastest that the link was seen to be. */

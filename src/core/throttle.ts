@@ -49,18 +49,19 @@ const THROTTLES: Record<string, Throttle> = {
 };
 
 /** What the reasons mean, the worst first. One that this version does not know keeps its own name. */
-export function explainThrottles(reasons: readonly string[] | null): Throttle[] {
+export function explainThrottles(reasons: readonly string[] | null): (Throttle & { reason: string })[] {
   if (!reasons?.length) return [];
-  const known = Object.entries(THROTTLES).flatMap(([reason, throttle]) => (reasons.includes(reason) ? [throttle] : []));
+  const known = Object.entries(THROTTLES).flatMap(([reason, throttle]) =>
+    reasons.includes(reason) ? [{ ...throttle, reason }] : [],
+  );
   const others = reasons.filter((reason) => !Object.hasOwn(THROTTLES, reason));
   return [
     ...known,
-    ...others.map(
-      (words): Throttle => ({
-        words,
-        severity: "limit",
-        advice: "The driver gives this as a reason for lower clocks.",
-      }),
-    ),
+    ...others.map((reason) => ({
+      reason,
+      words: reason,
+      severity: "limit" as const,
+      advice: "The driver gives this as a reason for lower clocks.",
+    })),
   ];
 }

@@ -1,50 +1,54 @@
 // Readings with nothing known, for a source to fill in. Apart from the schemas so that the sampler loads no validator.
-import type { Gpu, GpuProcess, Host } from "./reading.ts";
+import { each, READING_NAMES } from "./gpu-readings.ts";
+import { HOST_RATE_NAMES } from "./host-rates.ts";
+import type { Gpu, GpuDetails, GpuProcess, Host } from "./reading.ts";
 
-export function unknownGpu(identity: Pick<Gpu, "id" | "index" | "vendor">): Gpu {
-  return {
-    id: identity.id,
-    index: identity.index,
-    vendor: identity.vendor,
-    name: null,
-    status: "ok",
-    statusReason: null,
-    source: null,
-    driverVersion: null,
-    pciAddress: null,
-    pciId: null,
-    computeCapability: null,
-    utilizationPercent: null,
-    memoryBusyPercent: null,
-    encoderPercent: null,
-    decoderPercent: null,
-    memoryUsedBytes: null,
-    memoryTotalBytes: null,
-    memoryReservedBytes: null,
-    memoryShared: false,
-    temperatureCelsius: null,
-    memoryTemperatureCelsius: null,
-    slowdownTemperatureCelsius: null,
-    powerWatts: null,
-    powerLimitWatts: null,
-    powerDefaultLimitWatts: null,
-    energyJoules: null,
-    clockMhz: null,
-    maxClockMhz: null,
-    memoryClockMhz: null,
-    performanceState: null,
-    fanPercent: null,
-    fanRpm: null,
-    throttleReasons: null,
-    pcie: null,
-    nvlink: null,
-    fabric: null,
-    ecc: null,
-    remappedRows: null,
-    xids: null,
-    migInstances: null,
-    processes: null,
-  };
+const UNKNOWN_GPU: Gpu = {
+  id: "",
+  index: 0,
+  vendor: "nvidia",
+  name: null,
+  status: "ok",
+  statusReason: null,
+  source: null,
+  driverVersion: null,
+  pciAddress: null,
+  pciId: null,
+  computeCapability: null,
+  ...each(READING_NAMES, null),
+  memoryShared: false,
+  performanceState: null,
+  throttleReasons: null,
+  pcie: null,
+  nvlink: null,
+  fabric: null,
+  ecc: null,
+  remappedRows: null,
+  retiredPages: null,
+  recoveryAction: null,
+  failedQueries: null,
+  details: null,
+  xids: null,
+  migInstances: null,
+  processes: null,
+};
+
+export const UNKNOWN_DETAILS: Readonly<GpuDetails> = {
+  serial: null,
+  vbiosVersion: null,
+  vgpu: null,
+  persistenceMode: null,
+  maxMemoryClockMhz: null,
+  maxOperatingCelsius: null,
+  maxMemoryCelsius: null,
+  inforomValid: null,
+  sramThresholdExceeded: null,
+  repairPending: null,
+  unrepairableMemory: null,
+};
+
+export function unknownGpu({ id, index, vendor }: Pick<Gpu, "id" | "index" | "vendor">): Gpu {
+  return { ...UNKNOWN_GPU, id, index, vendor };
 }
 
 export function unknownProcess(pid: number): GpuProcess {
@@ -95,6 +99,7 @@ export function unknownHost(): Host {
       swapUsedBytes: null,
     },
     disk: null,
+    ...each(HOST_RATE_NAMES, null),
     power: null,
   };
 }

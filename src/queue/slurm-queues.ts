@@ -38,7 +38,7 @@ export function closeEndedQueues(stateDir: string): void {
     if (allocation.startsWith(".") || !stepHasEnded(queue) || !takeLock(queue.home)) continue;
     for (const entry of queue.read().jobs) {
       const startedAt = entry.status === "running" ? entry.progress?.startedAt : null;
-      finish(queue, bareResult(entry.job, "stopped", "Its Slurm job ended first.", { startedAt: startedAt }));
+      finish(queue, bareResult(entry.job, "stopped", "Its Slurm job ended first.", { startedAt }));
     }
     rmSync(queue.home, { recursive: true, force: true });
   }

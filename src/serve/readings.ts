@@ -1,3 +1,5 @@
+import { GPU_READINGS, READING_NAMES, type Unit } from "../core/gpu-readings.ts";
+import { HOST_RATE_NAMES, HOST_RATES } from "../core/host-rates.ts";
 import type { Gpu, Host, Snapshot } from "../core/reading.ts";
 import { unknownGpu } from "../core/unknown.ts";
 import { type Exposition, epochSeconds, ratio, scaled, type Value } from "./exposition.ts";
@@ -7,23 +9,19 @@ type Row<Of> = [name: string, help: string, read: (of: Of) => Value];
 const STATUSES: readonly Gpu["status"][] = ["ok", "lost", "asleep", "stale"];
 const MAX_GPUS = 256;
 
+const BASE_UNITS: Partial<Record<Unit, number>> = { "%": 0.01, MHz: 1e6 };
+
 const GPU: readonly Row<Gpu>[] = [
-  ["utilization_ratio", "The share of time in which the GPU was busy.", (gpu) => ratio(gpu.utilizationPercent)],
-  ["memory_busy_ratio", "The share of time in which the memory bus was busy.", (gpu) => ratio(gpu.memoryBusyPercent)],
-  ["encoder_ratio", "Use of the video encoder.", (gpu) => ratio(gpu.encoderPercent)],
-  ["decoder_ratio", "Use of the video decoder.", (gpu) => ratio(gpu.decoderPercent)],
-  ["memory_used_bytes", "GPU memory in use.", (gpu) => gpu.memoryUsedBytes],
-  ["memory_total_bytes", "GPU memory in all.", (gpu) => gpu.memoryTotalBytes],
-  ["temperature_celsius", "The temperature of the chip.", (gpu) => gpu.temperatureCelsius],
-  ["memory_temperature_celsius", "The temperature of the memory.", (gpu) => gpu.memoryTemperatureCelsius],
-  ["slowdown_temperature_celsius", "Where the card slows itself down.", (gpu) => gpu.slowdownTemperatureCelsius],
-  ["power_watts", "Power drawn.", (gpu) => gpu.powerWatts],
-  ["power_limit_watts", "The power limit in force.", (gpu) => gpu.powerLimitWatts],
-  ["energy_joules_total", "Energy used since an arbitrary start.", (gpu) => gpu.energyJoules],
-  ["clock_hertz", "The core clock.", (gpu) => scaled(gpu.clockMhz, 1e6)],
-  ["max_clock_hertz", "The highest core clock.", (gpu) => scaled(gpu.maxClockMhz, 1e6)],
-  ["memory_clock_hertz", "The memory clock.", (gpu) => scaled(gpu.memoryClockMhz, 1e6)],
-  ["fan_ratio", "Fan speed as a share of its maximum.", (gpu) => ratio(gpu.fanPercent)],
+  ...READING_NAMES.flatMap((name): Row<Gpu>[] => {
+    const { metric, help, unit } = GPU_READINGS[name];
+    const factor = BASE_UNITS[unit];
+    return metric ? [[metric, help, (gpu) => (factor ? scaled(gpu[name], factor) : gpu[name])]] : [];
+  }),
+  [
+    "needs_reset",
+    "1 when the driver asks for a reset or a reboot.",
+    (gpu) => gpu.recoveryAction && gpu.recoveryAction !== "none",
+  ],
   [
     "throttled",
     "1 when something holds the clocks back.",
@@ -58,6 +56,7 @@ const HOST: readonly Row<Host>[] = [
   ["memory_limit_bytes", "The memory that may be used, when that is not all.", ({ memory }) => memory.limitBytes],
   ["swap_used_bytes", "Swap in use.", ({ memory }) => memory.swapUsedBytes],
   ["disk_free_bytes", "Free space where the state directory is.", ({ disk }) => disk?.freeBytes],
+  ...HOST_RATE_NAMES.map((name): Row<Host> => [...HOST_RATES[name], (host) => host[name]]),
 ];
 
 /** The snapshot, with the GPUs that an earlier one listed and it does not as lost. */

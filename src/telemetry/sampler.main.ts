@@ -1,6 +1,7 @@
-// The sampler: the only process that calls GPU drivers. It prints snapshots as JSON Lines.
+// The sampler: reads the machine and its GPUs, so that the screen and the commands call no driver. It prints JSON Lines.
 
 import { setTimeout as delay } from "node:timers/promises";
+import { dropImpossible } from "../core/impossible.ts";
 import type { Notice, Snapshot } from "../core/reading.ts";
 import { allocationOf } from "../system/slurm.ts";
 import { openHost } from "./host/host.ts";
@@ -37,7 +38,7 @@ async function sample(): Promise<Snapshot> {
     }
     notices.push(...missing.notices);
   }
-  return { schema: 1, time, stale: false, host: power ? { ...host, power } : host, gpus, notices };
+  return dropImpossible({ schema: 1, time, stale: false, host: power ? { ...host, power } : host, gpus, notices });
 }
 
 process.stdout.on("error", () => {

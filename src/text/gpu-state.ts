@@ -22,6 +22,33 @@ export function lostWords({ index, statusReason }: Gpu, opening = `GPU ${index} 
   return reason && reason !== "GPU is lost" ? `${opening}: ${reason}` : opening;
 }
 
+const RECOVERIES: Record<Exclude<Gpu["recoveryAction"], "none" | null>, [words: string, advice: string]> = {
+  reset: [
+    "needs reset",
+    "The driver asks for a reset. End its programs, then run `sudo nvidia-smi -r -i INDEX`, or reboot.",
+  ],
+  reboot: ["needs reboot", "The driver asks for the machine to be restarted: a reset of the card will not do."],
+  "drain-p2p": [
+    "needs draining",
+    "The driver asks for all copies between GPUs to end, and then says whether it needs a reset.",
+  ],
+  "drain-and-reset": [
+    "needs reset",
+    "The driver asks for a reset. Let its work finish, start no more, then run `sudo nvidia-smi -r -i INDEX`.",
+  ],
+  "restart-container": [
+    "no access",
+    "This container has lost its GPUs, as happens when the host reloads systemd. Restart the container.",
+  ],
+};
+
+/** What the driver asks for, if anything. */
+export function recovery({ recoveryAction, index }: Gpu): (Condition & { advice: string }) | null {
+  if (recoveryAction === null || recoveryAction === "none") return null;
+  const [words, advice] = RECOVERIES[recoveryAction];
+  return { words, tone: "bad", advice: advice.replace("INDEX", String(index)) };
+}
+
 function unavailable({ status, statusReason }: Gpu): Condition | null {
   const said = statusReason && `The driver says: ${statusReason.replace(/\.$/, "")}.`;
   if (status === "lost") {
@@ -44,8 +71,10 @@ function unavailable({ status, statusReason }: Gpu): Condition | null {
   return null;
 }
 
-function errors({ ecc, remappedRows, xids, fabric }: Gpu): Condition[] {
-  const found: Condition[] = [];
+function errors(gpu: Gpu): Condition[] {
+  const { ecc, remappedRows, xids, fabric } = gpu;
+  const asked = recovery(gpu);
+  const found: Condition[] = asked ? [asked] : [];
   if (remappedRows?.failed) {
     found.push({
       words: "remap failed",
@@ -64,7 +93,7 @@ function errors({ ecc, remappedRows, xids, fabric }: Gpu): Condition[] {
       advice: `The NVLink fabric reports: ${fabric.error}. Restart nvidia-fabricmanager and read its log.`,
     });
   }
-  const xid = xids?.findLast(({ code }) => !explainXid(code).fromProgram);
+  const xid = xids?.findLast(({ code }) => explainXid(code).grade !== "note");
   if (xid) {
     const { words, advice } = explainXid(xid.code);
     found.push({ words: `Xid ${xid.code}`, tone: "bad", advice: `${words}. ${advice}` });
@@ -72,14 +101,18 @@ function errors({ ecc, remappedRows, xids, fabric }: Gpu): Condition[] {
   return found;
 }
 
-function pending({ remappedRows, fabric }: Gpu): Condition[] {
+function pending({ remappedRows, retiredPages, failedQueries, fabric }: Gpu): Condition[] {
   const found: Condition[] = [];
-  if (remappedRows?.pending)
+  if (remappedRows?.pending || retiredPages?.pending)
     found.push({
       words: "needs reset",
       tone: "warn",
-      advice: "A memory row waits to be remapped. Reset the GPU when it is free.",
+      advice: "Bad memory waits to be taken out of use. Reset the GPU when it is free.",
     });
+  if (failedQueries) {
+    const advice = `The driver gives errors when asked for its ${failedQueries.join(", ")}. Look for Xid lines in \`sudo dmesg\`.`;
+    found.push({ words: "read errors", tone: "warn", advice });
+  }
   if (fabric && fabric.state !== "completed") {
     found.push({
       words: "fabric not up",
@@ -99,8 +132,8 @@ export function restoreLimit({ vendor, index }: Pick<Gpu, "vendor" | "index">, d
 
 function throttles(gpu: Gpu): Condition[] {
   const { powerLimitWatts: limit, powerDefaultLimitWatts: usual } = gpu;
-  return explainThrottles(gpu.throttleReasons).map(({ words, severity, advice }) => {
-    const lowered = words === "power cap" && limit !== null && usual !== null && limit < usual;
+  return explainThrottles(gpu.throttleReasons).map(({ reason, words, severity, advice }) => {
+    const lowered = reason === "power-cap" && limit !== null && usual !== null && limit < usual;
     const raise = lowered && `The limit is ${Math.round(limit)} W. ${restoreLimit(gpu, usual)}`;
     return { words, tone: severity === "fault" ? "bad" : "warn", advice: joined([advice, raise], " ") };
   });
@@ -117,7 +150,7 @@ function load({ utilizationPercent, migInstances }: Gpu): Condition {
 
 /** The worst first. There is always one. */
 export function gpuConditions(gpu: Gpu): [Condition, ...Condition[]] {
-  const gone = unavailable(gpu);
+  const gone = (gpu.status === "lost" && recovery(gpu)) || unavailable(gpu);
   if (gone) return [gone];
   const rank = ({ tone }: Condition): number => (tone === "bad" ? 0 : 1);
   const [first = load(gpu), ...rest] = [...errors(gpu), ...pending(gpu), ...throttles(gpu)].sort(

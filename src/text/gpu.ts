@@ -1,7 +1,8 @@
 // All that is known of one GPU, in words.
+import { formatReading, GPU_READINGS, READING_NAMES } from "../core/gpu-readings.ts";
 import type { Gpu } from "../core/reading.ts";
 import { joined, known } from "../core/strings.ts";
-import { formatBytes, formatRate, formatShare, formatWhole, UNKNOWN } from "../core/units.ts";
+import { formatBytes, formatRate, formatShare, UNKNOWN } from "../core/units.ts";
 import { type Fact, facts } from "./facts.ts";
 import { gpuConditions } from "./gpu-state.ts";
 
@@ -33,24 +34,29 @@ function errorCounts(ecc: NonNullable<Gpu["ecc"]>): string {
   return `${volatile}; ${count(ecc.correctedLifetime)} and ${count(ecc.uncorrectedLifetime)} in its life`;
 }
 
+/** The declared readings, by the line that shows them. One with no words before it leads its line even when unknown. */
+function readingLines(gpu: Gpu): Map<string, string> {
+  const lines = new Map<string, string>();
+  for (const name of READING_NAMES) {
+    const { fact: [line, words] = [], unit } = GPU_READINGS[name];
+    if (line === undefined) continue;
+    const shown = gpu[name] !== null || (words === undefined && line !== "Fan");
+    lines.set(line, joined([lines.get(line), shown && joined([words, formatReading(gpu[name], unit)], " ")]));
+  }
+  return lines;
+}
+
 export function gpuFacts(gpu: Gpu): Fact[] {
-  const part = (value: number | null, label: string, unit: string): string | null =>
-    known(value, (amount) => `${label} ${formatWhole(amount, unit)}`);
+  const lines = readingLines(gpu);
+  lines.set("Clock", joined([lines.get("Clock"), gpu.performanceState]));
+  const [busy, ...others] = lines;
   return facts([
     ...gpuConditions(gpu).map(({ words, advice, tone }): [string, string, Fact["tone"]] => [
       "State",
       joined([words, advice], ": "),
       tone,
     ]),
-    [
-      "Busy",
-      joined([
-        formatWhole(gpu.utilizationPercent, "%"),
-        part(gpu.memoryBusyPercent, "memory bus", "%"),
-        part(gpu.encoderPercent, "encoder", "%"),
-        part(gpu.decoderPercent, "decoder", "%"),
-      ]),
-    ],
+    busy as [string, string],
     [
       "Memory",
       joined([
@@ -59,38 +65,7 @@ export function gpuFacts(gpu: Gpu): Fact[] {
         known(gpu.memoryReservedBytes, (bytes) => `${formatBytes(bytes)} reserved by the driver`),
       ]),
     ],
-    [
-      "Temperature",
-      joined([
-        formatWhole(gpu.temperatureCelsius, "°C"),
-        part(gpu.memoryTemperatureCelsius, "memory", "°C"),
-        part(gpu.slowdownTemperatureCelsius, "slows down at", "°C"),
-      ]),
-    ],
-    [
-      "Power",
-      joined([
-        formatWhole(gpu.powerWatts, " W"),
-        part(gpu.powerLimitWatts, "limit", " W"),
-        part(gpu.powerDefaultLimitWatts, "default limit", " W"),
-      ]),
-    ],
-    [
-      "Clock",
-      joined([
-        formatWhole(gpu.clockMhz, " MHz"),
-        part(gpu.maxClockMhz, "at most", " MHz"),
-        part(gpu.memoryClockMhz, "memory", " MHz"),
-        gpu.performanceState,
-      ]),
-    ],
-    [
-      "Fan",
-      joined([
-        known(gpu.fanPercent, (value) => formatWhole(value, "%")),
-        known(gpu.fanRpm, (value) => formatWhole(value, " rpm")),
-      ]),
-    ],
+    ...others,
     ["PCIe", known(gpu.pcie, link)],
     ["NVLink", known(gpu.nvlink, ({ links, activeLinks }) => `${activeLinks} of ${links} links active`)],
     ["Fabric", known(gpu.fabric, ({ state, error }) => joined([state.replace("-", " "), error]))],
@@ -105,6 +80,15 @@ export function gpuFacts(gpu: Gpu): Fact[] {
         ]),
       ),
     ],
+    [
+      "Retired pages",
+      known(gpu.retiredPages, ({ singleBit, doubleBit, pending }) =>
+        joined([
+          `${count(singleBit)} for single-bit and ${count(doubleBit)} for double-bit errors`,
+          pending && "one is pending",
+        ]),
+      ),
+    ],
     ["Xid errors", known(gpu.xids, (xids) => xids.map(({ code }) => code).join(", ") || "none while watched")],
     ...(gpu.migInstances ?? []).map((instance, position): [string, string] => [
       `MIG ${instance.index ?? position}`,
@@ -116,6 +100,8 @@ export function gpuFacts(gpu: Gpu): Fact[] {
         gpu.id,
         gpu.pciAddress !== gpu.id && gpu.pciAddress,
         known(gpu.computeCapability, (value) => `compute capability ${value}`),
+        known(gpu.details?.vbiosVersion, (version) => `VBIOS ${version}`),
+        gpu.details?.vgpu && "a vGPU",
       ]),
     ],
     ["Read through", joined([gpu.source, known(gpu.driverVersion, (version) => `driver ${version}`)])],

@@ -1,9 +1,13 @@
 import type { Host } from "../core/reading.ts";
 import { joined, known, plural } from "../core/strings.ts";
-import { formatBytes, formatShare, formatWhole } from "../core/units.ts";
+import { formatBytes, formatRate, formatShare, formatWhole } from "../core/units.ts";
 import { type Fact, facts } from "./facts.ts";
 
-export function hostFacts({ name, os, kernel, arch, cpu, memory, disk, power }: Host): Fact[] {
+const traffic = (...rates: [string, number | null][]): string =>
+  joined(rates.map(([words, rate]) => known(rate, (value) => `${words} ${formatRate(value, "B/s")}`)));
+
+export function hostFacts(host: Host): Fact[] {
+  const { name, os, kernel, arch, cpu, memory, disk, power } = host;
   const throttled = (cpu.throttledPercent ?? 0) > 0;
   return facts([
     ["Machine", joined([name, os, kernel, arch])],
@@ -34,6 +38,8 @@ export function hostFacts({ name, os, kernel, arch, cpu, memory, disk, power }: 
       "Swap",
       known(memory.swapTotalBytes, (total) => (total === 0 ? "none" : formatShare(memory.swapUsedBytes, total))),
     ],
+    ["Disk traffic", traffic(["reads", host.diskReadBytesPerSecond], ["writes", host.diskWriteBytesPerSecond])],
+    ["Network", traffic(["in", host.networkRxBytesPerSecond], ["out", host.networkTxBytesPerSecond])],
     [
       "Disk",
       known(

@@ -61,7 +61,7 @@ export function standinNvml({ header, folder, smi = true, oldDriver = false }: S
     env,
     set,
     /** The PID of each "init", "hang", "smi" or "cudaStart" so far, or the GPU's index for each "handle" or "context". cuda/README.md has "idle". */
-    logged: (what: "init" | "hang" | "smi" | "handle" | "context" | "cudaStart" | "idle"): number[] =>
+    logged: (what: "init" | "hang" | "smi" | "handle" | "list" | "context" | "cudaStart" | "idle"): number[] =>
       [...readFileSync(log, "utf8").matchAll(new RegExp(`^${what} (\\d+)$`, "gm"))].map((match) => Number(match[1])),
   };
 }

@@ -1,5 +1,6 @@
 import { cpuDevice, gpuDevice, softwareDevice } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
+import { isWork } from "../../core/in-use.ts";
 import type { Device } from "../../core/job.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
 import { suggest } from "../../core/strings.ts";
@@ -9,7 +10,7 @@ const VENDORS = ["nvidia", "apple", "amd", "intel"];
 
 /** The best first: by vendor, then one that is free before one in use, then by memory. */
 export function rankedGpus({ gpus }: Snapshot): Gpu[] {
-  const inUse = (gpu: Gpu): number => Number(gpu.processes?.some(({ kind }) => kind !== "graphics") ?? false);
+  const inUse = (gpu: Gpu): number => Number(gpu.processes?.some(isWork) ?? false);
   return gpus.toSorted(
     (a, b) =>
       VENDORS.indexOf(a.vendor) - VENDORS.indexOf(b.vendor) ||

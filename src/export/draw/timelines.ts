@@ -84,7 +84,7 @@ export function timelineFigures({ detail }: Result): Figure[] {
       title,
       label,
       full,
-      points: timeline.map((point) => [point.atSeconds, point[reading]]),
+      points: timeline.map((point) => [point.atSeconds, point[reading] ?? null]),
       ends: ["0 s", formatSeconds(timeline.at(-1)?.atSeconds ?? null)],
       shaded: from === null || to === null ? undefined : [from, to],
     }),

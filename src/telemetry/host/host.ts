@@ -10,6 +10,7 @@ import { completeInventory, quickInventory } from "./inventory.ts";
 import { type Counters, openPortableCounters } from "./portable.ts";
 import { busyPercent, type CpuTimes, parseCpuTimes, parseLoadAverages, parseMeminfo } from "./proc.ts";
 import { openCpuTemperature } from "./temperature.ts";
+import { openTraffic } from "./traffic.ts";
 
 const INVENTORY_WAIT_MS = 2000;
 
@@ -38,6 +39,7 @@ export function openHost(options: SamplerOptions, clockMs: () => number = () => 
   const readShare = local || !hasLiveProc(sysroot) ? openShare(sysroot) : null;
   const readDisk = local ? openDisk(options.diskPath) : null;
   const readTemperature = openCpuTemperature(sysroot);
+  const readTraffic = openTraffic(sysroot);
   let before: CpuTimes | undefined;
 
   async function read(): Promise<Host> {
@@ -64,6 +66,7 @@ export function openHost(options: SamplerOptions, clockMs: () => number = () => 
       cpu,
       memory: { ...memory, limitBytes: share?.limitBytes ?? null, limitUsedBytes: share?.limitUsedBytes ?? null },
       disk: (await readDisk?.()) ?? null,
+      ...readTraffic(nowMs),
       power: null,
     };
   }

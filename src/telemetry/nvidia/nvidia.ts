@@ -1,8 +1,10 @@
 // NVIDIA cards: through NVML, else through nvidia-smi, else a notice with the driver's reason.
+
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import type { Gpu, Notice } from "../../core/reading.ts";
 import { keyedNumber, readText } from "../kernel-files.ts";
+import { inContainer } from "../sampler/no-gpu.ts";
 import { type PciCard, pciCards } from "../sampler/pci.ts";
 import type { GpuSource, OpenSource, SamplerOptions, SourceReading } from "../source.ts";
 import { cardOnBus } from "./known-card.ts";
@@ -68,6 +70,11 @@ function open(options: SamplerOptions, library: string | null, patienceMs: numbe
     async read() {
       const { gpus, notices } = await readCards();
       for (const gpu of gpus) if (gpu.memoryShared) gpu.memoryTotalBytes ??= hostBytes;
+      // Cards do not all fall off the bus at once, but a container's access to them does go at once.
+      const allUnknown = gpus.every(
+        ({ status, statusReason }) => status === "lost" && statusReason === "Unknown Error",
+      );
+      if (allUnknown && inContainer()) for (const gpu of gpus) gpu.recoveryAction = "restart-container";
       return { gpus, notices: [...notices, ...deviceNotices(gpus)] };
     },
     close: () => smi?.close(),

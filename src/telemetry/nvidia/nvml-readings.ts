@@ -9,6 +9,11 @@ const ECC = { corrected: 0, uncorrected: 1, volatile: 0, aggregate: 1 };
 const SLOWDOWN_THRESHOLD = 1;
 const MEMORY_TEMPERATURE_FIELD = 82;
 const NVLINK_COUNT_FIELD = 91;
+const RETIRED_FIELDS = { singleBit: 29, doubleBit: 30, pending: 31 };
+const RECOVERY_ACTION_FIELD = 230;
+/** Before driver 570. */
+const RESET_STATUS_FIELD = 226;
+const RECOVERY_ACTIONS = ["none", "reset", "reboot", "drain-p2p", "drain-and-reset"] as const;
 const MAX_NVLINKS = 18;
 const LOWEST_PERFORMANCE_STATE = 15;
 const FABRIC_STATES = [null, "not-started", "in-progress", "completed"] as const;
@@ -87,6 +92,17 @@ function ecc(device: Device): Gpu["ecc"] {
   });
 }
 
+function retiredPages(device: Device): Gpu["retiredPages"] {
+  const singleBit = device.field(RETIRED_FIELDS.singleBit);
+  if (singleBit === null) return null;
+  const pending = device.field(RETIRED_FIELDS.pending);
+  return {
+    singleBit,
+    doubleBit: device.field(RETIRED_FIELDS.doubleBit),
+    pending: pending === null ? null : pending > 0,
+  };
+}
+
 export function readSlow(device: Device, gpu: Gpu): void {
   gpu.powerLimitWatts = thousandths(device.uint("DeviceGetEnforcedPowerLimit"));
   gpu.encoderPercent = device.firstUint("DeviceGetEncoderUtilization");
@@ -101,6 +117,10 @@ export function readSlow(device: Device, gpu: Gpu): void {
   gpu.remappedRows = device.ok("DeviceGetRemappedRows", a, b, c, d)
     ? { correctable: u32(a), uncorrectable: u32(b), pending: u32(c) !== 0, failed: u32(d) !== 0 }
     : null;
+  gpu.retiredPages = gpu.remappedRows ? null : retiredPages(device);
+  const action = device.field(RECOVERY_ACTION_FIELD) ?? device.field(RESET_STATUS_FIELD);
+  // An action that is newer than this list is still a call for one.
+  gpu.recoveryAction = action === null ? null : (RECOVERY_ACTIONS[action] ?? "reset");
   if (gpu.pcie) gpu.pcie.replays = device.uint("DeviceGetPcieReplayCounter");
 }
 

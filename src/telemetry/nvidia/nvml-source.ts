@@ -3,7 +3,9 @@ import type { Gpu } from "../../core/reading.ts";
 import type { PciCard } from "../sampler/pci.ts";
 import type { SamplerOptions } from "../source.ts";
 import { cardOnBus, withRemembered } from "./known-card.ts";
-import { cString, loadNvml, NO_PERMISSION, type Nvml, SUCCESS } from "./nvml.ts";
+import { cString, loadNvml, NO_PERMISSION, type Nvml, RESET_REQUIRED, SUCCESS } from "./nvml.ts";
+import { watchActivity } from "./nvml-activity.ts";
+import { readDetails } from "./nvml-details.ts";
 import { Device } from "./nvml-device.ts";
 import { readProcesses } from "./nvml-processes.ts";
 import { migDevices, readFacts, readLive, readSlow } from "./nvml-readings.ts";
@@ -22,6 +24,7 @@ interface Slot {
   gpu: Gpu;
   device: Device | null;
   migParts: Device[] | null;
+  readActivity?: (gpu: Gpu) => void;
   /** Another job's card, which nvidia-smi neither lists nor numbers. */
   forbidden: boolean;
 }
@@ -63,6 +66,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
 
   function lose(slot: Slot, status: number): void {
     slot.gpu = withRemembered(unreadable(slot.gpu, "lost", nvml.errorText(status)), options.sysroot);
+    if (status === RESET_REQUIRED) slot.gpu.recoveryAction = "reset";
   }
 
   function attach(slot: Slot): void {
@@ -81,6 +85,8 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     const device = new Device(nvml, out.readBigUInt64LE());
     const gpu = unreadable(slot.gpu, "ok", null);
     readFacts(device, gpu);
+    if (options.details) gpu.details = readDetails(device);
+    slot.readActivity = watchActivity(device, gpu.id);
     if (device.lost === null) slot.gpu = gpu;
     if (xidWatch.add(device)) gpu.xids ??= [];
     slot.device = device;
@@ -91,6 +97,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     if (attaching) attach(slot);
     const { device, gpu } = slot;
     if (!device) return;
+    const [usedBytes, wasIdle] = [gpu.memoryUsedBytes, gpu.utilizationPercent === 0];
     readLive(device, gpu);
     if (slowDue || attaching) {
       readSlow(device, gpu);
@@ -98,7 +105,12 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
       slot.migParts = parts?.map((part) => part.device) ?? null;
       gpu.migInstances = parts?.map((part) => part.instance) ?? null;
     }
-    gpu.processes = readProcesses(device, slot.migParts, gpu);
+    // Listing processes is slow and takes the driver's lock. One that comes or goes moves the memory or the load.
+    const changed =
+      gpu.memoryUsedBytes !== usedBytes || usedBytes === null || wasIdle !== (gpu.utilizationPercent === 0);
+    if (changed || slowDue || attaching) gpu.processes = readProcesses(device, slot.migParts, gpu);
+    slot.readActivity?.(gpu);
+    gpu.failedQueries = device.failedQueries();
     applySharedMemory(gpu);
     if (device.lost !== null) lose(slot, device.lost);
   }
@@ -120,6 +132,11 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     tick++;
     return slots
       .filter((slot) => !slot.forbidden)
-      .map(({ gpu }, index) => ({ ...gpu, index, pcie: gpu.pcie && unlessEmpty({ ...gpu.pcie }) }));
+      .map(({ gpu }, index) => ({
+        ...gpu,
+        index,
+        processes: gpu.processes?.map((process) => ({ ...process })) ?? null,
+        pcie: gpu.pcie && unlessEmpty({ ...gpu.pcie }),
+      }));
   };
 }

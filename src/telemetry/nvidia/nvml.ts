@@ -6,6 +6,7 @@ export const NO_PERMISSION = 4;
 export const NOT_FOUND = 6;
 export const INSUFFICIENT_SIZE = 7;
 export const FUNCTION_NOT_FOUND = 13;
+export const CORRUPTED_INFOROM = 14;
 export const GPU_IS_LOST = 15;
 export const RESET_REQUIRED = 16;
 export const GPU_NOT_FOUND = 28;

@@ -1,16 +1,19 @@
 // The rows of `nvidia-smi --query-gpu` and `--query-compute-apps`. Splitting lines into cells is the caller's job.
 import type { Gpu, GpuProcess } from "../../core/reading.ts";
 import { MIB } from "../../core/units.ts";
-import { unknownGpu, unknownProcess } from "../../core/unknown.ts";
+import { UNKNOWN_DETAILS, unknownGpu, unknownProcess } from "../../core/unknown.ts";
 import {
   applySharedMemory,
   fabric,
   flag,
+  isErrorText,
   isLostText,
+  markLost,
   pciAddress,
   pciId,
   performanceState,
   quantity,
+  recoveryAction,
   THROTTLE_REASONS,
   throttleReasons,
   times,
@@ -46,6 +49,10 @@ const ALIASES: Record<string, string> = {
   "clocks.current.sm": "clocks.sm",
   "clocks.current.memory": "clocks.mem",
   "clocks.max.graphics": "clocks.max.gr",
+  gpu_serial: "serial",
+  "clocks.max.mem": "clocks.max.memory",
+  "retired_pages.single_bit_ecc.count": "retired_pages.sbe",
+  "retired_pages.double_bit.count": "retired_pages.dbe",
   "remapped_rows.sbe": "remapped_rows.correctable",
   "remapped_rows.dbe": "remapped_rows.uncorrectable",
   "gpu.power.draw.average": "power.draw.average",
@@ -74,6 +81,20 @@ const NUMBERS: readonly (readonly [NumberKey, string, ...string[]])[] = [
   ["memoryClockMhz", "MHz", "clocks.mem"],
   ["fanPercent", "%", "fan.speed"],
 ];
+
+/** The columns that no healthy card answers with an error. */
+const VITAL = [
+  ["utilization.gpu", "utilisation"],
+  ["memory.used", "memory"],
+  ["temperature.gpu", "temperature"],
+  ["power.draw", "power"],
+  ["clocks.sm", "clocks"],
+  ["ecc.", "ECC counts"],
+  ["remapped_rows.", "remapped rows"],
+] as const;
+
+const inforomValid = (text: string | null): boolean | null =>
+  /corrupt|invalid/i.test(text ?? "") ? false : /^valid$/i.test(text ?? "") || null;
 
 function fieldName(headerCell: string): string {
   const name = (headerCell.split("[", 1)[0] ?? "").trim().replace("clocks_event_reasons", "clocks_throttle_reasons");
@@ -151,6 +172,40 @@ function compile(names: Cells, cell: (cells: Cells, name: string) => string | nu
       failed: flag(cell(cells, "remapped_rows.failure")),
     }),
   );
+  when("retired_pages.", "retiredPages", (cells) =>
+    unlessEmpty({
+      singleBit: count(cells, "retired_pages.sbe"),
+      doubleBit: count(cells, "retired_pages.dbe"),
+      pending: flag(cell(cells, "retired_pages.pending")),
+    }),
+  );
+  for (const prefix of ["gpu_recovery_action", "reset_status."]) {
+    when(prefix, "recoveryAction", (cells) =>
+      recoveryAction(
+        cell(cells, "gpu_recovery_action"),
+        cell(cells, "reset_status.reset_required"),
+        cell(cells, "reset_status.drain_and_reset_recommended"),
+      ),
+    );
+  }
+  for (const prefix of ["serial", "vbios_version", "inforom.checksum_validation"]) {
+    when(prefix, "details", (cells) => ({
+      ...UNKNOWN_DETAILS,
+      serial: words(cell(cells, "serial")),
+      vbiosVersion: words(cell(cells, "vbios_version")),
+      persistenceMode: flag(cell(cells, "persistence_mode")),
+      maxMemoryClockMhz: quantity(cell(cells, "clocks.max.memory"), "MHz"),
+      inforomValid: inforomValid(cell(cells, "inforom.checksum_validation")),
+    }));
+  }
+  const vital = names.flatMap((name, at) =>
+    VITAL.flatMap(([prefix, what]) => (name.startsWith(prefix) ? { at, what } : [])),
+  );
+  if (vital.length === 0) return fills;
+  fills.push((gpu, cells) => {
+    for (const { at, what } of vital)
+      if (isErrorText(cells[at]?.trim())) gpu.failedQueries = [...new Set([...(gpu.failedQueries ?? []), what])];
+  });
   return fills;
 }
 
@@ -191,7 +246,7 @@ export function smiColumns(header: Cells): SmiColumns | null {
       if (!cells || fieldName(cells[0] ?? "") === names[0] || cells[0]?.startsWith("Unable to")) return null;
       const gpu = card(cells, position);
       const lost = cells.find((text) => text.includes("GPU ") && isLostText(text.trim()));
-      if (lost) Object.assign(gpu, { status: "lost", statusReason: lost.trim().replace(/^\[|\]$/g, "") });
+      if (lost) markLost(gpu, lost.trim());
       applySharedMemory(gpu);
       return gpu;
     },

@@ -17,7 +17,9 @@ const GPU_FIELDS = `index count uuid pci.bus_id pci.device_id name driver_versio
   ecc.errors.corrected.volatile.total ecc.errors.uncorrected.volatile.total
   ecc.errors.corrected.aggregate.total ecc.errors.uncorrected.aggregate.total
   remapped_rows.correctable remapped_rows.uncorrectable remapped_rows.pending remapped_rows.failure
-  mig.mode.current fabric.state fabric.status`.split(/\s+/);
+  mig.mode.current fabric.state fabric.status gpu_recovery_action
+  retired_pages.sbe retired_pages.dbe retired_pages.pending`.split(/\s+/);
+const DETAIL_FIELDS = ["serial", "vbios_version", "persistence_mode", "clocks.max.memory"];
 const PROCESS_FIELDS = ["pid", "gpu_uuid", "used_memory", "process_name"];
 
 const STALE_AFTER_MS = 3000;
@@ -35,7 +37,7 @@ function explain(loop: Loop): Notice {
 /** The first reading waits up to `patienceMs` for the tool to list every card. */
 export function openSmi(
   program: string,
-  { intervalMs, sysroot }: SamplerOptions,
+  { intervalMs, sysroot, details }: SamplerOptions,
   onBus: readonly PciCard[],
   patienceMs: number,
 ): GpuSource {
@@ -69,7 +71,7 @@ export function openSmi(
 
   const gpuLoop = startLoop(program, {
     query: "gpu",
-    fields: GPU_FIELDS,
+    fields: details ? [...GPU_FIELDS, ...DETAIL_FIELDS] : GPU_FIELDS,
     intervalMs,
     cards,
     onText,
@@ -79,7 +81,13 @@ export function openSmi(
       expected = quantity(cells[1]?.trim()) ?? expected;
       const key = gpu.pciAddress ?? [...rows].find(([, row]) => row.gpu.index === gpu.index)?.[0] ?? gpu.id;
       const before = rows.get(key)?.gpu ?? gpu;
-      rows.set(key, { gpu: gpu.status === "lost" ? unreadable(before, "lost", gpu.statusReason) : gpu, seenMs: nowMs });
+      rows.set(key, {
+        gpu:
+          gpu.status === "lost"
+            ? { ...unreadable(before, "lost", gpu.statusReason), recoveryAction: gpu.recoveryAction }
+            : gpu,
+        seenMs: nowMs,
+      });
       lost.delete(key);
       heardMs = nowMs;
     },

@@ -1,5 +1,5 @@
 // `nvidia-smi -q -x`. Elements are looked for under each name they have had: the DTD's version does not say which.
-import type { Gpu, GpuProcess, MigInstance, Notice } from "../../core/reading.ts";
+import type { Gpu, GpuDetails, GpuProcess, MigInstance, Notice } from "../../core/reading.ts";
 import { KIB, MIB } from "../../core/units.ts";
 import { unknownGpu, unknownProcess } from "../../core/unknown.ts";
 import { smiErrorNotice } from "./smi-errors.ts";
@@ -8,11 +8,14 @@ import {
   deviceNotices,
   fabric,
   flag,
+  isErrorText,
   isLostText,
+  markLost,
   pciAddress,
   pciId,
   performanceState,
   quantity,
+  recoveryAction,
   THROTTLE_REASONS,
   times,
   unlessEmpty,
@@ -94,6 +97,56 @@ function lostReason(card: XmlNode): string | null {
   return nodes.find((node) => node.closed && isLostText(node.text.trim()))?.text.trim() ?? null;
 }
 
+/** True if any of these is, and null if none is known. */
+function anyFlag(card: XmlNode, ...paths: string[]): boolean | null {
+  const flags = paths.flatMap((path) => flag(textAt(card, path)) ?? []);
+  return flags.length === 0 ? null : flags.includes(true);
+}
+
+/** The elements in which no healthy card has an error. */
+const VITAL = {
+  utilisation: ["utilization/gpu_util"],
+  memory: ["fb_memory_usage"],
+  temperature: ["temperature/gpu_temp"],
+  power: ["power_draw", "average_power_draw", "instant_power_draw"].flatMap((name) => [
+    `gpu_power_readings/${name}`,
+    `power_readings/${name}`,
+  ]),
+  clocks: ["clocks/sm_clock"],
+  "ECC counts": ["ecc_mode/current_ecc", "ecc_errors/volatile", "ecc_errors/aggregate"],
+  "remapped rows": ["remapped_rows"],
+};
+
+function failedQueries(card: XmlNode): string[] | null {
+  const fails = (node?: XmlNode): boolean =>
+    node !== undefined && (isErrorText(node.text.trim()) || node.children.some(fails));
+  const failed = Object.entries(VITAL).flatMap(([what, paths]) =>
+    paths.some((path) => fails(nodeAt(card, path))) ? what : [],
+  );
+  return failed.length === 0 ? null : failed;
+}
+
+function details(card: XmlNode): GpuDetails {
+  const celsius = (name: string): number | null => numberAt(card, "C", `temperature/gpu_temp${name}`);
+  const [now, margin] = [celsius(""), celsius("_tlimit")];
+  const mode = words(textAt(card, "gpu_virtualization_mode/virtualization_mode"));
+  const corrupt = nodeAt(card, "inforom_version")?.children.some(({ text }) => /corrupt/i.test(text));
+  return {
+    serial: words(textAt(card, "serial")),
+    vbiosVersion: words(textAt(card, "vbios_version")),
+    vgpu: mode === null ? null : mode === "VGPU",
+    persistenceMode: flag(textAt(card, "persistence_mode")),
+    maxMemoryClockMhz: numberAt(card, "MHz", "max_clocks/mem_clock"),
+    maxOperatingCelsius: celsius("_max_gpu_threshold") ?? (now === null || margin === null ? null : now + margin),
+    maxMemoryCelsius: celsius("_max_mem_threshold"),
+    // The report says nothing of one that is sound.
+    inforomValid: corrupt ? false : null,
+    sramThresholdExceeded: anyFlag(card, "ecc_errors/aggregate/sram_threshold_exceeded"),
+    repairPending: anyFlag(card, "ecc_errors/channel_repair_pending", "ecc_errors/tpc_repair_pending"),
+    unrepairableMemory: anyFlag(card, "ecc_errors/unrepairable_memory"),
+  };
+}
+
 function readCard(card: XmlNode, index: number, driverVersion: string | null): Gpu {
   const address = pciAddress(textAt(card, "pci/pci_bus_id")) ?? pciAddress(card.id);
   const power = nodeAt(card, "gpu_power_readings") ?? nodeAt(card, "power_readings");
@@ -103,8 +156,6 @@ function readCard(card: XmlNode, index: number, driverVersion: string | null): G
   const gpu: Gpu = {
     ...unknownGpu({ id: words(textAt(card, "uuid")) ?? address ?? `nvidia-${index}`, index, vendor: "nvidia" }),
     name: words(textAt(card, "product_name")),
-    status: statusReason === null ? "ok" : "lost",
-    statusReason,
     source: "nvidia-smi",
     driverVersion,
     pciAddress: address,
@@ -152,9 +203,22 @@ function readCard(card: XmlNode, index: number, driverVersion: string | null): G
       pending: flag(textAt(card, "remapped_rows/remapped_row_pending")),
       failed: flag(textAt(card, "remapped_rows/remapped_row_failure")),
     }),
+    retiredPages: unlessEmpty({
+      singleBit: numberAt(card, "", "retired_pages/multiple_single_bit_retirement/retired_count"),
+      doubleBit: numberAt(card, "", "retired_pages/double_bit_retirement/retired_count"),
+      pending: anyFlag(card, "retired_pages/pending_retirement", "retired_pages/pending_blacklist"),
+    }),
+    recoveryAction: recoveryAction(
+      textAt(card, "gpu_recovery_action"),
+      textAt(card, "gpu_reset_status/reset_required"),
+      textAt(card, "gpu_reset_status/drain_and_reset_recommended"),
+    ),
+    failedQueries: failedQueries(card),
+    details: details(card),
     migInstances: migInstances(card),
     processes: processes(card),
   };
+  if (statusReason !== null) markLost(gpu, statusReason);
   applySharedMemory(gpu);
   return gpu;
 }
@@ -171,6 +235,10 @@ export function parseSmiXml(text: string): SmiReport {
   const driverVersion = words(textAt(log, "driver_version")) ?? words(textAt(log, "kmd_version"));
   const cards = log?.children.filter((child) => child.name === "gpu") ?? [];
   const gpus = cards.map((card, index) => readCard(card, index, driverVersion));
+  for (const [, address] of text.matchAll(/infoROM is corrupted at gpu ([\da-f:.]+)/gi)) {
+    const found = gpus.find((gpu) => gpu.pciAddress === pciAddress(address))?.details;
+    if (found) found.inforomValid = false;
+  }
   const notices = deviceNotices(gpus);
   const error = smiErrorNotice(text.match(/^[^<\s][^<\r\n]*/gm)?.join("\n") ?? "");
   if (error) notices.push(error);

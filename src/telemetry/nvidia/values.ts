@@ -2,7 +2,7 @@
 
 import type { Gpu, Notice } from "../../core/reading.ts";
 import { unknownGpu } from "../../core/unknown.ts";
-import { lostWords } from "../../text/gpu-state.ts";
+import { lostWords, recovery } from "../../text/gpu-state.ts";
 
 /** NVML's bit, our name, and nvidia-smi's name. Bit 1, being idle, holds nothing back. */
 export const THROTTLE_REASONS: readonly (readonly [number, string, string])[] = [
@@ -23,23 +23,59 @@ export function throttleReasons(mask: number): string[] {
 const NUMBER = /^(-?\d{1,16}(?:\.\d+|,\d\d?)?) ?(\D*)$/;
 const ALL_ONES_32 = 0xffff_ffff;
 
-/** A number with `unit` or with none. Anything else is one of the many spellings of "no value". */
+/** A number with `unit` or with none. Anything else is one of the many spellings of "no value", as is a count below 0. */
 export function quantity(text: string | null | undefined, unit = ""): number | null {
   const match = text ? NUMBER.exec(text) : null;
   if (!match?.[1] || (match[2] !== "" && match[2] !== unit)) return null;
   // A spreadsheet may have written a decimal comma.
   const value = Number(match[1].replace(",", "."));
-  return value === ALL_ONES_32 || (value < 0 && unit !== "C") ? null : value;
+  return value === ALL_ONES_32 || (value < 0 && unit === "") ? null : value;
 }
 
 export function times(value: number | null, factor: number): number | null {
   return value === null ? null : value * factor;
 }
 
-const NO_TEXT = /^(\[.*|N\/A|ERR!|Unknown Error|Not Supported|Insufficient Permissions|Requested functionality.*)?$/;
+const NO_TEXT =
+  /^(\[.*|N\/A|ERR!|Unknown Error|Timeout|Not Supported|Insufficient Permissions|Requested functionality.*)?$/;
 
 export function isLostText(text: string): boolean {
   return /^\[?GPU (is lost|requires reset|access blocked)/i.test(text);
+}
+
+/** An error, as against a reading that the card does not have. */
+export function isErrorText(text: string | null | undefined): boolean {
+  return (
+    text != null &&
+    /^\[?(Unknown Error|Timeout|ERR!|Corrupted infoROM|Interrupt Request Issue|Insufficient External Power)/i.test(text)
+  );
+}
+
+const RECOVERY_WORDS: Record<string, Gpu["recoveryAction"]> = {
+  none: "none",
+  reset: "reset",
+  reboot: "reboot",
+  drainp2p: "drain-p2p",
+  drainandreset: "drain-and-reset",
+};
+
+/** From `gpu_recovery_action`, or from the two flags of older drivers. */
+export function recoveryAction(
+  action: string | null,
+  reset: string | null,
+  drain: string | null,
+): Gpu["recoveryAction"] {
+  const key = (action ?? "").toLowerCase().replace(/^(gpu|node) |\W/g, "");
+  if (Object.hasOwn(RECOVERY_WORDS, key)) return RECOVERY_WORDS[key] ?? null;
+  if (flag(drain)) return "drain-and-reset";
+  return flag(reset) === null ? null : flag(reset) ? "reset" : "none";
+}
+
+/** Marks a card of which the driver says, in place of a reading, that it is gone. */
+export function markLost(gpu: Gpu, text: string): void {
+  gpu.status = "lost";
+  gpu.statusReason = text.replace(/^\[|\]$/g, "");
+  if (/requires reset/i.test(text)) gpu.recoveryAction = "reset";
 }
 
 export function words(text: string | null | undefined): string | null {
@@ -94,8 +130,8 @@ export function applySharedMemory(gpu: Gpu): void {
 
 /** The row of a card that gives no readings: what it is, and why. */
 export function unreadable(gpu: Gpu, status: Gpu["status"], statusReason: string | null): Gpu {
-  const { name, source, driverVersion, pciAddress, pciId, computeCapability, xids } = gpu;
-  const facts = { name, source, driverVersion, pciAddress, pciId, computeCapability, xids };
+  const { name, source, driverVersion, pciAddress, pciId, computeCapability, xids, details } = gpu;
+  const facts = { name, source, driverVersion, pciAddress, pciId, computeCapability, xids, details };
   return { ...unknownGpu(gpu), ...facts, status, statusReason };
 }
 
@@ -103,11 +139,27 @@ export const LOST_FIX: string =
   "Look for Xid errors in `sudo dmesg`, then reset it with `sudo nvidia-smi -r` or reboot. " +
   "If it happens again, check its power, cooling and seating.";
 
-/** What the state of these cards needs saying about it: which are lost, and where MIG hides utilisation. */
+/** What the state of these cards needs saying about it: which are lost or give errors, and where MIG hides utilisation. */
 export function deviceNotices(gpus: readonly Gpu[]): Notice[] {
-  const notices = gpus
-    .filter((gpu) => gpu.status === "lost")
-    .map((gpu): Notice => ({ kind: "fault", message: `${lostWords(gpu)}.`, fix: LOST_FIX }));
+  if (gpus.some(({ recoveryAction }) => recoveryAction === "restart-container")) {
+    const fix = "Restart the container. This happens when the host reloads systemd, and is no fault of the cards.";
+    return [
+      {
+        kind: "fault",
+        code: "container-lost-gpus",
+        message: "This container has lost its GPUs: every call gives Unknown Error.",
+        fix,
+      },
+    ];
+  }
+  const notices = gpus.flatMap((gpu): Notice[] => {
+    const asked = recovery(gpu);
+    if (gpu.status === "lost")
+      return [{ kind: "fault", message: `${lostWords(gpu)}.`, fix: asked?.advice ?? LOST_FIX }];
+    if (!gpu.failedQueries) return [];
+    const message = `GPU ${gpu.index} gives errors when asked for its ${gpu.failedQueries.join(", ")}.`;
+    return [{ kind: "info", message, fix: "Look for Xid lines in `sudo dmesg`. The card may need a reset." }];
+  });
   const split = gpus.filter((gpu) => gpu.migInstances !== null && gpu.utilizationPercent === null);
   if (split.length > 0) {
     notices.push({

@@ -1,4 +1,5 @@
 import { UserError } from "../../core/errors.ts";
+import { dropImpossible } from "../../core/impossible.ts";
 import type { Recording } from "../../core/recording.ts";
 import { CSV_COMMAND, openCsvLog } from "./csv-log.ts";
 import { parseHeader } from "./csv-table.ts";
@@ -66,7 +67,7 @@ export async function openRecording(path: string): Promise<Recording> {
     return {
       length,
       at(position) {
-        const snapshot = at(checked(position));
+        const snapshot = dropImpossible(at(checked(position)));
         if (position === length - 1) snapshot.notices.push(...notices);
         return snapshot;
       },

@@ -25,7 +25,10 @@
   X(nvlinks, 18) X(nvlinksActive, 18) X(fabricState, 3) X(fabricStatus, 0) \
   X(ecc, 1) X(correctedVolatile, 0) X(uncorrectedVolatile, 0) X(correctedLifetime, 0) X(uncorrectedLifetime, 0) \
   X(remappedCorrectable, 0) X(remappedUncorrectable, 0) X(remapPending, 0) X(remapFailed, 0) \
-  X(mig, 0) X(lost, 0) \
+  X(mig, 0) X(lost, 0) X(vgpu, 0) X(persistence, 1) X(inforom, 0) X(recoveryAction, -3) \
+  X(retiredSingle, -3) X(retiredDouble, 0) X(retirePending, 0) X(sramExceeded, 0) X(repairPending, 0) X(unrepairable, 0) \
+  X(maxOperatingTemperature, -3) X(maxMemoryTemperature, -3) X(temperatureMargin, -3) \
+  X(gpm, 1) X(smActive, 8 + i) X(tensorActive, 4 + i) X(memoryActive, 6 + i) X(nvlinkTxMib, 100 + i) X(nvlinkRxMib, 200 + i) \
   /* The rest are for the stand-in CUDA driver. */ \
   X(gflops, 1) X(memoryGbs, 1) X(pcieGbs, 1) X(peerGbs, 1) X(fault, 0) X(faultFrom, 0) X(faultTo, 1e18) \
   X(peerAccess, 1) X(peerDrops, 0) X(leaks, 0) X(blasInit, 0) X(cudaInit, 0) X(cudaVersion, 13000) X(pids, 0) X(context, 0) \
@@ -43,7 +46,7 @@ typedef struct {
 } Gpu;
 
 static Gpu gpus[MAX_GPUS];
-static struct { int count, init, moving, longProcesses; char driver[80], hang[16], crash[16]; } machine;
+static struct { int count, init, moving, longProcesses, initMs; char driver[80], hang[16], crash[16]; } machine;
 static struct { int gpu, code; } xids[MAX_XIDS];
 static int xidCount;
 
@@ -75,6 +78,7 @@ static void applyLine(const char *key, const char *value) {
   else if (!strncmp(key, "all.", 4)) for (index = 0; index < MAX_GPUS; index++) setReading(index, key + 4, value);
   else if (!strcmp(key, "count")) machine.count = atoi(value) < MAX_GPUS ? atoi(value) : MAX_GPUS;
   else if (!strcmp(key, "init")) machine.init = atoi(value);
+  else if (!strcmp(key, "initMs")) machine.initMs = atoi(value);
   else if (!strcmp(key, "moving")) machine.moving = atoi(value);
   else if (!strcmp(key, "longProcesses")) machine.longProcesses = atoi(value);
   else if (!strcmp(key, "driver")) snprintf(machine.driver, sizeof machine.driver, "%s", value);

@@ -49,6 +49,7 @@ const char *nvmlErrorString(nvmlReturn_t status) {
 nvmlReturn_t nvmlInit_v2(void) {
   record("init", getpid());
   misbehave("init");
+  usleep(machine.initMs * 1000);
   xidsDelivered = xidCount;
   return machine.init;
 }
@@ -111,8 +112,17 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *out) {
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned *out)
   GIVE(temperature, sensor == NVML_TEMPERATURE_GPU ? swing(handle, gpu->temperature, 35, 75) : 0)
-nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t type, unsigned *out)
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t type, unsigned *out) {
+  if (type == NVML_TEMPERATURE_THRESHOLD_GPU_MAX) GIVE(maxOperatingTemperature, gpu->maxOperatingTemperature)
+  if (type == NVML_TEMPERATURE_THRESHOLD_MEM_MAX) GIVE(maxMemoryTemperature, gpu->maxMemoryTemperature)
   GIVE(slowdownTemperature, gpu->slowdownTemperature + (type != NVML_TEMPERATURE_THRESHOLD_SLOWDOWN) * 3)
+}
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *out, unsigned size) { DEVICE return snprintf(out, size, "16500000770%02d", handle->gpu), NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *out, unsigned size) { DEVICE return snprintf(out, size, "96.00.99.00.01"), NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *out) GIVE(persistence, gpu->persistence)
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t *out)
+  GIVE(vgpu, gpu->vgpu ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_NONE)
+nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device) { DEVICE NEED(inforom) return NVML_SUCCESS; }
 UINT(nvmlDeviceGetPowerUsage, watts, swing(handle, gpu->watts, 70, 630) * 1000)
 UINT(nvmlDeviceGetEnforcedPowerLimit, limitWatts, gpu->limitWatts * 1000)
 UINT(nvmlDeviceGetPowerManagementDefaultLimit, defaultLimitWatts, gpu->defaultLimitWatts * 1000)
@@ -141,18 +151,26 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEn
 
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *out, nvmlEnableState_t *pending) GIVE(ecc, (*pending = !gpu->ecc, gpu->ecc))
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type, nvmlEccCounterType_t span, unsigned long long *out) {
-  DEVICE
-  if (gpu->ecc <= 0) return NVML_ERROR_NOT_SUPPORTED;
+  DEVICE NEED(ecc)
+  if (gpu->ecc == 0) return NVML_ERROR_NOT_SUPPORTED;
   int corrected = type == NVML_MEMORY_ERROR_TYPE_CORRECTED;
   if (span == NVML_VOLATILE_ECC) *out = corrected ? gpu->correctedVolatile : gpu->uncorrectedVolatile;
   else *out = corrected ? gpu->correctedLifetime : gpu->uncorrectedLifetime;
   return NVML_SUCCESS;
 }
 
-static double fieldOf(const Gpu *gpu, unsigned id) {
+static double fieldOf(const Gpu *gpu, unsigned id, unsigned scope) {
+  if (id == NVML_FI_DEV_RETIRED_SBE) return gpu->retiredSingle;
+  if (id == NVML_FI_DEV_RETIRED_DBE) return gpu->retiredDouble;
+  if (id == NVML_FI_DEV_RETIRED_PENDING) return gpu->retirePending;
   if (id == NVML_FI_DEV_MEMORY_TEMP) return gpu->memoryTemperature;
   if (id == NVML_FI_DEV_NVLINK_LINK_COUNT) return gpu->nvlinks;
 #ifndef OLD_DRIVER
+  if (id == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION) return gpu->recoveryAction;
+  if (id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX || id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX) {
+    double mib = id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ? gpu->nvlinkTxMib : gpu->nvlinkRxMib;
+    return mib < 0 ? mib : mib * 1024 * seconds(CLOCK_MONOTONIC) / (scope == UINT32_MAX ? 1 : gpu->nvlinks);
+  }
   // Like the real ones, these counters wrap at 32 bits.
   double rate = id == NVML_FI_DEV_PCIE_COUNT_TX_BYTES ? gpu->txKibPerSecond : gpu->rxKibPerSecond;
   if (id == NVML_FI_DEV_PCIE_COUNT_TX_BYTES || id == NVML_FI_DEV_PCIE_COUNT_RX_BYTES)
@@ -163,11 +181,12 @@ static double fieldOf(const Gpu *gpu, unsigned id) {
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
   DEVICE
   for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
-    double value = fieldOf(gpu, field->fieldId);
+    double value = fieldOf(gpu, field->fieldId, field->scopeId);
     field->nvmlReturn = value < 0 ? -value : NVML_SUCCESS;
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
     field->value.ullVal = 0xabababababababab;
-    if (value >= 0) field->value.uiVal = value;
+    if (value > UINT32_MAX) field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG, field->value.ullVal = value;
+    else if (value >= 0) field->value.uiVal = value;
   }
   return NVML_SUCCESS;
 }
@@ -176,6 +195,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
 static nvmlReturn_t listProcesses(nvmlDevice_t device, char kind, unsigned *count, void *out, size_t size) {
   DEVICE
   if (gpu->mig && handle->instance < 0) return NVML_ERROR_NO_PERMISSION;
+  if (kind == 'C' && getenv("NVML_STANDIN_LOG_LISTS")) record("list", handle->gpu);
   unsigned found = 0, room = *count;
   Process all[MAX_PROCESSES + 1];
   int total = gpu->processCount;
@@ -251,6 +271,46 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV
 }
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *out, unsigned *uncorrectable, unsigned *pending, unsigned *failed)
   GIVE(remappedCorrectable, (*uncorrectable = gpu->remappedUncorrectable, *pending = gpu->remapPending, *failed = gpu->remapFailed, gpu->remappedCorrectable))
+nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t *out) {
+  VERSION(nvmlMarginTemperature_v1) DEVICE NEED(temperatureMargin)
+  return out->marginTemperature = gpu->temperatureMargin, NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *out) {
+  VERSION(nvmlEccSramErrorStatus_v1) DEVICE NEED(sramExceeded)
+  return out->aggregateUncBucketOther = 1, out->bThresholdExceeded = gpu->sramExceeded, NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device, nvmlRepairStatus_t *out) {
+  VERSION(nvmlRepairStatus_v1) DEVICE NEED(repairPending)
+  return out->bChannelRepairPending = 0, out->bTpcRepairPending = gpu->repairPending, NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device, nvmlUnrepairableMemoryStatus_v1_t *out)
+  GIVE(unrepairable, (nvmlUnrepairableMemoryStatus_v1_t){ gpu->unrepairable })
+
+struct nvmlGpmSample_st { const Handle *handle; double time; };
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *out) {
+  VERSION(NVML_GPM_SUPPORT_VERSION) DEVICE NEED(gpm)
+  return out->isSupportedDevice = gpu->gpm && gpu->major >= 9 && !gpu->mig, NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *out) { return *out = calloc(1, sizeof **out), NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t out) GIVE(gpm, ((struct nvmlGpmSample_st){ handle, seconds(CLOCK_MONOTONIC) }))
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *out) {
+  VERSION(NVML_GPM_METRICS_GET_VERSION)
+  const Handle *handle = out->sample1->handle;
+  if (!handle || handle != out->sample2->handle || out->sample2->time - out->sample1->time <= 0.1) return NVML_ERROR_INVALID_ARGUMENT;
+  const Gpu *gpu = &gpus[handle->gpu];
+  for (nvmlGpmMetric_t *metric = out->metrics; metric < out->metrics + out->numMetrics; metric++) {
+    unsigned id = metric->metricId;
+    double value = id == NVML_GPM_METRIC_SM_UTIL ? swing(handle, gpu->smActive, 0, 90)
+      : id == NVML_GPM_METRIC_ANY_TENSOR_UTIL ? swing(handle, gpu->tensorActive, 0, 60)
+      : id == NVML_GPM_METRIC_DRAM_BW_UTIL ? swing(handle, gpu->memoryActive, 0, 45)
+      : id == NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC ? gpu->nvlinkTxMib
+      : id == NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC ? gpu->nvlinkRxMib : -NVML_ERROR_NOT_SUPPORTED;
+    metric->nvmlReturn = value < 0 ? -value : NVML_SUCCESS;
+    metric->value = value < 0 ? 77 : value;
+  }
+  return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *out, unsigned *pending) GIVE(mig, (*pending = 0, gpu->mig > 0))
 UINT(nvmlDeviceGetMaxMigDeviceCount, mig, MIG_SLOTS)
 UINT(nvmlDeviceGetGpuInstanceId, mig, handle->instance + 7)

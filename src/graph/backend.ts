@@ -71,8 +71,6 @@ export interface Copy {
 
 /** It is never closed. Native engines are not safe to tear down, and the end of the process frees the device. */
 export interface Backend {
-  /** Frees all that it holds on its devices, so that another job can use it. */
-  reset?(): void;
   /** Of the libraries that do the work. */
   readonly versions: Record<string, string>;
   /** The CPU threads that compute, or null on a GPU. */

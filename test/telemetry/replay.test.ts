@@ -171,11 +171,11 @@ describe("our own recordings", () => {
   test("are read from an indented array, and across the edges of read buffers", async () => {
     expect(busy(await replayed(JSON.stringify([reading(1, 1), reading(2, 2)], null, 2)))).toEqual([[1], [2]]);
     const many = Array.from({ length: 9000 }, (_, at) => ({
-      ...reading(0, at),
+      ...reading(0, at % 101),
       extra: "x".repeat(at === 5000 ? 3e6 : 0),
     }));
     expect(busy(await replayed(many.map((one) => JSON.stringify(one)).join("\r\n")))).toEqual(
-      many.map((_, at) => [at]),
+      many.map((_, at) => [at % 101]),
     );
   });
 });

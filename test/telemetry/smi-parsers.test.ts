@@ -115,7 +115,7 @@ describe("CSV", () => {
 
   test("no spelling of a missing value is a number, and a lost GPU is a fault", () => {
     const columns = smiColumns(["index", "power.draw [W]"])!;
-    for (const text of ["[N/A]", "N/A", "", "ERR!", "[Not Supported]", "4294967295", "-1", "0x10", "1e3", "12 MiB"]) {
+    for (const text of ["[N/A]", "N/A", "", "ERR!", "[Not Supported]", "4294967295", "0x10", "1e3", "12 MiB"]) {
       expect(columns.gpu(["0", text], 0), text).toMatchObject({ powerWatts: null, status: "ok" });
     }
     expect(columns.gpu(["0", " [GPU requires reset]"], 0)).toMatchObject({

@@ -94,7 +94,7 @@ export class JobProcess {
       this.resolve.ended = resolve;
     });
     this.listen();
-    this.child.send({ type: "start", job, threads });
+    this.child.send({ type: "start", job, threads, keepOpen: warm !== undefined });
     this.watchDeadline();
     void this.ended.then(() => clearTimeout(this.deadline));
   }

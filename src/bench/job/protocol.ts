@@ -2,7 +2,7 @@ import type { Job, Progress, Series } from "../../core/job.ts";
 import type { Measurement, Products } from "../../core/result.ts";
 
 export type ToJob =
-  | { type: "start"; job: Job; threads: number }
+  | { type: "start"; job: Job; threads: number; keepOpen: boolean }
   /** Every job of the group is ready, and the machine is being watched. */
   | { type: "go" };
 

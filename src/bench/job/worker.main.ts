@@ -27,12 +27,21 @@ const harness: JobHarness = {
   },
 };
 
-async function run({ job, threads }: Start): Promise<void> {
+/** A context that has faulted cannot be used again. */
+async function released({ release }: Backend): Promise<boolean> {
+  return (
+    (await release?.().then(
+      () => true,
+      () => false,
+    )) ?? false
+  );
+}
+
+async function run({ job, threads, keepOpen }: Start): Promise<void> {
   try {
     backend ??= await (await findEngine(job.engine).load()).open(job.device, { threads, peers: job.devices.slice(1) });
     const facts = await execute(job, workloadOf(job), backend, harness);
-    const reusable = facts.status === "ok" && backend.reset !== undefined;
-    if (reusable) backend.reset?.();
+    const reusable = keepOpen && facts.status === "ok" && (await released(backend));
     harness.send({ type: "done", facts, reusable });
   } catch (error) {
     if (!(error instanceof Declined || error instanceof UserError)) console.error(error);

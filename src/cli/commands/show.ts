@@ -29,7 +29,7 @@ export async function show(settings: Settings, [given = ""]: string[], { png }: 
   const { picture } = result.detail;
   if (settings.json) output.json({ results: [result] });
   else output.facts(resultFacts(result));
-  if (png !== undefined) output.remark(`SavedSettings the picture as ${png}.`);
+  if (png !== undefined) output.remark(`Saved the picture as ${png}.`);
   else if (picture && !settings.json) {
     const columns = Math.min(PICTURE_COLUMNS, process.stdout.columns || PICTURE_COLUMNS);
     for (const line of ["", ...pictureText(picture, columns)]) output.line(line.trimEnd());

@@ -1,4 +1,5 @@
 // Readings of a machine that lacks the program, from its own nvidia-smi and /proc.
+import { dropImpossible } from "../../core/impossible.ts";
 import type { Gpu, Notice, Snapshot } from "../../core/reading.ts";
 import { unknownHost } from "../../core/unknown.ts";
 import {
@@ -99,6 +100,6 @@ export class FallbackReader {
     const host = { ...blank, os, name, kernel, arch, cpu, memory: { ...blank.memory, ...parseMeminfo(text("proc")) } };
     const { gpus, notices } = cards(parts);
     notices.unshift({ kind: "info", message: "Watched through its own nvidia-smi and /proc.", fix: absence });
-    return { schema: 1, time: new Date().toISOString(), stale: false, host, gpus, notices };
+    return dropImpossible({ schema: 1, time: new Date().toISOString(), stale: false, host, gpus, notices });
   }
 }

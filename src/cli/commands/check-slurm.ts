@@ -7,7 +7,7 @@ import { EXIT_FOR } from "../../core/check-status.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { plural } from "../../core/strings.ts";
 import { checkNode } from "../../remote/slurm/node-check.ts";
-import { findNodes, type Node, type UsableNode } from "../../remote/slurm/nodes.ts";
+import { findNodes, type LeftOutNode, type Node, type UsableNode } from "../../remote/slurm/nodes.ts";
 import { programPath } from "../../system/programs.ts";
 import type { CheckFlags } from "../check-flags.ts";
 import { Output } from "../output.ts";
@@ -23,6 +23,7 @@ interface SlurmFlags extends CheckFlags {
 }
 
 const WAIT_MS = 600_000;
+const MOST_NAMED = 10;
 
 function srunArgs(node: UsableNode, flags: SlurmFlags, settings: Settings): string[] {
   const extra = flags.slurmOption ?? [];
@@ -51,6 +52,12 @@ function srunArgs(node: UsableNode, flags: SlurmFlags, settings: Settings): stri
   return args.flatMap((each) => each || []);
 }
 
+function leftOutLine(nodes: readonly LeftOutNode[]): string {
+  const names = nodes.slice(0, MOST_NAMED).map(({ host, state }) => `${host} (${state})`);
+  const list = `${names.join(", ")}${nodes.length > names.length ? " and more" : ""}`;
+  return `Left out ${plural(nodes.length, "node")}, powered down or powering up or down: ${list}. To boot and check one, name it with --nodelist.`;
+}
+
 export async function checkSlurm(settings: Settings, _args: string[], flags: SlurmFlags): Promise<number> {
   if (!flags.slurm)
     throw new UserError("--partition, --nodelist, --slurm-option and --slurm-wait are for a cluster. Add --slurm.");
@@ -62,8 +69,9 @@ export async function checkSlurm(settings: Settings, _args: string[], flags: Slu
       `--slurm-option "${odd}" is not a long option of srun. Write it like --slurm-option=--account=lab.`,
     );
   const { limits } = readRules(flags.rules);
-  const nodes = findNodes(flags.partition, flags.nodelist);
+  const { nodes, leftOut } = findNodes(flags.partition, flags.nodelist);
   const output = new Output(settings);
+  if (leftOut.length > 0) output.warn(leftOutLine(leftOut));
   const abort = new AbortController();
   setMaxListeners(nodes.length, abort.signal);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => abort.abort());
@@ -83,7 +91,7 @@ export async function checkSlurm(settings: Settings, _args: string[], flags: Slu
     return abort.signal.aborted && !check.report ? { ...check, problem: "Its job was cancelled from here." } : check;
   };
   const report = mergeChecks(await Promise.all(nodes.map(follow)), limits);
-  if (settings.json) output.json(report);
-  else printFleetCheck(output, report);
+  if (settings.json) output.json({ ...report, leftOut });
+  else if (nodes.length > 0) printFleetCheck(output, report);
   return abort.signal.aborted ? EXIT.interrupted : EXIT_FOR[report.verdict];
 }

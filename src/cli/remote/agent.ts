@@ -79,6 +79,10 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
     watchWork: () => void Object.assign(watched, { work: true }),
     watchResults: () => void Object.assign(watched, { results: true }),
     progress: (ids: string[]) => progressOf(client.look(), ids),
+    knowsId: (part: string) =>
+      [...client.look().jobs.map(({ job }) => job.id), ...new ResultStore(settings.stateDir, settings).ids()].some(
+        (id) => id.startsWith(part) || id.endsWith(part),
+      ),
     result: (id: string) => new ResultStore(settings.stateDir, settings).read(id),
     changes: () => summarize([]),
     startCheck: async (request: CheckRequest) => checks.start(request, await thisMachine(settings)),

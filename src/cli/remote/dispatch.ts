@@ -58,11 +58,12 @@ export async function onHosts(command: Command): Promise<number> {
   if (name === "snapshot") return (await import("./readings.ts")).snapshot(fleet);
   if (name === "stream") return (await import("./readings.ts")).stream(fleet, flags);
   if (name === "check") return (await import("./check.ts")).check(fleet, flags);
+  if (name === "queue wait") return (await import("./queue-wait.ts")).queueWait(fleet);
   if (name === "setup") return setup(fleet, flags);
   if (flags.png !== undefined) throw new UserError("--png does not work with --host. Run it on that machine.");
   const starts = name === "run" || name === "history rerun";
   if (starts && !flags.detach) return (await import("./run.ts")).run(fleet);
-  if (starts || /^(queue|history|show)\b/.test(name))
+  if (starts || /^(queue|history|show|usage|events|record)\b/.test(name))
     return (await import("./forward.ts")).forward(fleet, command.args);
   throw new UserError(
     `\`${name}\` works only on this machine, so nothing was done. Leave out --host, or run it there with ssh.`,

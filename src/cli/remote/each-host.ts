@@ -1,7 +1,6 @@
 // Doing one thing on every host at once, and telling how it went on each.
 import { EXIT, UserError } from "../../core/errors.ts";
 import { HostConnection } from "../../remote/ssh/connection.ts";
-import { turnOf } from "../../remote/ssh/reconnect.ts";
 import type { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 
@@ -29,8 +28,7 @@ export function onEachHost<Value>(
   act: (host: string) => Promise<HostAnswer<Value>>,
 ): Promise<HostOutcome<Value>[]> {
   return Promise.all(
-    hosts.map(async (host, position) => {
-      await turnOf(position);
+    hosts.map(async (host) => {
       try {
         const { value, exitStatus = EXIT.done, problem = null } = await act(host);
         return { host, exitStatus, problem, value };

@@ -1,13 +1,14 @@
-// The commands that each host runs as they were typed: queue, history and show.
+// The commands that each host runs as they were typed: queue, history, show, usage, events and record.
 import * as z from "zod";
 import { checkReportSchema } from "../../core/check.ts";
 import { EXIT } from "../../core/errors.ts";
 import { orderSchema } from "../../core/job.ts";
 import { validated } from "../../remote/ssh/connection.ts";
+import type { Answer } from "../../remote/ssh/protocol.ts";
 import {
   type Fleet,
+  type HostAnswer,
   type HostOutcome,
-  hostsOf,
   onEachHost,
   relayStderr,
   reportOutcomes,
@@ -15,11 +16,17 @@ import {
 } from "./each-host.ts";
 
 const entries = z.array(z.looseObject({ ...orderSchema.shape, status: z.string() }));
+const rows = z.array(z.looseObject({})).optional();
+const LISTS = ["results", "jobs", "devices", "gpus", "users", "events", "recorders"] as const;
 export const documentSchema = z.looseObject({
   schema: z.literal(1),
   results: entries.optional(),
   jobs: entries.optional(),
   devices: checkReportSchema.shape.devices.optional(),
+  gpus: rows,
+  users: rows,
+  events: z.array(z.looseObject({ time: z.string().nullable() })).optional(),
+  recorders: rows,
   deleted: z.array(z.string()).optional(),
   older: z.number().optional(),
   paused: z.boolean().optional(),
@@ -32,8 +39,9 @@ function merged(outcomes: readonly HostOutcome<Document>[]): object {
   const answers = outcomes.flatMap(({ host, value }) => (value ? { host, value } : []));
   const all: Record<string, unknown> = answers.length === 1 ? { ...answers[0]?.value } : {};
   const has = (key: string): boolean => answers.some(({ value }) => key in value);
-  for (const key of (["results", "jobs", "devices"] as const).filter(has))
+  for (const key of LISTS.filter(has))
     all[key] = answers.flatMap(({ host, value }) => (value[key] ?? []).map((entry) => ({ ...entry, host })));
+  (all.events as Document["events"])?.sort((a, b) => (a.time ?? "").localeCompare(b.time ?? ""));
   if (has("deleted")) all.deleted = answers.flatMap(({ value }) => value.deleted ?? []);
   if (has("older")) all.older = answers.reduce((sum, { value }) => sum + (value.older ?? 0), 0);
   if (has("paused") && outcomes.length > 1) {
@@ -41,30 +49,51 @@ function merged(outcomes: readonly HostOutcome<Document>[]): object {
     all.paused = paused.length > 0;
     all.pauseReason = paused.map(({ host, value }) => `${host}: ${value.pauseReason}`).join("; ") || null;
   }
-  return { ...all, hosts: hostsOf(outcomes) };
+  // These cannot be added up over hosts.
+  const hosts = outcomes.map(({ value, ...outcome }) => {
+    const { coveredSeconds, periodSeconds, recording, background }: Partial<Document> = value ?? {};
+    return { ...outcome, coveredSeconds, periodSeconds, recording, background };
+  });
+  return { ...all, hosts };
+}
+
+/** Prints what a host's command printed. */
+export function answerOf(
+  fleet: Fleet,
+  host: string,
+  { status, stdout, stderr }: Answer<"command">,
+): HostAnswer<Document> {
+  const { output, settings, hosts } = fleet;
+  const problem = relayStderr(fleet, host, stderr) ?? (status === EXIT.done ? null : `It ended with status ${status}.`);
+  if (!settings.json && stdout) {
+    if (hosts.length > 1) output.line(`${host}:`);
+    for (const line of stdout.trimEnd().split("\n")) output.line(hosts.length > 1 ? `  ${line}` : line);
+  }
+  return { exitStatus: status, problem, value: settings.json && stdout ? validated(documentSchema, stdout) : null };
+}
+
+export function reportAnswers(fleet: Fleet, outcomes: readonly HostOutcome<Document>[]): number {
+  if (fleet.settings.json) fleet.output.json(merged(outcomes));
+  return reportOutcomes(fleet, outcomes);
 }
 
 /** `ids` are those that the command names. One id is on one host, and that the others lack it is no failure. */
 export async function forward(fleet: Fleet, ids: readonly string[]): Promise<number> {
-  const { output, settings, hosts, argv } = fleet;
-  let outcomes = await onEachHost(fleet, async (host) => {
-    const looks = output.unicode ? [] : ["--ascii"];
-    const { status, stdout, stderr } = await withConnection(fleet, host, (link) =>
-      link.call("command", [...looks, ...argv]),
-    );
-    const problem =
-      relayStderr(fleet, host, stderr) ?? (status === EXIT.done ? null : `It ended with status ${status}.`);
-    if (!settings.json && stdout) {
-      if (hosts.length > 1) output.line(`${host}:`);
-      for (const line of stdout.trimEnd().split("\n")) output.line(hosts.length > 1 ? `  ${line}` : line);
-    }
-    return { exitStatus: status, problem, value: settings.json && stdout ? validated(documentSchema, stdout) : null };
-  });
-  if (ids.length === 1 && outcomes.some(({ exitStatus }) => exitStatus === EXIT.done)) {
-    outcomes = outcomes.map((each) =>
-      /^There is no (job|result) /.test(each.problem ?? "") ? { ...each, exitStatus: EXIT.done, problem: null } : each,
-    );
-  }
-  if (settings.json) output.json(merged(outcomes));
-  return reportOutcomes(fleet, outcomes);
+  const argv = [...(fleet.output.unicode ? [] : ["--ascii"]), ...fleet.argv];
+  const withoutId = new Set<string>();
+  const outcomes = await onEachHost(fleet, (host) =>
+    withConnection(fleet, host, async (link) => {
+      const ran = await link.call("command", argv);
+      if (ids.length === 1 && ran.status === EXIT.badInput && !(await link.call("knowsId", ids[0])))
+        withoutId.add(host);
+      return answerOf(fleet, host, ran);
+    }),
+  );
+  const found = outcomes.some(({ exitStatus }) => exitStatus === EXIT.done);
+  return reportAnswers(
+    fleet,
+    outcomes.map((each) =>
+      found && withoutId.has(each.host) ? { ...each, exitStatus: EXIT.done, problem: null } : each,
+    ),
+  );
 }

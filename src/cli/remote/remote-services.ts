@@ -5,7 +5,7 @@ import type { FullReport } from "../../core/full-report.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
 import type { HostConnection } from "../../remote/ssh/connection.ts";
 import type { Answer, Call, LatestResults, QueueAndCheck } from "../../remote/ssh/protocol.ts";
-import { stayConnected, turnOf } from "../../remote/ssh/reconnect.ts";
+import { stayConnected } from "../../remote/ssh/reconnect.ts";
 import type { Remote, RemoteListener, Runs } from "../../ui/services.ts";
 import { catalog } from "../live-services.ts";
 import type { Fleet } from "./each-host.ts";
@@ -22,7 +22,6 @@ export class RemoteServices implements Remote {
   absence: string | null = null;
   listener: RemoteListener = { changed: () => {}, failed: () => {} };
   private readonly options: string[];
-  private readonly position: number;
   private link: HostConnection | null = null;
   private work: QueueAndCheck = { queue: { jobs: [], pauseReason: null }, check: null };
   private latest: LatestResults = { results: [], problems: [] };
@@ -54,9 +53,8 @@ export class RemoteServices implements Remote {
     resume: () => void this.call("resume").catch(this.listener.failed),
   };
 
-  constructor({ settings, options }: Fleet, name: string, position: number) {
+  constructor({ settings, options }: Fleet, name: string) {
     this.name = name;
-    this.position = position;
     this.options = options;
     this.intervalMs = settings.sampler.intervalMs;
     this.readonly = settings.readonly;
@@ -92,7 +90,7 @@ export class RemoteServices implements Remote {
       this.listener.changed();
       return true;
     };
-    void turnOf(this.position).then(() => stayConnected(this.name, this.options, onUp, onDown));
+    void stayConnected(this.name, this.options, onUp, onDown);
   }
 
   firstSelection(): { id?: string } {

@@ -9,7 +9,7 @@ export async function tui(fleet: Fleet): Promise<number> {
   if (!keyboard) return (await import("./readings.ts")).snapshot(fleet);
   const opened = openFor(keyboard, settings);
   const { RemoteServices } = await import("./remote-services.ts");
-  const hosts = fleet.hosts.map((host, position) => new RemoteServices(fleet, host, position));
+  const hosts = fleet.hosts.map((host) => new RemoteServices(fleet, host));
   const { startFleet } = await import("../../ui/fleet/start.ts");
   tuneForIdling();
   const { status } = await startFleet(hosts, opened);

@@ -5,6 +5,15 @@ import { runSlurmTool } from "./tools.ts";
 /** Each node costs one srun here. */
 const MAX_NODES = 512;
 
+/** sinfo's marks for powered down, powering up, powering down and about to. A job would boot such a node, at a cost. */
+const POWER_SAVING = /[~#%!]|^power/;
+const TAKES_NO_JOBS = /^(down|drain|fail|inval|future)/;
+
+export interface LeftOutNode {
+  host: string;
+  state: string;
+}
+
 export interface UsableNode {
   name: string;
   problem: null;
@@ -34,8 +43,11 @@ function expand(nodelist: string): string[] {
   throw new UserError(`--nodelist cannot be "${nodelist}". Write it as Slurm does, like gpu[01-04],gpu07.`);
 }
 
-/** The nodes that were named, else those of the partition, else those of the default partition. */
-export function findNodes(partition: string | undefined, nodelist: string | undefined): Node[] {
+/** The nodes that were named, else those of the partition, else those of the default partition. Only a named one is booted. */
+export function findNodes(
+  partition: string | undefined,
+  nodelist: string | undefined,
+): { nodes: Node[]; leftOut: LeftOutNode[] } {
   const named = nodelist === undefined ? null : expand(nodelist);
   const all = runSlurmTool("sinfo", ["--noheader", "--Node", "--all", "--format=%N|%P|%T|%G|%E"]).map((line) => {
     const [name = "", marked = "", state = "", gres = "", ...reason] = line.split("|");
@@ -48,17 +60,20 @@ export function findNodes(partition: string | undefined, nodelist: string | unde
     const which = partition === undefined ? "default partition, so give --partition" : `partition "${partition}"`;
     throw new UserError(`Slurm has no ${which}. ${suggest(partition ?? "", partitions)}`);
   }
-  const names = [...new Set(named ?? rows.map(({ name }) => name))];
+  const asleep = rows.filter(({ state }) => !named && POWER_SAVING.test(state) && !TAKES_NO_JOBS.test(state));
+  const leftOut = asleep.map(({ name, state }) => ({ host: name, state }));
+  const names = [...new Set(named ?? rows.flatMap((row) => (asleep.includes(row) ? [] : row.name)))];
   if (names.length > MAX_NODES)
     throw new UserError(
       `That is ${names.length} nodes, and at most ${MAX_NODES} are checked at once. Narrow --nodelist.`,
     );
-  return names.map((name): Node => {
+  const nodes = names.map((name): Node => {
     const own = rows.filter((row) => row.name === name);
     const row = own.find(({ isDefault }) => isDefault) ?? own[0];
     if (!row) return { name, problem: `Slurm has no such node${partition ? ` in partition ${partition}` : ""}.` };
-    if (/^(down|drain|fail|inval|future)/.test(row.state))
+    if (TAKES_NO_JOBS.test(row.state))
       return { name, problem: `It takes no jobs: Slurm has it as ${row.state} (${row.reason}).` };
     return { name, problem: null, partition: row.partition, ...gpusOf(row.gres) };
   });
+  return { nodes, leftOut };
 }

@@ -62,7 +62,7 @@ export class HostConnection {
   /** `options` are the program's own, for the far side. */
   constructor(host: string, options: readonly string[]) {
     this.host = host;
-    this.shell = new SshShell(host, (kind, text) => {
+    this.shell = new SshShell(host, locateScript(options), (kind, text) => {
       try {
         this.hear(kind, text);
       } catch (error) {
@@ -70,9 +70,9 @@ export class HostConnection {
         this.close(error.message);
       }
     });
-    this.shell.send(locateScript(options));
     // Beats are counted, and not time, so that a pause of this process is not blamed on the host.
     const watchdog = setInterval(() => {
+      if (this.shell.queued) this.silentBeats = 0;
       if (this.sampling?.timer || ++this.silentBeats < SILENT_BEATS) return;
       this.close(`It has not answered for ${(SILENT_BEATS * HEARTBEAT_MS) / 1000} s. Try plain ssh to it.`);
     }, HEARTBEAT_MS);

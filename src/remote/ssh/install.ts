@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
 import { builtFile } from "../../system/programs.ts";
 import { INSTALL_FOLDER, VERSION } from "./locate.ts";
-import { LINE_PREFIX, SshShell, shellQuoted } from "./shell.ts";
+import { shellQuoted } from "./quote.ts";
+import { LINE_PREFIX, SshShell } from "./shell.ts";
 
 const TARBALL = "gpubench-tui-linux-x64.tar.xz";
 const PARTS = ["gpubench-tui", "node", "bin", "dist", "docs", "node_modules", "package.json", "LICENSE"];
@@ -74,19 +75,18 @@ exit
 /** Resolves to a line that says where it is. */
 export async function install(host: string, source: Archive): Promise<string> {
   let done: string | undefined;
-  const shell: SshShell = new SshShell(host, (kind, text) => {
+  const shell: SshShell = new SshShell(host, script(source), (kind, text) => {
     if (kind === "done") done = text.slice(0, 1000);
     if (kind === "done" || kind === "failed") shell.close(text.slice(0, 1000));
-    if (kind !== "send") return;
+    if (kind !== "send" || !shell.input) return;
     const bytes = source.open((error) => shell.close(`The copy failed: ${error.message}.`));
     bytes.on("data", () => patience.refresh()).pipe(shell.input);
     void shell.ended.then(() => bytes.unpipe().resume());
   });
-  const patience = setTimeout(
-    () => shell.close("The copy has stalled for two minutes. Try again."),
+  const patience: NodeJS.Timeout = setTimeout(
+    () => (shell.queued ? patience.refresh() : shell.close("The copy has stalled for two minutes. Try again.")),
     PATIENCE_MS,
   ).unref();
-  shell.send(script(source));
   const why = await shell.ended;
   clearTimeout(patience);
   if (done === undefined) throw new UserError(why, EXIT.failed);

@@ -45,6 +45,8 @@ export const ANSWERS = {
     doing: z.object({ key: z.string(), text: z.string() }).nullable(),
     crash: maybeText,
   }),
+  /** Whether a job or a result has an id that starts or ends so. */
+  knowsId: z.boolean(),
   result: resultSchema.nullable(),
   changes: z.object({ memoryChangeBytes: maybeNumber, diskChangeBytes: maybeNumber }),
   startCheck: z.string(),

@@ -2,10 +2,6 @@ import { setTimeout as delay } from "node:timers/promises";
 import { HostConnection } from "./connection.ts";
 
 const BACKOFF_MS = { first: 1000, most: 60_000 };
-/** An sshd drops connections when over ten are logging in at once, and a jump host gets them all. */
-const STAGGER_MS = 40;
-
-export const turnOf = (position: number): Promise<void> => delay(position * STAGGER_MS);
 
 export const backoffMs = (failures: number): number => Math.min(BACKOFF_MS.first * 2 ** failures, BACKOFF_MS.most);
 

@@ -1,11 +1,19 @@
 // A POSIX shell on another machine, through the user's ssh. The login shell is only ever given the word `sh`.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { codeOf, EXIT, UserError } from "../../core/errors.ts";
+import { setTimeout as delay } from "node:timers/promises";
+import { codeOf, EXIT, messageOf, UserError } from "../../core/errors.ts";
+import { neverMasterOptions } from "./control-master.ts";
+import { takeLoginSlot } from "./login-slots.ts";
 
 /** Starts each of our lines. Whatever lacks it is a banner, or the noise of a start-up file. */
 export const LINE_PREFIX = "@gpubench:";
 const MAX_LINE_MIB = 32;
 const MAX_SAID_CHARS = 2000;
+/** The pauses before a dropped login is tried again. Each is stretched at random, up to twice, to spread the hosts out. */
+const RETRY_MS = [200, 400, 800, 1600];
+/** In ssh's words, which are all that it gives: a connection that was cut, and causes that another try cannot mend. */
+const DROPPED = /closed|reset|broken pipe|MaxStartups/i;
+const LASTING = /Permission denied|Host key verification|open failed|timed out|refused|resolve|No route/i;
 const SSH_OPTIONS = [
   "BatchMode=yes",
   "ConnectTimeout=10",
@@ -22,14 +30,14 @@ export class ConnectionError extends UserError {
   }
 }
 
-export const shellQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
-
 function explain(said: string, status: number | null): string {
   const lines = said.split(/[\r\n]+/).filter((line) => line.trim());
-  const last = (lines.at(-1) ?? "").slice(0, 300).replace(/^gpubench-tui: |\.$/g, "");
-  if (/Permission denied \(.*(password|keyboard)/.test(last))
+  const last = (lines.find((line) => line.includes("open failed")) ?? lines.at(-1) ?? "")
+    .slice(0, 300)
+    .replace(/^gpubench-tui: |\.$/g, "");
+  if (/Permission denied \(.*(password|keyboard)/.test(said))
     return "It asks for a password. Set up a key with ssh-copy-id, or load yours with ssh-add.";
-  if (/Permission denied \(/.test(last))
+  if (/Permission denied \(/.test(said))
     return "It refuses your key. Check the user name, and load the key with ssh-add.";
   if (/Host key verification failed/.test(said))
     return "Its host key is unknown or has changed. Connect once with plain ssh to look into that.";
@@ -42,48 +50,28 @@ process.on("exit", () => {
   for (const shell of open) shell.close();
 });
 
+type OnLine = (kind: string, text: string) => void;
+
 export class SshShell {
   /** Resolves to why it ended. */
   readonly ended: Promise<string>;
-  readonly input: NodeJS.WritableStream;
-  private readonly child: ChildProcessWithoutNullStreams;
+  /** It waits for its turn to log in, so its silence is not the host's. */
+  queued = true;
+  private child: ChildProcessWithoutNullStreams | undefined;
+  private readonly closed = new AbortController();
   private end: (why: string) => void = () => {};
 
-  constructor(host: string, onLine: (kind: string, text: string) => void) {
+  /** Until `script` has printed a line it must have changed nothing, since a dropped login runs it again. */
+  constructor(host: string, script: string, onLine: OnLine) {
     this.ended = new Promise((resolve) => {
       this.end = resolve;
     });
-    // With no terminal, a jump host cannot ask for a password either, and Ctrl-C leaves the link up for stopping jobs.
-    this.child = spawn("ssh", ["-T", ...SSH_OPTIONS.flatMap((option) => ["-o", option]), "--", host, "sh"], {
-      detached: true,
-      env: { ...process.env, SSH_ASKPASS_REQUIRE: "never" },
-    });
     open.add(this);
-    this.input = this.child.stdin;
-    this.child.on("error", (error) =>
-      this.close(codeOf(error) === "ENOENT" ? "There is no ssh on the PATH. Install OpenSSH's client." : error.message),
-    );
-    // A process that could not be started for want of descriptors has no streams.
-    if (!this.child.stdout) return;
-    let [said, rest] = ["", ""];
-    this.input.on("error", () => {});
-    this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      said = (said + text).slice(-MAX_SAID_CHARS);
-    });
-    this.child.stdout.setEncoding("utf8").on("data", (text: string) => {
-      const lines = text.split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? "";
-      for (const line of lines) {
-        const at = line.indexOf(LINE_PREFIX);
-        const gap = line.indexOf(" ", at);
-        if (at >= 0 && gap > 0 && open.has(this)) onLine(line.slice(at + LINE_PREFIX.length, gap), line.slice(gap + 1));
-      }
-      if (rest.length > MAX_LINE_MIB * 2 ** 20) this.close(`It sent over ${MAX_LINE_MIB} MiB at once. Ask for less.`);
-    });
-    // A master connection that ssh leaves behind may hold the pipes open.
-    this.child.on("exit", (status) => setTimeout(() => this.close(explain(said, status)), 1000).unref());
-    this.child.on("close", (status) => this.close(explain(said, status)));
+    this.logIn(host, script, onLine).catch((error) => this.close(messageOf(error)));
+  }
+
+  get input(): NodeJS.WritableStream | undefined {
+    return this.child?.stdin;
   }
 
   send(line: string): void {
@@ -93,7 +81,70 @@ export class SshShell {
   close(why = "The link was closed."): void {
     if (!open.delete(this)) return;
     this.end(why);
-    for (const stream of this.child.stdio ?? []) stream?.destroy();
-    this.child.kill();
+    this.closed.abort();
+    this.stopSsh();
+  }
+
+  private stopSsh(): void {
+    for (const stream of this.child?.stdio ?? []) stream?.destroy();
+    this.child?.kill();
+  }
+
+  private async logIn(host: string, script: string, onLine: OnLine): Promise<void> {
+    for (const pauseMs of [...RETRY_MS, null]) {
+      const release = await takeLoginSlot();
+      let answered = false;
+      const { said, status } = await this.runSsh(host, script, (kind, text) => {
+        release();
+        if (kind === "login") return;
+        answered = true;
+        onLine(kind, text);
+      }).finally(release);
+      if (answered || pauseMs === null || status !== 255 || !DROPPED.test(said) || LASTING.test(said))
+        return this.close(explain(said, status));
+      this.stopSsh();
+      this.queued = true;
+      await delay(pauseMs * (1 + Math.random()), null, { signal: this.closed.signal });
+    }
+  }
+
+  private async runSsh(host: string, script: string, onLine: OnLine): Promise<{ said: string; status: number | null }> {
+    this.closed.signal.throwIfAborted();
+    const options = [...SSH_OPTIONS.flatMap((option) => ["-o", option]), ...(await neverMasterOptions(host))];
+    this.closed.signal.throwIfAborted();
+    // With no terminal, a jump host cannot ask for a password either, and Ctrl-C leaves the link up for stopping jobs.
+    const child = spawn("ssh", ["-T", ...options, "--", host, "sh"], {
+      detached: true,
+      env: { ...process.env, SSH_ASKPASS_REQUIRE: "never" },
+    });
+    [this.child, this.queued] = [child, false];
+    return new Promise((resolve, reject) => {
+      child.on("error", (error) =>
+        reject(codeOf(error) === "ENOENT" ? "There is no ssh on the PATH. Install OpenSSH's client." : error),
+      );
+      // A process that could not be started for want of descriptors has no streams.
+      if (!child.stdout) return;
+      let [said, rest] = ["", ""];
+      child.stdin.on("error", () => {});
+      this.send(`echo "${LINE_PREFIX}login "\n${script}`);
+      child.stderr.setEncoding("utf8").on("data", (text: string) => {
+        said = (said + text).slice(-MAX_SAID_CHARS);
+      });
+      child.stdout.setEncoding("utf8").on("data", (text: string) => {
+        const lines = text.split("\n");
+        lines[0] = rest + lines[0];
+        rest = lines.pop() ?? "";
+        for (const line of lines) {
+          const at = line.indexOf(LINE_PREFIX);
+          const gap = line.indexOf(" ", at);
+          if (at >= 0 && gap > 0 && open.has(this))
+            onLine(line.slice(at + LINE_PREFIX.length, gap), line.slice(gap + 1));
+        }
+        if (rest.length > MAX_LINE_MIB * 2 ** 20) this.close(`It sent over ${MAX_LINE_MIB} MiB at once. Ask for less.`);
+      });
+      // A proxy or a master connection may hold the pipes open.
+      child.on("exit", (status) => setTimeout(() => resolve({ said, status }), 1000).unref());
+      child.on("close", (status) => resolve({ said, status }));
+    });
   }
 }

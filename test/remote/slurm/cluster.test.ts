@@ -26,6 +26,11 @@ test("check --slurm merges the nodes, and never passes one that did not run", as
   expect(report.findings).toMatchObject([{ message: "3 GPUs found, and 3 expected." }]);
   expect(all.status).toBe(1);
 
+  const asleep = await run(...check, "--json", "--partition=cloud");
+  expect(asleep).toMatchObject({ status: 3, stderr: expect.stringContaining("Left out 1 node") });
+  expect(JSON.parse(asleep.stdout)).toMatchObject({ hosts: [], leftOut: [{ host: "c1", state: "idle~" }] });
+  expect((await run("sinfo", "-h", "-n", "c1", "-p", "cloud", "-o", "%T")).stdout).toBe("idle~\n");
+
   await run("sbatch", "--job-name=other", "--gres=gpu:1", "--wrap=sleep 600");
   await until("the other job", async () => (await jobs()) === "other RUNNING");
   const late = await run(...check, "--partition=gpu", "--slurm-wait=1s");

@@ -1,4 +1,4 @@
-// A real Slurm, in a network namespace that has only loopback. Node n1 has three GPUs, and n2 is drained.
+// A real Slurm, in a network namespace that has only loopback. Node n1 has three GPUs, n2 is drained, and c1 is powered down.
 import { type ChildProcess, execFile, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
@@ -35,7 +35,12 @@ ReturnToService=2
 GresTypes=gpu
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000 Gres=gpu:3
 NodeName=n2 NodeAddr=127.0.0.2 CPUs=4 State=DRAIN Reason="bad fan"
+NodeName=c1 NodeAddr=127.0.0.2 CPUs=4 State=CLOUD
+PrivateData=cloud
+SuspendProgram=/bin/true
+ResumeProgram=/bin/true
 PartitionName=gpu Nodes=n1,n2 Default=YES
+PartitionName=cloud Nodes=c1 SuspendTime=600
 `;
 
 export async function cluster(context: TestContext, extraEnv: NodeJS.ProcessEnv) {

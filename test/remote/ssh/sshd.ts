@@ -9,12 +9,17 @@ import { onTestFinished } from "vitest";
 import { scratch } from "../../support/cli.ts";
 import { need } from "../../support/extras.ts";
 import { BIN } from "../../support/paths.ts";
+import { until } from "../../support/until.ts";
 
 export interface Far {
   installed?: boolean;
   shell?: string;
   /** For the login, as a start-up file would set it. */
   env?: NodeJS.ProcessEnv;
+  /** Lines for its entry in the ssh config. */
+  config?: string;
+  /** So many connections are cut before any is served. */
+  dropFirst?: number;
   fault?: "down" | "silent" | "password" | "unknown-key";
 }
 
@@ -36,6 +41,12 @@ export async function machines<Name extends string>(context: Parameters<typeof n
   writeFileSync(join(root, "known"), `known ${readFileSync(join(root, "host.pub"))}`);
   writeFileSync(join(root, "banner"), "Authorised use only {\n");
   writeFileSync(join(root, "group"), `users:x:${gid}:\n`);
+  const sshdEnv = (home: string) => ({
+    LD_LIBRARY_PATH: libraries,
+    LD_PRELOAD: join(libraries, "libnss_wrapper.so"),
+    NSS_WRAPPER_PASSWD: join(home, "passwd"),
+    NSS_WRAPPER_GROUP: join(root, "group"),
+  });
   let config = "";
   const hosts = {} as Record<Name, { home: string; connections: number; cut(): void; far: Far }>;
   for (const [name, far] of Object.entries(wanted) as [Name, Far][]) {
@@ -58,12 +69,6 @@ export async function machines<Name extends string>(context: Parameters<typeof n
       far.fault === "password" ? "PubkeyAuthentication no" : "PasswordAuthentication no",
     ];
     writeFileSync(join(home, "sshd_config"), settings.join("\n"));
-    const env = {
-      LD_LIBRARY_PATH: libraries,
-      LD_PRELOAD: join(libraries, "libnss_wrapper.so"),
-      NSS_WRAPPER_PASSWD: join(home, "passwd"),
-      NSS_WRAPPER_GROUP: join(root, "group"),
-    };
     const sockets = new Set<Socket>();
     const cut = () => {
       for (const socket of sockets) socket.destroy();
@@ -73,9 +78,9 @@ export async function machines<Name extends string>(context: Parameters<typeof n
       hosts[name].connections++;
       sockets.add(socket.on("error", () => {}));
       if (far.fault === "silent") return;
-      if (far.fault === "down") return void socket.destroy();
+      if (far.fault === "down" || hosts[name].connections <= (far.dropFirst ?? 0)) return void socket.destroy();
       const child = spawn(sshd, ["-i", "-e", "-f", join(home, "sshd_config")], {
-        env,
+        env: sshdEnv(home),
         stdio: ["pipe", "pipe", "ignore"],
       });
       socket.pipe(child.stdin.on("error", () => {}));
@@ -91,11 +96,32 @@ export async function machines<Name extends string>(context: Parameters<typeof n
       cut();
     });
     const { port } = server.address() as { port: number };
-    config += `Host ${name}\nPort ${port}\nHostKeyAlias ${far.fault === "unknown-key" ? "unknown" : "known"}\n`;
+    config += `Host ${name}\nPort ${port}\nHostKeyAlias ${far.fault === "unknown-key" ? "unknown" : "known"}\n${far.config?.replaceAll("ROOT", root) ?? ""}\n`;
   }
   config += `Host *\nHostName 127.0.0.1\nIdentityFile ${root}/user\nIdentitiesOnly yes\nIdentityAgent none\n`;
   writeFileSync(join(root, "config"), `${config}UserKnownHostsFile ${root}/known\nGlobalKnownHostsFile /dev/null\n`);
   script(join(root, "path/ssh"), `exec /usr/bin/ssh -F '${root}/config' "$@"`);
   const flags = Object.keys(wanted).flatMap((name) => ["--host", name]);
-  return { hosts, flags, root, env: { PATH: `${root}/path:${process.env.PATH}` } };
+  /** Starts the sshd of `name` as a daemon, where MaxStartups counts, and gives its port. */
+  async function daemon(name: Name, settings: string) {
+    const probe = createServer().listen(0, "127.0.0.1");
+    await once(probe, "listening");
+    const { port } = probe.address() as { port: number };
+    await once(probe.close(), "close");
+    const { home } = hosts[name];
+    const options = ["ListenAddress=127.0.0.1", "PidFile=none", settings].flatMap((option) => ["-o", option]);
+    const args = ["-D", "-e", "-p", `${port}`, "-f", join(home, "sshd_config"), ...options];
+    const child = spawn(sshd, args, { env: sshdEnv(home) });
+    onTestFinished(() => void child.kill());
+    const output = { log: "" };
+    child.stderr.on("data", (text) => {
+      output.log += text;
+    });
+    await until(
+      () => `sshd to listen: ${output.log}`,
+      () => output.log.includes("listening"),
+    );
+    return { port, output };
+  }
+  return { daemon, hosts, flags, root, env: { PATH: `${root}/path:${process.env.PATH}` } };
 }

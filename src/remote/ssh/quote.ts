@@ -1,0 +1,1 @@
+export const shellQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;

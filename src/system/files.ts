@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf } from "../core/errors.ts";
+import { decodeText } from "./text-file.ts";
 
 /** State names hosts, users and commands, so only its owner may read it. */
 export const PRIVATE_FILE = 0o600;
@@ -52,7 +53,7 @@ function unlessAbsent<T>(read: () => T): T | null {
 }
 
 export function readIfThere(path: string): string | null {
-  return unlessAbsent(() => readFileSync(path, "utf8"));
+  return unlessAbsent(() => decodeText(readFileSync(path)));
 }
 
 export function listIfThere(folder: string): string[] {
@@ -64,7 +65,7 @@ export function listIfThere(folder: string): string[] {
 /** Undefined when the text is not JSON. */
 export function parseJson(text: string | null): unknown {
   try {
-    return JSON.parse(text?.replace(/^\uFEFF/, "") ?? "");
+    return JSON.parse(text ?? "");
   } catch {
     return undefined;
   }

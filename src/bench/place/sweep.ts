@@ -21,11 +21,21 @@ export function requireKnownNames(workloads: readonly Workload[], set: Record<st
   throw new UserError(`${subject} parameter "${unknown}". ${suggest(unknown, known)}`);
 }
 
+/** `size=1,024` is one number with a thousands separator, and would run as sizes 1 and 24. */
+function refuseGroupedDigits(name: string, values: readonly string[]): void {
+  const part = values.find((text) => /^0\d+(\.\d*)?$/.test(text));
+  if (part === undefined || values.length < 2) return;
+  throw new UserError(
+    `${name}=${values.join(",")} has the part "${part}", and commas part the values of a sweep. Write a number like 1024 or 1_024.`,
+  );
+}
+
 /** Every combination of the given values. */
 export function sweep(workload: Workload, set: Record<string, string[]>): Params[] {
   const axes = workload.params.flatMap((param) => {
     const key = namesOf(param).find((name) => Object.hasOwn(set, name));
     const values = key === undefined ? undefined : set[key];
+    if (values) refuseGroupedDigits(param.name, values);
     return values ? [{ name: param.name, values: values.map((text) => parseParam(param, text)) }] : [];
   });
   const count = axes.reduce((product, { values }) => product * values.length, 1);

@@ -1,5 +1,5 @@
 import { UserError } from "../../core/errors.ts";
-import { type KeyPath, lineFinder } from "./toml-lines.ts";
+import type { KeyPath, TomlFile } from "../../system/toml.ts";
 
 /** Past this many, the file is hardly a plan. */
 const MAX_MISTAKES = 20;
@@ -18,11 +18,11 @@ export class PlanError extends UserError {
 export class Mistakes {
   private readonly found = new Map<string, number>();
   private readonly file: string;
-  private readonly lineOf: (path: KeyPath) => number | null;
+  private readonly lineOf: TomlFile["lineOf"];
 
-  constructor(file: string, text: string) {
+  constructor(file: string, lineOf: TomlFile["lineOf"]) {
     this.file = file;
-    this.lineOf = lineFinder(text);
+    this.lineOf = lineOf;
   }
 
   where(path: KeyPath): string {

@@ -4,14 +4,13 @@ import { dirname } from "node:path";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { namesOf } from "../../core/params.ts";
 import { findEngine } from "../../engines/list.ts";
-import { readTomlFile } from "../../system/toml.ts";
+import { type KeyPath, readTomlFile } from "../../system/toml.ts";
 import { findTarget } from "../../workloads/targets.ts";
 import type { Workload } from "../../workloads/workload.ts";
 import { requireKnownNames, sweep } from "../place/sweep.ts";
 import type { RunFlags } from "../run-flags.ts";
 import { Mistakes } from "./mistakes.ts";
 import { isTable, readSection, type Section } from "./plan-keys.ts";
-import type { KeyPath } from "./toml-lines.ts";
 
 export interface PlannedRun {
   targets: string[];
@@ -51,8 +50,8 @@ function validateSection({ flags, places }: Section, workloads: Workload[] | nul
 
 /** Its runs, each with the defaults from the top of the file. `name` is what the user calls it. */
 export function readPlan(path: string, name = path): PlannedRun[] {
-  const { text, table } = readToml(path);
-  const mistakes = new Mistakes(name, text);
+  const { table, lineOf } = readToml(path);
+  const mistakes = new Mistakes(name, lineOf);
   const reading = { folder: dirname(path), mistakes };
   const { run: listed = [], ...rest } = table;
   const top = readSection(rest, [], reading);

@@ -4,11 +4,11 @@ import { resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import { expandHome } from "../../core/home.ts";
 import { suggest } from "../../core/strings.ts";
+import type { KeyPath } from "../../system/toml.ts";
 import { WORKLOADS } from "../../workloads/list.ts";
 import type { RunFlags } from "../run-flags.ts";
 import { RUN_OPTIONS, type RunOption } from "../run-options.ts";
 import type { Mistakes } from "./mistakes.ts";
-import type { KeyPath } from "./toml-lines.ts";
 
 export type Table = Record<string, unknown>;
 

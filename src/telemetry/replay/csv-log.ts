@@ -1,13 +1,14 @@
 // The log of `nvidia-smi --query-gpu=... --format=csv`.
 import { UserError } from "../../core/errors.ts";
 import type { Gpu, Notice, Snapshot } from "../../core/reading.ts";
-import { plural } from "../../core/strings.ts";
+import { plural, printable } from "../../core/strings.ts";
 import { unknownGpu } from "../../core/unknown.ts";
 import { type LostCard, lostCard } from "../nvidia/smi-errors.ts";
 import { deviceNotices } from "../nvidia/values.ts";
 import { CsvIndex } from "./csv-index.ts";
+import { RowList, regroup, type Samples } from "./csv-regroup.ts";
 import type { Table } from "./csv-table.ts";
-import { csvTimeMs } from "./csv-time.ts";
+import { rowTimeMs } from "./csv-time.ts";
 import type { LogFile } from "./file.ts";
 import { type Log, lossNotices, snapshotOf, toolError } from "./log.ts";
 
@@ -34,16 +35,39 @@ function tableAt(sections: CsvIndex["sections"], position: number): Table {
   return section.table;
 }
 
-function noticesAbout(index: CsvIndex, timeLost: boolean): Notice[] {
-  const notices = lossNotices(index.cutShort, index.damaged);
+/** Above this, a log that only has gaps is not worth the memory that regrouping takes. */
+const MAX_UNEVEN_SAMPLES = 200_000;
+
+function samplesOf(file: LogFile, index: CsvIndex): Samples & { cutShort: boolean } {
+  const { spans, sections, cutShort } = index;
+  const hasGaps = index.uneven && !index.hasErrors && !index.repeatsAnHour && spans.length <= MAX_UNEVEN_SAMPLES;
+  if (index.outOfOrder || hasGaps) {
+    const list = new RowList(file, index.dateOrder);
+    new CsvIndex(file, list);
+    const samples = regroup(file, list.rows);
+    if (samples) {
+      const size = (position: number): number => samples.text(position).split("\n").length;
+      // In nvidia-smi's own order, a last sample that lacks cards was cut, and would show them as gone.
+      const partial =
+        cutShort && !index.outOfOrder && samples.length > 1 && size(samples.length - 1) < size(samples.length - 2);
+      return { ...samples, length: samples.length - Number(partial), cutShort: partial || index.lastRowCut };
+    }
+  }
+  return { length: spans.length, table: (at) => tableAt(sections, at), text: (at) => spans.text(at), cutShort };
+}
+
+function noticesAbout(index: CsvIndex, cutShort: boolean, timeLost: boolean): Notice[] {
+  const notices = lossNotices(cutShort, index.damaged);
   const say = (message: string, fix: string | null): number => notices.push({ kind: "info", message, fix });
   if (index.lastCellUnsure) say("The last line may be cut short, so its last value was left out.", null);
   if (index.guessedCards !== null) {
     const message = `The log does not say which GPU a row is about, and was read as ${plural(index.guessedCards, "GPU")}.`;
     say(message, "Add index to --query-gpu.");
   }
+  for (const column of new Set(index.sections.flatMap(({ table }) => table.unknownUnits)))
+    say(`The unit of ${printable(column)} is not known, so it was left out.`, "Give it in nvidia-smi's own unit.");
   if (timeLost) {
-    const fix = "Replay the original log, or save the column as yyyy/mm/dd hh:mm:ss.000.";
+    const fix = "Replay the original log, or save the column as yyyy/mm/dd hh:mm:ss.000. With dmon, give -o DT.";
     say("The timestamps have no clear date, so the times are unknown.", fix);
   }
   return notices;
@@ -51,16 +75,16 @@ function noticesAbout(index: CsvIndex, timeLost: boolean): Notice[] {
 
 export function openCsvLog(file: LogFile): Log {
   const index = new CsvIndex(file);
-  const { spans, sections } = index;
+  const samples = samplesOf(file, index);
   const errorAbove = toolError(index.errorAbove);
-  if (spans.length === 0) {
+  if (samples.length === 0) {
     if (errorAbove) return { length: 1, at: () => snapshotOf(null, [], [errorAbove]), timeAt: () => null, notices: [] };
     throw new UserError(`${file.name} has a header but no whole row of GPU readings. Record with \`${CSV_COMMAND}\`.`);
   }
 
   function sample(position: number): { table: Table; rows: string[][]; others: string[] } {
-    const lines = spans.text(position).split(/[\r\n]+/);
-    const table = tableAt(sections, position);
+    const lines = samples.text(position).split(/[\r\n]+/);
+    const table = samples.table(position);
     const [rows, others]: [string[][], string[]] = [[], []];
     for (const line of lines) {
       const cells = table.row(line);
@@ -72,7 +96,7 @@ export function openCsvLog(file: LogFile): Log {
 
   function timeOf({ table, rows: [cells] }: { table: Table; rows: string[][] }): number | null {
     if (!cells) return null;
-    return table.columns.timeMs(cells) ?? csvTimeMs(cells[table.names.indexOf("timestamp")] ?? "", index.dateOrder);
+    return rowTimeMs(table, cells, index.dateOrder);
   }
 
   function at(position: number): Snapshot {
@@ -95,12 +119,13 @@ export function openCsvLog(file: LogFile): Log {
     return snapshotOf(timeOf({ table, rows }), gpus, [...(error ? [error] : []), ...deviceNotices(gpus)]);
   }
 
-  const last = sample(spans.length - 1);
+  const last = sample(samples.length - 1);
   const timeLost = last.rows.length > 0 && last.table.names.includes("timestamp") && timeOf(last) === null;
   return {
-    length: spans.length,
+    length: samples.length,
+    host: index.host,
     at,
     timeAt: (position) => timeOf(sample(position)),
-    notices: noticesAbout(index, timeLost),
+    notices: noticesAbout(index, samples.cutShort, timeLost),
   };
 }

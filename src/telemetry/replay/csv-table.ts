@@ -1,6 +1,9 @@
 // The lines of an nvidia-smi CSV log as cells, also after a spreadsheet has saved them again.
-// Lines are split here and not by a CSV library, because each must stand alone: one stray quote may not swallow the rest.
+// Each line is parsed alone, so that one stray quote does not swallow the rest.
+import { parse } from "csv-parse/sync";
 import { type SmiColumns, smiColumns } from "../nvidia/smi-csv.ts";
+import { unitsOf } from "./csv-units.ts";
+import { DMON_HEADER, dmonTable } from "./dmon-table.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_LINE_CHARS = 65_536;
@@ -18,6 +21,12 @@ export interface Table {
   columns: SmiColumns;
   /** In lower case, without units. */
   names: string[];
+  /** Header cells whose unit is not understood. */
+  unknownUnits: string[];
+  /** False where the header is printed again after so many lines, wherever that falls. */
+  headerEndsSample: boolean;
+  /** Whether the last cell of a line that has no end is whole all the same. */
+  endsWhole(cells: string[], line: string): boolean;
   /** The cells of a row of data. Null for any other line. */
   row(line: string): string[] | null;
   /** Whether a line that is no row was meant as one. */
@@ -25,17 +34,14 @@ export interface Table {
 }
 
 function splitQuoted(line: string, delimiter: string): string[] {
-  const cells: string[] = [];
-  const quoted = /[ \uFEFF]*"((?:[^"]|"")*)"/y;
-  for (let at = 0; at <= line.length; ) {
-    quoted.lastIndex = at;
-    const inside = quoted.exec(line)?.[1];
-    const found = line.indexOf(delimiter, inside === undefined ? at : quoted.lastIndex);
-    const end = found < 0 ? line.length : found;
-    cells.push(inside?.replaceAll('""', '"') ?? line.slice(at, end));
-    at = end + 1;
+  // The parser is slow to start for each line, and quotes seldom guard anything.
+  const cells = line.split(delimiter);
+  if (cells.every((cell) => /^( *"[^"]*" *|[^"]*)$/.test(cell))) return cells.map((cell) => cell.replaceAll('"', ""));
+  try {
+    return parse(line, { delimiter, bom: true, trim: true, relax_quotes: true })[0] ?? [];
+  } catch {
+    return cells;
   }
-  return cells;
 }
 
 function split(line: string, delimiter: string): string[] {
@@ -45,44 +51,55 @@ function split(line: string, delimiter: string): string[] {
   return cells.length === 1 && cells[0]?.includes(", ") ? cells[0].split(delimiter) : cells;
 }
 
-function plainCell(cell: string): string {
+function plainCell(cell: string, hasDecimals: boolean): string {
   const text = cell.normalize("NFKC").trim();
   if (EXPONENT.test(text)) return String(Number(text.replace(",", ".")));
+  if (hasDecimals && /^\d+[.,]\d+\D*$/.test(text)) return text;
   const [, whole, , rest] = GROUPED.exec(text) ?? [];
   return whole ? whole.replace(/\D/g, "") + rest : text;
 }
 
 function tableOf(header: string[], delimiter: string): Table | null {
   while (header.at(-1)?.trim() === "") header.pop();
-  const names = header.map((cell) => (cell.split("[", 1)[0] ?? "").trim().toLowerCase());
+  const names = header.map((cell) => (cell.split(/[[(]/, 1)[0] ?? "").trim().toLowerCase());
   // Columns of the user's own are passed over, but a header has to be mostly nvidia-smi's.
   const foreign = names.filter((name) => !/^([a-z_][\w.]*)?$/.test(name));
   const columns =
     foreign.length * 2 < names.length ? smiColumns(names.map((name) => (foreign.includes(name) ? "" : name))) : null;
   if (!columns) return null;
   const indexAt = names.indexOf("index");
+  const units = unitsOf(header, names);
   return {
     columns,
     names,
+    unknownUnits: units.unknown,
+    headerEndsSample: true,
+    endsWhole: (cells) => endsWhole(cells.at(-1)?.trim() ?? "", names.at(-1) ?? ""),
     row(line) {
       if (line.length > MAX_LINE_CHARS || TALK.test(line)) return null;
       const cells = split(line.startsWith("^C") ? line.slice(2) : line, delimiter);
       while (cells.length > names.length && cells.at(-1)?.trim() === "") cells.pop();
       if (cells.length !== names.length || cells.every((cell) => cell.trim() === "")) return null;
       if (indexAt >= 0 && !/^\s*(\d|\[)/.test(cells[indexAt] ?? "")) return null;
-      return delimiter === "," && !RESAVED.test(line) ? cells : cells.map(plainCell);
+      if (delimiter === "," && !RESAVED.test(line)) return units.convert(cells, line);
+      return units.convert(
+        cells.map((cell, at) => plainCell(cell, units.hasDecimals(at, cell.trim()))),
+        line,
+      );
     },
     looksLikeRow: (line) => !TALK.test(line) && /\d/.test(line) && (line.includes(delimiter) || /^"?\d/.test(line)),
   };
 }
 
 export function mayBeHeader(line: string): boolean {
-  return line.length <= MAX_LINE_CHARS && FIELD_NAME.test(line) && !NUMBER_CELL.test(line) && !TALK.test(line);
+  if (line.length > MAX_LINE_CHARS) return false;
+  return DMON_HEADER.test(line) || (FIELD_NAME.test(line) && !NUMBER_CELL.test(line) && !TALK.test(line));
 }
 
 /** The table that this line is the header of, if it is one. */
 export function parseHeader(line: string): Table | null {
   if (!mayBeHeader(line)) return null;
+  if (DMON_HEADER.test(line)) return dmonTable(line);
   const bare = line.replace(/^[\s#]+/, (margin) => margin.replace(/[^\t]/g, ""));
   const [widest] = DELIMITERS.map((delimiter) => ({ delimiter, cells: split(bare, delimiter) })).sort(
     (a, b) => b.cells.length - a.cells.length,
@@ -92,11 +109,7 @@ export function parseHeader(line: string): Table | null {
   return widest ? tableOf(widest.cells, widest.delimiter) : null;
 }
 
-/** Whether the last cell of a line that has no end is whole all the same. Watts always have two decimals. */
-export function endsWhole(cells: string[], table: Table): boolean {
-  const last = cells.at(-1)?.trim() ?? "";
-  return (
-    /(%|MiB|\d ?W|MHz|\]|N\/A|Active|abled)$/.test(last) ||
-    (/power/.test(table.names.at(-1) ?? "") && /\d[.,]\d\d$/.test(last))
-  );
+/** Watts always have two decimals. */
+function endsWhole(cell: string, name: string): boolean {
+  return /(%|MiB|\d ?W|MHz|\]|N\/A|Active|abled)$/.test(cell) || (/power/.test(name) && /\d[.,]\d\d$/.test(cell));
 }

@@ -1,4 +1,5 @@
 // Timestamps as nvidia-smi writes them, and as a spreadsheet writes them back. Without a zone, this machine's is assumed.
+import type { Table } from "./csv-table.ts";
 
 const CLOCK = String.raw`[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([AP])\.?M\.?)? ?(Z|UTC|[+-]\d\d:?\d\d)?$`;
 const NUMERIC = new RegExp(String.raw`^(\d{1,4})([/.-])(\d\d?)\2(\d{1,4})${CLOCK}`, "i");
@@ -34,4 +35,8 @@ export function csvTimeMs(cell: string, order: DateOrder | null): number | null 
   if (!zone) return new Date(...parts).getTime() + ms;
   const offset = /^[+-]/.test(zone) ? Number(zone.replace(":", "")) : 0;
   return utc.getTime() + ms - (Math.trunc(offset / 100) * 60 + (offset % 100)) * 60_000;
+}
+
+export function rowTimeMs({ columns, names }: Table, cells: string[], order: DateOrder | null): number | null {
+  return columns.timeMs(cells) ?? csvTimeMs(cells[names.indexOf("timestamp")] ?? "", order);
 }

@@ -17,7 +17,7 @@ import { promisify } from "node:util";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
 import { printable } from "../../core/strings.ts";
 import { GIB, KIB, MIB } from "../../core/units.ts";
-import { encodingOf } from "../../system/text-file.ts";
+import { decoderFor } from "../../system/text-file.ts";
 
 /** The format has to show within this much of the start. */
 export const HEAD_BYTES: number = MIB;
@@ -43,14 +43,17 @@ export function tooLarge(name: string): UserError {
 
 function logFile(name: string, descriptor: number): LogFile {
   const window = Buffer.allocUnsafeSlow(WINDOW_BYTES);
-  let [windowStart, windowEnd, open] = [0, 0, true];
+  let [windowStart, windowEnd, lastEnd, open] = [0, 0, 0, true];
   const read = (buffer: Buffer, at: number, offset: number): number =>
     open ? readSync(descriptor, buffer, at, buffer.length - at, offset) : 0;
   return {
     name,
     read,
     text(start, end) {
-      if (end - start > WINDOW_BYTES) {
+      // Filling the window pays only when reading on from it.
+      const jumps = (start < windowStart || start > windowEnd + WINDOW_BYTES) && Math.abs(start - lastEnd) > KIB;
+      lastEnd = end;
+      if (jumps || end - start > WINDOW_BYTES) {
         const buffer = Buffer.allocUnsafe(end - start);
         return buffer.toString("utf8", 0, read(buffer, 0, start));
       }
@@ -75,18 +78,45 @@ function unreadable(name: string, error: unknown): UserError {
   return new UserError(`${name} ${causes[codeOf(error) ?? ""] ?? other}`);
 }
 
-/** The copy has no name, so nothing is left behind however the process ends. */
-async function copyAsUtf8(name: string, input: Readable, vet: (file: LogFile) => unknown): Promise<LogFile> {
+/** It has no name, so nothing is left behind however the process ends. */
+function openTemporary(): number {
   const folder = mkdtempSync(join(tmpdir(), "gpubench-replay-"));
   const descriptor = openSync(join(folder, "copy"), "w+", 0o600);
   rmSync(folder, { recursive: true });
+  return descriptor;
+}
+
+/** A log of what `produce` writes, which takes the place of `file`. */
+export function rewritten(file: LogFile, produce: (write: (text: string) => void) => void): LogFile {
+  let descriptor: number | undefined;
   try {
-    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    const copy = openTemporary();
+    descriptor = copy;
+    let held = "";
+    produce((text) => {
+      held += text;
+      if (held.length < MIB) return;
+      writeFileSync(copy, held);
+      held = "";
+    });
+    writeFileSync(copy, held);
+    file.close();
+    return logFile(file.name, copy);
+  } catch (error) {
+    if (descriptor !== undefined) closeSync(descriptor);
+    throw codeOf(error) ? unreadable(file.name, error) : error;
+  }
+}
+
+async function copyAsUtf8(name: string, input: Readable, vet: (file: LogFile) => unknown): Promise<LogFile> {
+  const descriptor = openTemporary();
+  try {
+    let decoder: ReturnType<typeof decoderFor> | undefined;
     let [held, size, lineChars] = [Buffer.alloc(0), 0, 0];
     for await (const chunk of input) {
       held = Buffer.concat([held, chunk]);
       if (!decoder && held.length < 4) continue;
-      decoder ??= new TextDecoder(encodingOf(held));
+      decoder ??= decoderFor(held);
       const text = decoder.decode(held, { stream: true });
       held = Buffer.alloc(0);
       writeFileSync(descriptor, text);
@@ -123,7 +153,7 @@ export async function openLogFile(path: string, vet: (file: LogFile) => unknown)
     if (fstatSync(descriptor).isFile()) {
       const start = Buffer.alloc(4);
       const size = readSync(descriptor, start, 0, 4, 0);
-      if (encodingOf(start.subarray(0, size)) === "utf-8") return logFile(name, descriptor);
+      if (decoderFor(start.subarray(0, size)).encoding === "utf-8") return logFile(name, descriptor);
     }
     return await copyAsUtf8(name, createReadStream(path, { fd: descriptor }), vet);
   } catch (error) {

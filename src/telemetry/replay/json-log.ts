@@ -107,6 +107,7 @@ export function openJsonLog(file: LogFile): Log {
   return {
     length: end - first,
     at,
+    viaAt: (position) => /"via": ?"([^"]*)"\s*\}$/.exec(spans.text(first + position))?.[1],
     timeAt(position) {
       const text = spans.text(first + position);
       return parseTimeMs(LEADING_TIME.exec(text.slice(lastStart(text)))?.[1] ?? at(position).time);

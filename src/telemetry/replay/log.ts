@@ -8,6 +8,10 @@ export interface Log {
   length: number;
   at(position: number): Snapshot;
   timeAt(position: number): number | null;
+  /** The machine, where the file names it apart from its readings. */
+  host?: string | null;
+  /** The host that `stream --host` had a reading from. */
+  viaAt?(position: number): string | undefined;
   /** About the file as a whole. They are shown with its last reading. */
   notices: Notice[];
 }

@@ -6,10 +6,12 @@ import { parseHeader } from "./csv-table.ts";
 import { HEAD_BYTES, type LogFile, openLogFile } from "./file.ts";
 import { openJsonLog } from "./json-log.ts";
 import { type Log, snapshotOf, toolError } from "./log.ts";
+import { HOST_PREFIX, requireOneMachine, withoutHostPrefix } from "./machines.ts";
+import { inTimeOrder, probesOf } from "./time-order.ts";
 import { openXmlLog, POWERMETRICS, SMI_XML } from "./xml-log.ts";
 
 const FORMATS =
-  "Replay reads the output of `gpubench-tui stream`, `nvidia-smi -q -x`, `nvidia-smi --query-gpu=... --format=csv` and `powermetrics -f plist`.";
+  "Replay reads the output of `gpubench-tui stream`, `nvidia-smi -q -x`, `nvidia-smi --query-gpu=... --format=csv`, `nvidia-smi dmon` and `powermetrics -f plist`.";
 
 /** What people try that cannot be replayed. The first that matches wins. */
 const NEAR_MISSES: readonly (readonly [RegExp, string])[] = [
@@ -21,7 +23,7 @@ const NEAR_MISSES: readonly (readonly [RegExp, string])[] = [
   ],
   [/^bplist/, "is a binary plist. Convert it with `plutil -convert xml1`."],
   [
-    /\| NVIDIA-SMI \d|=NVSMI LOG=|^GPU \d+: .*\(UUID|^# gpu /m,
+    /\| NVIDIA-SMI \d|=NVSMI LOG=|^GPU \d+: .*\(UUID/m,
     "is nvidia-smi's text for people. Save `nvidia-smi -q -x` instead.",
   ],
   [/^\*+ (Sampled system activity|GPU usage)/m, "is powermetrics' text for people. Add `-f plist` to the command."],
@@ -32,21 +34,29 @@ const NEAR_MISSES: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
+type Reader = (file: LogFile) => Log;
+
+/** The reader of the format that this line starts. */
+function readerOfLine(line: string): Reader | "processes" | null {
+  if (/^\s*\{\s*("|$)/.test(line)) return openJsonLog;
+  if (line.includes(`<${SMI_XML.root}`)) return (file) => openXmlLog(file, SMI_XML);
+  if (line.includes(`<${POWERMETRICS.root}`)) return (file) => openXmlLog(file, POWERMETRICS);
+  const names = parseHeader(line)?.names;
+  return names ? (names.includes("pid") ? "processes" : openCsvLog) : null;
+}
+
 /** The first line of data decides, so that a prompt or a title may come above it. */
-function readerFor(file: LogFile): (file: LogFile) => Log {
+function readerFor(file: LogFile): Reader {
   const head = file.text(0, HEAD_BYTES);
   let listsProcesses = false;
   for (const [line] of head.matchAll(/[^\r\n]+/g)) {
-    if (/^\s*\{\s*("|$)/.test(line)) return openJsonLog;
-    if (line.includes(`<${SMI_XML.root}`)) return () => openXmlLog(file, SMI_XML);
-    if (line.includes(`<${POWERMETRICS.root}`)) return () => openXmlLog(file, POWERMETRICS);
-    const names = parseHeader(line)?.names;
-    if (names?.includes("pid")) listsProcesses = true;
-    else if (names) return openCsvLog;
+    const reader = readerOfLine(line) ?? readerOfLine(line.replace(HOST_PREFIX, ""));
+    if (reader === "processes") listsProcesses = true;
+    else if (reader) return reader;
   }
   if (listsProcesses) {
     throw new UserError(
-      `${file.name} lists processes (--query-compute-apps), not GPU readings. Record with \`${CSV_COMMAND}\`.`,
+      `${file.name} lists processes (--query-compute-apps or pmon), not GPU readings. Record with \`${CSV_COMMAND}\`.`,
     );
   }
   const error = toolError(head);
@@ -57,9 +67,14 @@ function readerFor(file: LogFile): (file: LogFile) => Log {
 
 /** Opens a file or pipe of readings. One that cannot be replayed is a UserError. */
 export async function openRecording(path: string): Promise<Recording> {
-  const file = await openLogFile(path, readerFor);
+  let file = await openLogFile(path, readerFor);
   try {
-    const { length, at, timeAt, notices } = readerFor(file)(file);
+    const prefixed = withoutHostPrefix(file, (line) => readerOfLine(line) !== null);
+    file = prefixed.file;
+    const reader = readerFor(file);
+    const log = reader(file);
+    requireOneMachine(file, log, probesOf(log));
+    const { length, at, timeAt, notices } = reader === openCsvLog ? log : inTimeOrder(log);
     const checked = (position: number): number => {
       if (Number.isInteger(position) && position >= 0 && position < length) return position;
       throw new RangeError(`There is no reading ${position} among ${length}.`);
@@ -68,6 +83,7 @@ export async function openRecording(path: string): Promise<Recording> {
       length,
       at(position) {
         const snapshot = dropImpossible(at(checked(position)));
+        snapshot.host.name ??= log.host ?? prefixed.host;
         if (position === length - 1) snapshot.notices.push(...notices);
         return snapshot;
       },

@@ -128,6 +128,18 @@ const gpuSchema = z.object({
   details: maybe(detailsSchema),
   /** The latest Xid errors since sampling began, oldest first. Null when they cannot be watched. */
   xids: maybe(z.array(z.object({ time: z.string(), code: z.number() }))),
+  /** How ROCm sees an AMD card. Null where its compute driver is absent. */
+  rocm: maybe(
+    z.object({
+      /** Each compute partition is a device of its own, to ROCm and to Slurm. */
+      partitions: z.number(),
+      /** The number of its first partition in ROCR_VISIBLE_DEVICES. */
+      firstDevice: maybeNumber,
+      uuid: maybeText,
+      /** We may open its render node. */
+      accessible: maybeFlag,
+    }),
+  ),
   /** Null unless MIG is on. */
   migInstances: maybe(z.array(migInstanceSchema)),
   /** Null when the source cannot list them. */

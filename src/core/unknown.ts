@@ -29,6 +29,7 @@ const UNKNOWN_GPU: Gpu = {
   failedQueries: null,
   details: null,
   xids: null,
+  rocm: null,
   migInstances: null,
   processes: null,
 };

@@ -95,6 +95,7 @@ test("eight GPUs are read exactly", async (context) => {
       nvlinkRxBytesPerSecond: null,
       nvlinkTxBytesPerSecond: null,
       xids: [],
+      rocm: null,
       migInstances: null,
       processes: [],
     })),

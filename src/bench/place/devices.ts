@@ -20,9 +20,34 @@ export function rankedGpus({ gpus }: Snapshot): Gpu[] {
   );
 }
 
+function whyRocmCannot(
+  { accessible, firstDevice, partitions, uuid }: NonNullable<Gpu["rocm"]>,
+  env: NodeJS.ProcessEnv,
+): string | null {
+  if (accessible === false)
+    return "Its render node in /dev/dri cannot be opened. In a container, pass it in with /dev/kfd; elsewhere, join the render group.";
+  if (firstDevice === null) return null;
+  let numbers = Array.from({ length: partitions }, (_, at) => firstDevice + at);
+  // HIP numbers what ROCr leaves, from 0 again. Each stops reading at the first entry that names nothing.
+  for (const name of ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"]) {
+    const visible = env[name];
+    if (visible === undefined || (visible === "" && name.startsWith("HIP"))) continue;
+    const entries =
+      /^((\d+|GPU-[\da-f]+)(,|$))*/i.exec(visible.replaceAll(" ", ""))?.[0].split(",").filter(Boolean) ?? [];
+    const names = (entry: string): boolean =>
+      /^\d/.test(entry)
+        ? numbers.includes(Number(entry))
+        : (uuid?.toLowerCase().startsWith(entry.toLowerCase()) ?? true);
+    numbers = entries.flatMap((entry, at) => (names(entry) ? at : []));
+    if (numbers.length === 0) return `${name}=${visible} hides this GPU. Unset it, or add the GPU to it.`;
+  }
+  return null;
+}
+
 /** Why no engine should touch this GPU, or null. */
 export function whyOffLimits(gpu: Gpu, { gpus }: Snapshot, env: NodeJS.ProcessEnv): string | null {
   if (gpu.status === "lost") return `${lostWords(gpu, "The GPU is lost")}. Reset it or restart the machine.`;
+  if (gpu.rocm) return whyRocmCannot(gpu.rocm, env);
   const visible = env.CUDA_VISIBLE_DEVICES;
   if (gpu.vendor !== "nvidia" || visible === undefined) return null;
   const entries = visible.split(",").map((entry) => entry.trim());

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Gpu, GpuProcess } from "../../core/reading.ts";
+import { MIB } from "../../core/units.ts";
 import { unknownProcess } from "../../core/unknown.ts";
 import { readLink, readText } from "../kernel-files.ts";
 import { boundedPercent } from "../rates.ts";
@@ -8,6 +9,15 @@ import { type Holder, openHolders } from "./holders.ts";
 
 const COMPUTE_ENGINE = /^(compute|ccs)$/;
 const GRAPHICS_ENGINE = /^(gfx|render|rcs)$/;
+
+/** ROCm opens every card, and the driver sets aside some pages for each opening. */
+const OPENING_BYTES = { device: MIB, system: 8 * MIB };
+
+function isOnlyOpen({ deviceBytes, systemBytes, engines }: DrmClient): boolean {
+  const holdsNothing =
+    deviceBytes !== null && deviceBytes < OPENING_BYTES.device && (systemBytes ?? 0) < OPENING_BYTES.system;
+  return holdsNothing && [...engines.values()].every(({ busy }) => busy === 0);
+}
 
 /** The share of each kind of engine that a client used. Lifts `now` to `before` where a counter dipped. */
 function engineShares(
@@ -72,7 +82,7 @@ export function openClients(
           const last = before.clients.get(keyOf(client));
           return last ? engineShares(last.engines, client.engines, nowMs - before.atMs) : [];
         });
-        if (clients.length > 0) gpu.processes?.push(processOf(holder, gpu, clients, shares));
+        if (!clients.every(isOnlyOpen)) gpu.processes?.push(processOf(holder, gpu, clients, shares));
       }
     }
     before = { clients: seen, atMs: nowMs };

@@ -5,10 +5,11 @@ import { unknownGpu } from "../../core/unknown.ts";
 import { hasLiveProc, readLine } from "../kernel-files.ts";
 import { cached } from "../rates.ts";
 import type { GpuSource, SamplerOptions, SourceReading } from "../source.ts";
-import { openAmd } from "./amd.ts";
+import { hasTwoDies, openAmd } from "./amd.ts";
 import { type Card, findCards, isAsleep, nameOf } from "./cards.ts";
 import { openClients } from "./clients.ts";
 import { openIntel } from "./intel.ts";
+import { rocmViews } from "./rocm.ts";
 
 /** Cards come and go with a driver reload or a Thunderbolt cable. */
 const CARDS_MAX_AGE_MS = 30_000;
@@ -21,7 +22,7 @@ interface Slot {
   read?: (nowMs: number) => Partial<Gpu>;
 }
 
-function readSlot(slot: Slot, index: number, nowMs: number): Gpu {
+function readSlot(sysroot: string, slot: Slot, index: number, nowMs: number): Gpu {
   const { card } = slot;
   const gpu = { ...unknownGpu({ id: card.pciAddress, index, vendor: card.vendor }), ...slot.fixed };
   const gone = !existsSync(join(card.device, "uevent"));
@@ -30,16 +31,20 @@ function readSlot(slot: Slot, index: number, nowMs: number): Gpu {
     if (gone) return { ...gpu, status: "lost", statusReason: `${card.driver} no longer lists this device` };
     return { ...gpu, status: "asleep", statusReason: "runtime-suspended" };
   }
-  slot.read ??= card.vendor === "amd" ? openAmd(card) : openIntel(card);
+  slot.read ??= card.vendor === "amd" ? openAmd(sysroot, card) : openIntel(card);
   const { name, memoryShared, memoryTotalBytes } = Object.assign(gpu, slot.read(nowMs));
   Object.assign(slot.fixed, { name, memoryShared, memoryTotalBytes });
   return gpu;
 }
 
-function noticesFor({ vendor, status, name, pciAddress, memoryShared, powerWatts }: Gpu): Notice[] {
+function noticesFor({ vendor, status, name, pciAddress, pciId, memoryShared, powerWatts }: Gpu): Notice[] {
   if (status === "lost") {
     const fix = "Look for the cause with `sudo dmesg`, then reload the driver or reboot.";
     return [{ kind: "fault", message: `${name} at ${pciAddress} has disappeared.`, fix }];
+  }
+  if (hasTwoDies(pciId) && powerWatts !== null) {
+    const message = `${name} at ${pciAddress} is one of two dies, and its power is that of both. The other gives none.`;
+    return [{ kind: "info", message, fix: null }];
   }
   if (vendor !== "amd" || !memoryShared || powerWatts === null) return [];
   return [{ kind: "info", message: `${name} is part of an APU, so its power includes the CPU's.`, fix: null }];
@@ -58,7 +63,8 @@ export function openDrm(
 ): GpuSource | null {
   const slots = new Map<string, Slot>();
   const discover = cached(CARDS_MAX_AGE_MS, () => {
-    for (const card of findCards(sysroot)) {
+    const cards = findCards(sysroot);
+    for (const card of cards) {
       const { driver, pciAddress, pciId } = card;
       if (slots.get(pciAddress)?.card.folder === card.folder) continue;
       const driverVersion = readLine(join(sysroot, "sys/module", driver, "version"));
@@ -67,6 +73,7 @@ export function openDrm(
         fixed: { name: nameOf(sysroot, card), source: driver, driverVersion, pciAddress, pciId },
       });
     }
+    for (const [address, rocm] of rocmViews(sysroot, cards)) Object.assign(slots.get(address)?.fixed ?? {}, { rocm });
   });
   discover(clockMs());
   if (slots.size === 0) return null;
@@ -76,7 +83,7 @@ export function openDrm(
   function read(): SourceReading {
     const nowMs = clockMs();
     discover(nowMs);
-    const gpus = [...slots.values()].map((slot, index) => readSlot(slot, index, nowMs));
+    const gpus = [...slots.values()].map((slot, index) => readSlot(sysroot, slot, index, nowMs));
     const awake = gpus.filter((gpu) => gpu.status === "ok");
     const awakeNodes = awake.flatMap((gpu) => slots.get(gpu.id)?.card.nodes ?? []);
     const mayRead = (node: string | null): boolean => awake.length === gpus.length || awakeNodes.includes(node ?? "");

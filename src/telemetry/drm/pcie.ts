@@ -37,7 +37,9 @@ function chainOf(device: string): string[] {
 export function openPcie(card: Card): () => Gpu["pcie"] {
   const chain = chainOf(card.device);
   const vendors = chain.map((folder) => readLine(join(folder, "vendor")));
-  const switched = chain.length > 3 && vendors[1] === vendors[0] && vendors[2] === vendors[0];
+  // An Instinct's upstream bridge has the ID of AMD's processors.
+  const upstreamVendors: (string | null | undefined)[] = [vendors[0], ...(card.vendor === "amd" ? ["0x1022"] : [])];
+  const switched = chain.length > 3 && vendors[1] === vendors[0] && upstreamVendors.includes(vendors[2]);
   const [port = card.device, slot] = chain.slice(switched ? 2 : 0);
   const [portMax, slotMax] = [linkOf(port, "max"), slot ? linkOf(slot, "max") : null];
   if (card.vendor === "intel" && !switched && (portMax.width ?? 1) === 1) return () => null;

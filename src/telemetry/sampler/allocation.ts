@@ -5,6 +5,10 @@ import type { Allocation } from "../../system/slurm.ts";
 import type { SourceReading } from "../source.ts";
 import type { PciCard } from "./pci.ts";
 
+/** Slurm counts each compute partition of an AMD card as a GPU. */
+const slurmDevices = (gpus: readonly Gpu[]): Gpu[] =>
+  gpus.flatMap((gpu) => Array<Gpu>(gpu.rocm?.partitions ?? 1).fill(gpu));
+
 function allocatedGpus(all: readonly Gpu[], wanted: readonly string[], cards: readonly PciCard[]): Gpu[] {
   if (!wanted.every((each) => /^\d+$/.test(each)))
     return all.filter((gpu) =>
@@ -14,7 +18,10 @@ function allocatedGpus(all: readonly Gpu[], wanted: readonly string[], cards: re
   const vendor = ["nvidia", "amd", "intel"].find((name) => [...all, ...cards].some((each) => each.vendor === name));
   const gpus = all.filter((gpu) => gpu.vendor === vendor);
   // Where a cgroup hides the others, the rest are numbered from 0 again, and Slurm's numbers no longer fit.
-  return gpus.length <= wanted.length ? gpus : gpus.filter((_, place) => wanted.includes(String(place)));
+  const devices = slurmDevices(gpus);
+  return devices.length <= wanted.length
+    ? gpus
+    : [...new Set(devices.filter((_, place) => wanted.includes(String(place))))];
 }
 
 function noticeFor({ jobId, gpus: wanted }: Allocation, found: readonly Gpu[]): Notice {
@@ -27,10 +34,10 @@ function noticeFor({ jobId, gpus: wanted }: Allocation, found: readonly Gpu[]): 
     };
   }
   const allotted = `Slurm job ${jobId} was allotted ${plural(wanted.length, "GPU")}`;
-  if (found.length >= wanted.length || found.some((gpu) => gpu.migInstances))
+  if (slurmDevices(found).length >= wanted.length || found.some((gpu) => gpu.migInstances))
     return { kind: "info", message: `${allotted}. Any others are left out.`, fix: null };
   const fix = "Compare `nvidia-smi -L` on the node with its gres.conf. In a container, pass the GPUs in.";
-  return { kind: "fault", message: `${allotted}, and ${found.length} of them can be found.`, fix };
+  return { kind: "fault", message: `${allotted}, and ${slurmDevices(found).length} of them can be found.`, fix };
 }
 
 export function narrowGpus(reading: SourceReading, allocation: Allocation, cards: readonly PciCard[]): SourceReading {

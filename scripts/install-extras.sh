@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-system=(openssh-client dataset-fashion-mnist build-essential libvulkan1 tmux procps xz-utils git zsh fish strace clang-14)
+system=(openssh-client dataset-fashion-mnist build-essential libvulkan1 tmux procps iproute2 xz-utils git zsh fish strace clang-14)
 conda=("mesa-lavapipe>=26" "cuda-nvml-dev>=13")
 if [[ " $* " == *" --browser "* ]]; then system+=(chromium); fi
 if [[ " $* " == *" --bench "* ]]; then conda+=(numpy "libblas=*=*openblas") system+=(btop); fi

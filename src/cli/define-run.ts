@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { RUN_OPTIONS } from "../bench/run-options.ts";
+import { wholeNumber } from "../core/option-values.ts";
 import { runs } from "./define.ts";
 
 function defineRun(program: Command): Command {
@@ -11,7 +12,19 @@ function defineRun(program: Command): Command {
     const option = new Option(value ? `--${name} <${value}>` : `--${name}`, help);
     run.addOption(read ? option.argParser((text, earlier) => read(text, earlier as never)) : option);
   }
-  return run.option("--detach", "queue the jobs and return");
+  return run
+    .option("--rendezvous <host[:port]>", "where the machines of an all-reduce meet (default: the first one's address)")
+    .option(
+      "--node-rank <n>",
+      "this machine's place in an all-reduce whose nodes you start yourself",
+      wholeNumber("--node-rank", 0, 1023),
+    )
+    .addOption(
+      new Option("--rank-env <name=value>")
+        .argParser((entry, earlier: string[] = []) => [...earlier, entry])
+        .hideHelp(),
+    )
+    .option("--detach", "queue the jobs and return");
 }
 
 export function addRunning(program: Command): void {

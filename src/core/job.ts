@@ -61,7 +61,18 @@ export const orderSchema = z.object({
   queuedAt: z.string(),
 });
 
+/** `turn` tells a job from the one before it on the same port. */
+const rendezvousSchema = z.object({
+  host: z.string(),
+  port: z.number(),
+  node: z.number(),
+  nodes: z.number(),
+  turn: z.string(),
+});
+
 const currentJobSchema = orderSchema.extend({
+  /** Where it meets the other nodes of an all-reduce. */
+  rendezvous: rendezvousSchema.optional(),
   /** The device's free memory, which the runner fills in as the job starts. */
   freeBytes: z.number().optional(),
   /** Why it cannot run, when that was plain before it was queued. */
@@ -103,6 +114,7 @@ export type JobOptions = z.infer<typeof optionsSchema>;
 export type ModelFile = z.infer<typeof fileSchema>;
 export type Order = z.infer<typeof orderSchema>;
 export type Job = z.infer<typeof currentJobSchema>;
+export type Rendezvous = z.infer<typeof rendezvousSchema>;
 export type JobKind = z.infer<typeof kindSchema>;
 export type Params = Job["params"];
 export type Progress = z.infer<typeof progressSchema>;

@@ -16,6 +16,10 @@ export const PROBLEMS = [
   /** By a signal that did not come from us. */
   "killed",
   "runner-died",
+  /** A rank of an all-reduce on this machine died, hung or could not connect. */
+  "rank-failed",
+  /** An all-reduce failed for a cause on another machine, or between them. */
+  "peer-failed",
   /** Its check did not start it, for a reason that the check's report gives. */
   "left-out",
 ] as const;

@@ -116,6 +116,26 @@ const burnSchema = z.object({
   pulses: z.number(),
 });
 
+/** As nccl-tests defines them: the bytes over the seconds, and that times 2(n-1)/n for n ranks. */
+const bandwidthsSchema = z.object({
+  bytes: z.number(),
+  algorithmBytesPerSecond: z.number(),
+  busBytesPerSecond: z.number(),
+});
+
+const collectiveSchema = bandwidthsSchema.extend({
+  /** On all the nodes. */
+  ranks: z.number(),
+  nodes: z.number(),
+  backend: z.string(),
+  /** Of this node's connections, by NCCL's names for them. Null when its log did not tell. */
+  transports: maybe(z.array(z.string())),
+  /** What others measured on a machine like this one, where that is known. */
+  healthyBusBytesPerSecond: maybeNumber,
+  /** The smallest first. All but the last are timed briefly. */
+  sizes: z.array(bandwidthsSchema.extend({ seconds: z.number() })),
+});
+
 /** What the job's own process finds out. */
 const measurementSchema = workSchema.extend({
   status: z.enum(["ok", "wrong", "failed", "skipped", "stopped"]),
@@ -154,6 +174,9 @@ const measurementSchema = workSchema.extend({
   leak: z.object({ leaking: z.boolean(), bytesPerEpoch: z.number() }).optional(),
   memtest: memtestSchema.optional(),
   burn: burnSchema.optional(),
+  collective: collectiveSchema.optional(),
+  /** The ranks that made an all-reduce fail. */
+  failedRanks: z.array(z.number()).optional(),
   /** From peer-copy: each pair of GPUs, by their ids. A copy that is not direct passes through the host. */
   links: z
     .array(z.object({ from: z.string(), to: z.string(), bytesPerSecond: z.number(), direct: z.boolean() }))
@@ -289,6 +312,8 @@ export type TimelinePoint = z.infer<typeof pointSchema>;
 export type Machine = z.infer<typeof machineSchema>;
 export type Measurement = z.infer<typeof measurementSchema>;
 export type Memtest = z.infer<typeof memtestSchema>;
+export type EccCounts = z.infer<typeof eccCountsSchema>;
+export type CollectiveFigures = z.infer<typeof collectiveSchema>;
 export type TimeSplit = z.infer<typeof timeSplitSchema>;
 export type Picture = z.infer<typeof pictureSchema>;
 /** What a job computed, which its result keeps in its detail. */

@@ -32,4 +32,11 @@ export interface Schedule {
   durationSeconds?: number;
   /** Each sample is one step, however short. */
   unbatched?: true;
+  /** Steps are batched into samples of at least this long. */
+  sampleSeconds?: number;
+  /**
+   * Jobs on other machines get the same seconds for each step, and must stop at the same one. So time is counted by
+   * those, and not by this machine's clock. It takes a set `warmup`.
+   */
+  inStep?: true;
 }

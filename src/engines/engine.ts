@@ -5,6 +5,8 @@ export interface OpenOptions {
   threads: number;
   /** Other GPUs that the job will copy to. */
   peers?: readonly Device[];
+  /** What the job needs besides graphs. */
+  ability?: Ability;
 }
 
 /** Whether an engine can use a device on this machine. */

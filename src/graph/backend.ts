@@ -1,7 +1,7 @@
 // What a workload sees of an engine that is open on one device.
 
 import type { Device } from "../core/job.ts";
-import type { MemoryTester, ProductQueue, ProductSetup } from "./capabilities.ts";
+import type { Collective, CollectiveSetup, MemoryTester, ProductQueue, ProductSetup } from "./capabilities.ts";
 import type { HostTensor } from "./host-tensor.ts";
 import type { ModelRuntime } from "./model-file.ts";
 import type { Graph } from "./tensor.ts";
@@ -98,6 +98,8 @@ export interface Backend {
   memoryTester?(): MemoryTester;
   /** From an engine that can queue work and not wait for it. */
   productQueue?(setup: ProductSetup): Promise<ProductQueue>;
+  /** From an engine with the `all-reduce` ability. */
+  collective?(setup: CollectiveSetup): Promise<Collective>;
   /** Frees all that a job has left on the device, so that another can follow. It throws when the device has faulted. */
   release?(): Promise<void>;
   /** From an engine that computes in a process of its own, which counts as a part of the job's. */
@@ -114,6 +116,7 @@ export const ABILITIES = {
   "onnx-file": "run an ONNX file. Use an ort engine, such as ort-cpu or ort-webgpu",
   "watched-memory": "fill and free a device's memory at will. Use ort-cpu, ort-webgpu, cuda or torch",
   "own-kernels": "run our own CUDA kernels. That takes an NVIDIA GPU and the cuda engine",
+  "all-reduce": "run an all-reduce. That takes the torch engine, on the CPU or on NVIDIA or AMD GPUs",
 } as const;
 
 export type Ability = keyof typeof ABILITIES;

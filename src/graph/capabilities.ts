@@ -1,4 +1,7 @@
 // Work that is no tensor graph. An engine offers each of these, or does not.
+import type { Device, Rendezvous } from "../core/job.ts";
+import { JobError, type Problem } from "../core/problem.ts";
+import type { EccCounts } from "../core/result.ts";
 import type { DeviceTensor } from "./backend.ts";
 import type { FloatType } from "./dtype.ts";
 import type { HostTensor } from "./host-tensor.ts";
@@ -41,6 +44,8 @@ export interface MemoryTester {
   /** These two go by the driver's own copy, and through no kernel of ours. */
   copyOut(region: Region): BigUint64Array;
   copyIn(region: Region, words: BigUint64Array): void;
+  /** As they stand now. Null when the device has no ECC, or does not tell. */
+  eccCounts(): EccCounts | null;
 }
 
 export interface ProductSetup {
@@ -76,3 +81,40 @@ export interface ProductQueue {
 
 /** The device itself has failed, whatever it was asked to do. */
 export class DeviceFault extends Error {}
+
+export interface CollectiveSetup {
+  /** One for each of this machine's ranks. */
+  devices: readonly Device[];
+  /** Of the largest message. */
+  bytes: number;
+  rendezvous?: Rendezvous;
+  /** All that decides what the ranks will be asked to do. Nodes whose terms differ do not start. */
+  terms: string;
+  /** No wait for a rank lasts longer than this, or beyond `endsAtMs`. */
+  patienceSeconds: number;
+  endsAtMs: number;
+}
+
+/** Sums f32 buffers across all ranks. Every node gets the same answers, and must make the same calls. */
+export interface Collective {
+  /** On all nodes. */
+  readonly ranks: number;
+  readonly backend: string;
+  readonly versions: Record<string, string>;
+  /** The seconds until the last rank has finished all the repeats. */
+  time(bytes: number, repeats: number): Promise<number>;
+  /** Sums known values once, and gives the count of wrong sums on each rank. */
+  verify(bytes: number, salt: number): Promise<number[]>;
+  /** What this node's ranks are connected by. Null when that was not told. */
+  transports(): string[] | null;
+}
+
+export class RankError extends JobError {
+  /** Those to blame, where that can be told. */
+  readonly ranks: number[];
+
+  constructor(problem: Problem, message: string, ranks: number[] = []) {
+    super(problem, message);
+    this.ranks = ranks;
+  }
+}

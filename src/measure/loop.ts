@@ -37,7 +37,7 @@ export async function warmUp(step: Step, schedule: Schedule, tally: Tally): Prom
   const enough = (steps: number): boolean =>
     schedule.warmup === undefined ? steps > 0 && now() - start >= WARMUP_SECONDS : steps >= schedule.warmup;
   for (let steps = 0; !enough(steps) && !tally.wrong; steps++) fastest = Math.min(fastest, await timed(step, 1, tally));
-  const batch = schedule.unbatched ? 1 : Math.ceil(SAMPLE_SECONDS / fastest);
+  const batch = schedule.unbatched ? 1 : Math.ceil((schedule.sampleSeconds ?? SAMPLE_SECONDS) / fastest);
   return { seconds: now() - start, stepsPerSample: Math.min(MAX_BATCH, Math.max(1, batch)) };
 }
 
@@ -52,10 +52,11 @@ export async function sample(
   const samples: number[] = [];
   const start = now();
   let endedBy: Ending | null = null;
+  let elapsed = 0;
   while (endedBy === null && !tally.wrong) {
     const seconds = await timed(step, stepsPerSample, tally);
     samples.push(seconds);
-    const elapsed = now() - start;
+    elapsed = schedule.inStep ? elapsed + seconds * stepsPerSample : now() - start;
     endedBy = rule.add(seconds, elapsed);
     onSample(samples, rule.fraction(elapsed));
   }

@@ -22,14 +22,16 @@ const gpuList = (text = ""): string[] => [
   ...new Set(text.split(",").filter((each) => /^(\d+|(GPU|MIG)-.+)$/.test(each))),
 ];
 
+/** Whether srun started this process as one of a step's tasks. */
+export const inStep = ({ SLURM_STEP_ID = "" }: NodeJS.ProcessEnv): boolean =>
+  /^\d+$/.test(SLURM_STEP_ID) && Number(SLURM_STEP_ID) < FIRST_SPECIAL_STEP;
+
 /** Null outside a job. The shell that salloc opens on a login node has a job's id, but is not on its node. */
 export function allocationOf(env: NodeJS.ProcessEnv): Allocation | null {
   const jobId = env.SLURM_JOB_ID;
   if (jobId === undefined || positive(jobId) === null || !env.SLURMD_NODENAME) return null;
-  const step = /^\d+$/.test(env.SLURM_STEP_ID ?? "") ? Number(env.SLURM_STEP_ID) : FIRST_SPECIAL_STEP;
-  const inStep = step < FIRST_SPECIAL_STEP;
   // A step inherits SLURM_JOB_GPUS from the batch script, even with no GPU of its own or on another node.
-  const granted = gpuList(env.SLURM_STEP_GPUS ?? (inStep ? "" : env.SLURM_JOB_GPUS));
+  const granted = gpuList(env.SLURM_STEP_GPUS ?? (inStep(env) ? "" : env.SLURM_JOB_GPUS));
   const visible = gpuList(env.CUDA_VISIBLE_DEVICES);
   // With MIG, Slurm's numbers count instances, and only the UUIDs tell the card.
   const gpus = granted.length === 0 || visible.some((each) => each.startsWith("MIG-")) ? visible : granted;
@@ -37,7 +39,7 @@ export function allocationOf(env: NodeJS.ProcessEnv): Allocation | null {
   const mib =
     positive(env.SLURM_MEM_PER_NODE) ??
     ((positive(env.SLURM_MEM_PER_CPU) ?? 0) * (cores ?? 0) || (positive(env.SLURM_MEM_PER_GPU) ?? 0) * gpus.length);
-  const place = inStep ? `${step}.${positive(env.SLURM_LOCALID) ?? 0}` : "batch";
+  const place = inStep(env) ? `${Number(env.SLURM_STEP_ID)}.${positive(env.SLURM_LOCALID) ?? 0}` : "batch";
   const key = `${env.SLURMD_NODENAME.replace(/[^\w.-]/g, "_")}.${jobId}.${place}`;
   return { jobId, key, gpus, cores, memoryBytes: mib > 0 ? mib * MIB : null };
 }

@@ -1,7 +1,7 @@
 // What the workloads that test the hardware found, in words.
-import type { Memtest, Result } from "../core/result.ts";
+import type { CollectiveFigures, Memtest, Result } from "../core/result.ts";
 import { joined, known, plural } from "../core/strings.ts";
-import { formatBytes, formatWhole } from "../core/units.ts";
+import { formatBytes, formatRate, formatSeconds, formatWhole } from "../core/units.ts";
 import type { Tone } from "./facts.ts";
 
 type Row = [label: string, value: string | null, tone?: Tone];
@@ -47,9 +47,45 @@ function powerWords({ telemetry, energy }: Result): string | null {
   return joined([reached, known(energy, ({ meanWatts }) => `mean ${formatWhole(meanWatts, " W")}`)]);
 }
 
-export function hardwareFacts(result: Result): Row[] {
-  const { memtest, burn } = result;
+const perSecond = (bytes: number): string => formatRate(bytes, "B/s");
+
+export const busWords = ({ busBytesPerSecond }: CollectiveFigures): string =>
+  `${perSecond(busBytesPerSecond)} bus bandwidth`;
+
+function collectiveRows(collective: CollectiveFigures): Row[] {
+  const { ranks, nodes, backend, transports, sizes, busBytesPerSecond, healthyBusBytesPerSecond } = collective;
   return [
+    ["Speed", `${busWords(collective)}, ${perSecond(collective.algorithmBytesPerSecond)} algorithm bandwidth`],
+    [
+      "Reference",
+      known(
+        healthyBusBytesPerSecond,
+        (healthy) =>
+          `${formatWhole((100 * busBytesPerSecond) / healthy, "%")} of ${perSecond(healthy)}, which healthy machines of this kind reach`,
+      ),
+    ],
+    ["Ranks", `${ranks} on ${plural(nodes, "node")}, through ${backend}`],
+    ["Transport", transports?.join(", ") ?? "unknown: NCCL's log did not say"],
+    ...sizes.map(
+      (size, at): Row => [
+        at === 0 ? "Sizes" : "",
+        [
+          formatBytes(size.bytes),
+          formatSeconds(size.seconds),
+          `algbw ${perSecond(size.algorithmBytesPerSecond).padStart(9)}`,
+          `busbw ${perSecond(size.busBytesPerSecond).padStart(9)}`,
+        ]
+          .map((cell) => cell.padStart(8))
+          .join("  "),
+      ],
+    ),
+  ];
+}
+
+export function hardwareFacts(result: Result): Row[] {
+  const { memtest, burn, collective } = result;
+  return [
+    ...(collective ? collectiveRows(collective) : []),
     ...(memtest ? memtestRows(memtest) : []),
     ["Power", burn ? powerWords(result) : null],
     ["Pulses", burn?.pulses ? `${plural(burn.pulses, "step")} from idle to full load` : null],

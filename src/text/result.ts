@@ -16,7 +16,7 @@ import {
 } from "../core/units.ts";
 import { searchWords } from "./batch-search.ts";
 import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
-import { hardwareFacts } from "./hardware.ts";
+import { busWords, hardwareFacts } from "./hardware.ts";
 import { modelFileFacts } from "./model-file.ts";
 import { timeSplitRows } from "./time-split.ts";
 import { trendFacts } from "./trend.ts";
@@ -62,7 +62,7 @@ export function outcome(result: Result): string {
   if (result.memtest) return `${formatBytes(result.memtest.testedBytes)}, no bad word`;
   const all = rates(result);
   const spread = known(result.seconds?.spreadPercent, (percent) => `±${percent.toFixed(percent < 9.95 ? 1 : 0)}%`);
-  return joined([all[result.headline] ?? all.time, spread], " ");
+  return joined([known(result.collective, busWords) ?? all[result.headline] ?? all.time, spread], " ");
 }
 
 export function orderFacts(order: Order): Fact[] {
@@ -114,10 +114,11 @@ export function figureFacts(result: Result): Fact[] {
   return facts([
     [
       "Speed",
-      joined([
-        result.headline !== "time" && speeds[result.headline],
-        ...Object.entries(speeds).map(([kind, text]) => kind !== result.headline && text),
-      ]),
+      !result.collective &&
+        joined([
+          result.headline !== "time" && speeds[result.headline],
+          ...Object.entries(speeds).map(([kind, text]) => kind !== result.headline && text),
+        ]),
     ],
     [
       "Reference",

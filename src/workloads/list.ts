@@ -1,5 +1,6 @@
 import { UserError } from "../core/errors.ts";
 import { suggest } from "../core/strings.ts";
+import { allReduce } from "./hardware/all-reduce.ts";
 import { bandwidth } from "./hardware/bandwidth.ts";
 import { burn } from "./hardware/burn.ts";
 import { leak } from "./hardware/leak.ts";
@@ -41,6 +42,7 @@ export const WORKLOADS: readonly Workload[] = [
   bandwidth,
   transfer,
   peerCopy,
+  allReduce,
   leak,
   burn,
   memtest,

@@ -1,6 +1,6 @@
-import type { Device, JobOptions, ModelFile, Params, Series } from "../core/job.ts";
+import type { Device, JobOptions, ModelFile, Params, Rendezvous, Series } from "../core/job.ts";
 import type { Param } from "../core/params.ts";
-import type { Measurement, Products, Work } from "../core/result.ts";
+import type { Measurement, Products, Seconds, Work } from "../core/result.ts";
 import type { Comparison, Counted, Schedule, Step } from "../core/step.ts";
 import type { Parts } from "../core/time-split.ts";
 import type { Backend, Demand } from "../graph/backend.ts";
@@ -35,8 +35,11 @@ export interface Context {
   params: Params;
   options: JobOptions;
   random: Random;
-  /** The other GPUs that a workload with the `peer-copy` ability may use. */
+  /** The other GPUs that a workload with the `peer-copy` or `all-reduce` ability may use. */
   peers?: readonly Device[];
+  rendezvous?: Rendezvous;
+  /** About when the runner will end the job, by `Date.now()`. */
+  deadlineMs: number;
   /** The device's free memory just before the job, when that is known. */
   freeBytes?: number;
 }
@@ -51,7 +54,7 @@ export interface Prepared {
   /** What it follows over the run, so far. */
   series?(): Series[];
   /** Its own findings, once measuring is over. Warnings and notes are added to the harness's and the engine's. */
-  findings?(): Partial<Measurement>;
+  findings?(seconds: Seconds): Partial<Measurement>;
   /** What it can tell of a wrong result, such as a better reason. */
   whenWrong?(): Partial<Measurement>;
   /** What it computed that is worth keeping, once it is known to be right. */
@@ -78,6 +81,8 @@ export interface Workload {
   data?: DataInput;
   /** On several devices it runs on all at once, as with --together. */
   together?: true;
+  /** On several GPUs it is one job, with a rank on each. */
+  spansDevices?: true;
   /** Throws a UserError for values that do not go together. */
   outline(params: Params): Outline;
   prepare(context: Context): Promise<Prepared>;

@@ -3,10 +3,10 @@ import { dirname, join } from "node:path";
 import { describe, expect, type TestContext, test } from "vitest";
 import { findPython } from "../../src/engines/torch/find-python.ts";
 import { standinCuda } from "../standins/cuda.ts";
+import { pretendCuda } from "../standins/torch.ts";
 import { box, ENDLESS, isRunning } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
-import { ROOT } from "../support/paths.ts";
 import { until } from "../support/until.ts";
 
 const QUICK = ["matmul", "--quick", "--engine", "torch"];
@@ -85,7 +85,7 @@ describe("on an NVIDIA card", () => {
 
   function pretending(context: TestContext, env = {}) {
     const log = join(scratch(), "log");
-    const python = script(`exec ${need(context, "torch")} ${ROOT}test/standins/torch/pretend_cuda.py "$@"`);
+    const python = pretendCuda(context);
     const { json } = box({ ...standinCuda(context).env, GPUBENCH_TUI_PYTHON: python, PRETEND_LOG: log, ...env });
     return { json, lastCard: () => readFileSync(log, "utf8").trim().split("\n").at(-1) };
   }

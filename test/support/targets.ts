@@ -39,14 +39,14 @@ export const TARGETS: Target[] = [
     device: "cpu",
     kind: "cpu",
     env: () => ({}),
-    declines: (name) => ["transfer", "peer-copy", "memtest"].includes(name),
+    declines: (name) => ["transfer", "peer-copy", "memtest", "all-reduce"].includes(name),
   },
   {
     engine: "ort-webgpu",
     device: "software",
     kind: "software",
     env: lavapipeEnv,
-    declines: (name) => ["peer-copy", "memtest"].includes(name),
+    declines: (name) => ["peer-copy", "memtest", "all-reduce"].includes(name),
   },
   {
     engine: "torch",

@@ -54,6 +54,12 @@ describe("memtest", () => {
     expect(exit).toBe(1);
   });
 
+  test("counts ECC errors before and after, where the card has ECC", async (context) => {
+    const { results } = await memtestOn(context, { "gpu0.correctedVolatile": 3, "gpu1.ecc": 0 }).run("--quick");
+    const counts = { corrected: 3, uncorrected: 0 };
+    expect(results.map(({ memtest }) => memtest.ecc)).toEqual([{ before: counts, after: counts }, null]);
+  });
+
   test("finds an aliased address, low or high", async (context) => {
     const { results } = await memtestOn(context, { "gpu0.aliasedBit": 4, "gpu1.aliasedBit": 21 }).run(
       "--quick --set patterns=address",

@@ -11,7 +11,7 @@ import { sampleWarnings } from "../../measure/warnings.ts";
 import type { Values, Workload } from "../../workloads/workload.ts";
 import type { FromJob } from "./protocol.ts";
 import { askReference } from "./reference.ts";
-import { paramsOf } from "./setting.ts";
+import { paramsOf, timeoutSecondsOf } from "./setting.ts";
 
 /** The same inputs on every device, so that results can be set side by side. */
 const SEED = 20_240_229;
@@ -90,6 +90,8 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
     random,
     peers,
     freeBytes,
+    rendezvous: job.rendezvous,
+    deadlineMs: Date.now() + 1000 * timeoutSecondsOf(job),
   });
   harness.send({ type: "facts", facts: { ...prepared.work, compileSeconds, versions: engine.versions } });
 
@@ -129,11 +131,12 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
   tally.add(await prepared.check());
   if (tally.wrong) return wrong();
   const measured = speed({ ...work, ...prepared.work }, sampled, options.quick);
-  const findings = prepared.findings?.() ?? {};
+  const seconds = measured.seconds as Seconds;
+  const findings = prepared.findings?.(seconds) ?? {};
   const warnings = [...(measured.warnings ?? []), ...(findings.warnings ?? [])];
   const notes = [...new Set(programs.flatMap((program) => program.notes ?? [])), ...(findings.notes ?? [])];
   const products = await prepared.products?.();
-  const { median } = measured.seconds as Seconds;
+  const { median } = seconds;
   const parts = demand.ability && TRANSFERS.includes(demand.ability) ? ALL_TRANSFER : await prepared.parts?.(median);
   const timeSplit = parts && splitTime(median, parts);
   const correctness = tally.verdict();

@@ -3,6 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import { JobError } from "../../core/problem.ts";
 import type { Measurement } from "../../core/result.ts";
 import { Declined } from "../../graph/backend.ts";
+import { RankError } from "../../graph/capabilities.ts";
 
 export const SMALLER = "Try a smaller size.";
 
@@ -13,10 +14,11 @@ export function saysOutOfMemory(text: string): boolean {
   );
 }
 
-export function failureOf(error: unknown): Pick<Measurement, "status" | "reason" | "problem"> {
+export function failureOf(error: unknown): Pick<Measurement, "status" | "reason" | "problem" | "failedRanks"> {
   const reason = messageOf(error).trim().split("\n")[0] ?? "";
   if (error instanceof Declined) return { status: "skipped", reason, problem: "declined" };
   if (saysOutOfMemory(reason))
     return { status: "failed", reason: `It ran out of memory (${reason}).`, problem: "out-of-memory" };
+  if (error instanceof RankError) return { status: "failed", reason, problem: error.problem, failedRanks: error.ranks };
   return { status: "failed", reason, problem: error instanceof JobError ? error.problem : undefined };
 }

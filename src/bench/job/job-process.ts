@@ -5,9 +5,9 @@ import { formatSeconds } from "../../core/units.ts";
 import { SMALLER, saysOutOfMemory } from "./failure.ts";
 import { JobChild } from "./job-child.ts";
 import type { FromJob } from "./protocol.ts";
+import { timeoutSecondsOf } from "./setting.ts";
 import type { WarmProcesses } from "./warm-processes.ts";
 
-const DEFAULT_TIMEOUT_SECONDS = 600;
 const OUTPUT_KEPT = 4000;
 
 /** All that was learnt from a job's process. */
@@ -106,8 +106,7 @@ export class JobProcess {
   }
 
   private watchDeadline(): void {
-    const { timeoutSeconds, durationSeconds } = this.job.options;
-    const seconds = timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS + (durationSeconds ?? 0);
+    const seconds = timeoutSecondsOf(this.job);
     const expire = (): void => {
       const setting = this.job.kind === "check" ? "limits.patienceSeconds with --rules" : "--timeout";
       const late = `It passed its deadline of ${formatSeconds(seconds)} while ${this.progress.phase}`;

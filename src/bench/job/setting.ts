@@ -10,3 +10,9 @@ export function settingOf({ device, engine, options }: Order): Setting {
 export function paramsOf(job: Order, workload: Workload): Params {
   return withDefaults(workload.params, job.params, settingOf(job));
 }
+
+const DEFAULT_TIMEOUT_SECONDS = 600;
+
+export function timeoutSecondsOf({ options }: Order): number {
+  return options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS + (options.durationSeconds ?? 0);
+}

@@ -9,6 +9,7 @@ import { workloadOf } from "../../workloads/targets.ts";
 import { execute, type JobHarness } from "./execute.ts";
 import { failureOf } from "./failure.ts";
 import type { FromJob, ToJob } from "./protocol.ts";
+import { paramsOf } from "./setting.ts";
 
 const port = parentPort as MessagePort;
 
@@ -39,8 +40,14 @@ async function released({ release }: Backend): Promise<boolean> {
 
 async function run({ job, threads, keepOpen }: Start): Promise<void> {
   try {
-    backend ??= await (await findEngine(job.engine).load()).open(job.device, { threads, peers: job.devices.slice(1) });
-    const facts = await execute(job, workloadOf(job), backend, harness);
+    const workload = workloadOf(job);
+    const { ability } = workload.outline(paramsOf(job, workload)).demand;
+    backend ??= await (await findEngine(job.engine).load()).open(job.device, {
+      threads,
+      peers: job.devices.slice(1),
+      ability,
+    });
+    const facts = await execute(job, workload, backend, harness);
     const reusable = keepOpen && facts.status === "ok" && (await released(backend));
     harness.send({ type: "done", facts, reusable });
   } catch (error) {

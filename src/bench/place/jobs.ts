@@ -17,6 +17,7 @@ import { withPeers } from "./peers.ts";
 import type { MachineView, Placement, Task } from "./place.ts";
 import { NO_PREFERENCE, type Preference, place } from "./preference.ts";
 import { makeProber } from "./probe.ts";
+import { joinRanks } from "./ranks.ts";
 import { withSharedDefaults } from "./shared-defaults.ts";
 import { MAX_JOBS, requireKnownNames, sweep, tooMany } from "./sweep.ts";
 
@@ -105,8 +106,12 @@ export async function placeJobs(
     };
     const placed = await placeAll(task);
     const alike = withSharedDefaults(task, placed);
-    for (const placement of alike === task ? placed : await placeAll(alike))
-      jobs.push({ ...jobFor(alike, placement, request, view), group });
+    const each = (alike === task ? placed : await placeAll(alike)).map((placement) => ({
+      ...jobFor(alike, placement, request, view),
+      group,
+    }));
+    const named = pairs.some(({ device }) => device !== null);
+    jobs.push(...(task.workload.spansDevices ? joinRanks(each, named, view) : each));
   }
   await validateData(jobs);
   const sweepId = new Set(jobs.map(({ device }) => device.kind === "cpu")).size > 1 ? newId() : null;

@@ -1,3 +1,5 @@
+import { hostname } from "node:os";
+import { asNode, type NodeFlags } from "../../bench/nodes.ts";
 import { type ExpandedRequest, expand, jobsOf, validateRequests } from "../../bench/plans/expand.ts";
 import { PlanError } from "../../bench/plans/mistakes.ts";
 import type { RunFlags } from "../../bench/run-flags.ts";
@@ -15,25 +17,33 @@ import { Output } from "../output.ts";
 import { printResult, printSpeedUp } from "../print-run.ts";
 import { beginSummary, summaryLine } from "../run-summary.ts";
 import { requireWritable, type Settings } from "../settings.ts";
+import { onAllocation, slurmNodeFlags } from "../slurm-nodes.ts";
 import { thisMachine } from "../this-machine.ts";
 
 function detach(jobs: Job[], client: QueueClient, settings: Settings, output: Output): number {
   client.submit(jobs);
   const entries = jobs.map((job) => queuedEntry({ status: "waiting", job, paused: false }));
-  if (settings.json) output.json({ results: entries, jobs: entries });
+  if (settings.json) output.json({ results: entries, jobs: entries, rendezvous: jobs[0]?.rendezvous });
   else for (const job of jobs) output.line(`${job.id}  ${jobTitle(job)} on ${deviceLabel(job.device)}`);
   for (const reason of new Set(jobs.flatMap(({ skipReason }) => skipReason ?? []))) output.warn(`Skipped: ${reason}`);
   output.remark("Queued. `gpubench-tui queue wait` waits for the end, and `gpubench-tui history` has the results.");
   return jobs.every(({ skipReason }) => skipReason !== null) ? EXIT.nothingRan : EXIT.done;
 }
 
-async function runAsked(settings: Settings, asked: ExpandedRequest[], detached: boolean): Promise<number> {
+async function runAsked(
+  settings: Settings,
+  asked: ExpandedRequest[],
+  detached: boolean,
+  node: NodeFlags = {},
+  silent = false,
+): Promise<number> {
   requireWritable(settings);
   validateRequests(asked);
   const output = new Output(settings);
   const summarize = beginSummary(settings.stateDir);
   const view = await thisMachine(settings);
-  const jobs = await jobsOf(asked, view.snapshot, (request) => placeChosen(request, view));
+  const placed = await jobsOf(asked, view.snapshot, (request) => placeChosen(request, view));
+  const jobs = await asNode(placed, node, view.env);
   for (const warning of new Set(jobs.flatMap(({ warnings }) => warnings))) output.warn(warning);
   const client = new QueueClient(settings.stateDir);
   if (detached) return detach(jobs, client, settings, output);
@@ -42,15 +52,17 @@ async function runAsked(settings: Settings, asked: ExpandedRequest[], detached: 
     jobs,
     { client, store: new ResultStore(settings.stateDir), output },
     (result) => {
-      if (!settings.json) printResult(output, result);
+      if (!silent && !settings.json) printResult(output, result);
+      if (silent && result.status !== "ok")
+        output.warn(`${hostname()}: ${jobTitle(result)} ${result.status}: ${result.reason}`);
     },
   );
   const summary = summarize(results);
   const speedUps = speedUpsOf(results);
-  if (settings.json) {
+  if (settings.json && !silent) {
     output.json({ results, sweeps: speedUps, summary });
     output.remark(summaryLine(summary));
-  } else {
+  } else if (!silent) {
     for (const curve of speedUps) printSpeedUp(output, curve);
     output.line(summaryLine(summary));
   }
@@ -66,9 +78,15 @@ export function runRequests(settings: Settings, requests: RunRequest[], detached
   );
 }
 
-export function run(settings: Settings, targets: string[], flags: RunFlags): Promise<number> {
+export async function run(settings: Settings, targets: string[], given: RunFlags & NodeFlags): Promise<number> {
+  const inSlurm = await slurmNodeFlags(targets, given, process.env);
+  const flags = inSlurm ?? given;
   try {
-    return runAsked(settings, expand(targets, flags), flags.detach ?? false);
+    const asked = expand(targets, flags);
+    // The tasks of a step share their output, so all but the first speak only of a failure.
+    const silent = Boolean(inSlurm?.nodeRank);
+    const own = silent ? { ...settings, quiet: true } : settings;
+    return onAllocation(targets, flags, process.env) ?? runAsked(own, asked, flags.detach ?? false, flags, silent);
   } catch (error) {
     if (!(error instanceof PlanError) || error.mistakes.length === 1) throw error;
     for (const mistake of error.mistakes) new Output(settings).warn(mistake);

@@ -1,5 +1,6 @@
 // What each command does when it is given hosts.
 import type { Command } from "commander";
+import { spansNodes } from "../../bench/nodes.ts";
 import { UserError } from "../../core/errors.ts";
 import { hostsFrom } from "../../remote/ssh/hosts.ts";
 import { Output } from "../output.ts";
@@ -61,6 +62,8 @@ export async function onHosts(command: Command): Promise<number> {
   if (name === "queue wait") return (await import("./queue-wait.ts")).queueWait(fleet);
   if (name === "setup") return setup(fleet, flags);
   if (flags.png !== undefined) throw new UserError("--png does not work with --host. Run it on that machine.");
+  if (name === "run" && spansNodes(command.args, flags, fleet.hosts.length))
+    return (await import("./all-reduce.ts")).allReduce(fleet, flags);
   const starts = name === "run" || name === "history rerun";
   if (starts && !flags.detach) return (await import("./run.ts")).run(fleet);
   if (starts || /^(queue|history|show|usage|events|record)\b/.test(name))

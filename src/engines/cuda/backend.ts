@@ -74,7 +74,7 @@ export async function open(device: Device, { peers = [] }: OpenOptions): Promise
       return block;
     },
     memory: () => own.memory(),
-    memoryTester: () => memoryTester(own, openKernels()),
+    memoryTester: () => memoryTester(own, openKernels(), device),
     async productQueue(setup) {
       const multiplier = setup.ownKernel ? ownMultiplier(openKernels(), setup) : cublasMultiplier(openBlas(), setup);
       return productQueue(own, multiplier, setup);

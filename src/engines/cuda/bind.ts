@@ -7,9 +7,16 @@ export type Argument = number | bigint | ArrayBufferView | null;
 /** Calls a function and gives its status. */
 export type Call<Name extends string> = (name: Name, ...args: Argument[]) => number;
 
-const HANDLES = ["CUcontext", "CUevent", "CUstream", "CUmodule", "CUfunction", "cublasHandle_t"];
+const HANDLES = ["CUcontext", "CUevent", "CUstream", "CUmodule", "CUfunction", "cublasHandle_t", "nvmlDevice_t"];
 const ENUMS = [
-  ...["CUresult", "CUdevice_attribute", "libraryPropertyType", "cudaDataType"],
+  ...[
+    "CUresult",
+    "CUdevice_attribute",
+    "libraryPropertyType",
+    "cudaDataType",
+    "nvmlMemoryErrorType_t",
+    "nvmlEccCounterType_t",
+  ],
   ...["cublasOperation_t", "cublasMath_t", "cublasComputeType_t", "cublasGemmAlgo_t"],
 ];
 

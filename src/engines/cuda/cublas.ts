@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
+import { JobError } from "../../core/problem.ts";
 import { MIB } from "../../core/units.ts";
 import { Declined } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
@@ -14,6 +15,13 @@ import { BLAS_SIGNATURES, type BlasFunction, CONSTANTS as C } from "./signatures
 
 /** What NVIDIA recommends for Hopper and later. With less, the fastest kernels are passed over. */
 const WORKSPACE_BYTES = 32 * MIB;
+
+const OF_THE_LIBRARY: number[] = [
+  C.CUBLAS_STATUS_NOT_INITIALIZED,
+  C.CUBLAS_STATUS_INVALID_VALUE,
+  C.CUBLAS_STATUS_ARCH_MISMATCH,
+  C.CUBLAS_STATUS_NOT_SUPPORTED,
+];
 
 export interface Library extends Candidate {
   version: string;
@@ -31,7 +39,9 @@ function load(candidate: Candidate): Library {
     if (code === 0) return;
     const known = Object.entries(C).find(([key, value]) => key.startsWith("CUBLAS_STATUS_") && value === code);
     const cause = code === C.CUBLAS_STATUS_ALLOC_FAILED ? ": out of memory" : "";
-    throw new Error(`${name} failed with ${known?.[0] ?? `status ${code}`}${cause} (${candidate.path})`);
+    const message = `${name} failed with ${known?.[0] ?? `status ${code}`}${cause} (${candidate.path})`;
+    const software = name === "cublasCreate_v2" ? !cause : OF_THE_LIBRARY.includes(code);
+    throw software ? new JobError("software", message) : new Error(message);
   };
   const parts = [C.MAJOR_VERSION, C.MINOR_VERSION, C.PATCH_LEVEL].map((part) =>
     intFrom((out) => call("cublasGetProperty", part, out)),

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import type { Device } from "../../core/job.ts";
+import { JobError } from "../../core/problem.ts";
 import { Declined } from "../../graph/backend.ts";
 import { DeviceFault } from "../../graph/capabilities.ts";
 import { addressFrom, intFrom, textAt } from "../native.ts";
@@ -83,7 +84,10 @@ export class Driver {
     const fix = FIXES[status] ?? "`sudo dmesg` may have an Xid line with the cause.";
     const failed = `${name} failed with ${code} (${words})`;
     if (status === C.CUDA_ERROR_OUT_OF_MEMORY) throw new Error(failed);
-    throw new (status === C.CUDA_ERROR_ECC_UNCORRECTABLE ? DeviceFault : Error)(`${failed}, status ${status}. ${fix}`);
+    const message = `${failed}, status ${status}. ${fix}`;
+    if (status === C.CUDA_ERROR_ECC_UNCORRECTABLE) throw new DeviceFault(message);
+    // Each status that has a fix is one of how the machine is set up.
+    throw name === "cuInit" || status in FIXES ? new JobError("software", message) : new Error(message);
   }
 
   private uuid(handle: number): string {

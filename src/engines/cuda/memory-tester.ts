@@ -1,5 +1,7 @@
+import type { Device } from "../../core/job.ts";
 import type { MemoryPattern, MemoryTester, Region } from "../../graph/capabilities.ts";
 import type { Block, Context } from "./context.ts";
+import { eccCounts } from "./ecc.ts";
 import { BLOCK_THREADS, type KernelModule } from "./module.ts";
 
 const SHAPES: MemoryPattern["shape"][] = ["constant", "address", "random", "walking-bit", "modulo-20"];
@@ -12,7 +14,7 @@ const BLOCKS_PER_SM = 32;
 const LEAST_PAIRS_PER_THREAD = 4;
 const ALL_BITS = 2n ** 64n - 1n;
 
-export function memoryTester(context: Context, kernels: KernelModule): MemoryTester {
+export function memoryTester(context: Context, kernels: KernelModule, device: Device): MemoryTester {
   const log = context.allocate(8 * LOG_LENGTH);
 
   function launchOver(
@@ -54,6 +56,7 @@ export function memoryTester(context: Context, kernels: KernelModule): MemoryTes
       });
       return { seconds, badWords: Number(badWords), badBits, words };
     },
+    eccCounts: () => eccCounts(device),
     copyOut: (region) => copyOut(region as Region & Block),
     copyIn(region, words) {
       context.enter().call("cuMemcpyHtoD_v2", (region as Region & Block).address, words, words.byteLength);

@@ -3,11 +3,13 @@ import type { Backend } from "../../graph/backend.ts";
 import { inputBytes, peakBytes } from "../../graph/cost.ts";
 import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
+import { openCollective } from "./collective.ts";
 import { copier } from "./copies.ts";
 import { torchDevice } from "./device.ts";
 import { productQueue } from "./product-queue.ts";
 import { compile, PythonObject, upload } from "./program.ts";
 import { Python } from "./python.ts";
+import type { Rank } from "./rank.ts";
 
 interface Opened {
   versions: Record<string, string>;
@@ -26,8 +28,36 @@ export async function availability(device: Device, all: readonly Device[] = [dev
   return { usable: true, versions: result.versions };
 }
 
-export async function open(device: Device, { threads, peers = [] }: OpenOptions): Promise<Backend> {
+/** Each rank has a Python of its own. One more would hold a context on the first GPU, and might lock its rank out. */
+function ranksOnly(): Backend {
+  const ranks: Rank[] = [];
+  const versions = {};
+  const refuse = (): never => {
+    throw new Error("This engine was opened for an all-reduce");
+  };
+  const total = (field: "residentBytes" | "peakBytes"): number =>
+    ranks.reduce((sum, { memory }) => sum + memory[field], 0);
+  return {
+    versions,
+    threads: null,
+    upload: refuse,
+    compile: refuse,
+    async collective(setup) {
+      const collective = await openCollective(setup, ranks);
+      Object.assign(versions, collective.versions);
+      return collective;
+    },
+    helper: () => ({
+      pid: ranks[0]?.pid ?? null,
+      residentBytes: total("residentBytes"),
+      peakBytes: total("peakBytes"),
+    }),
+  };
+}
+
+export async function open(device: Device, { threads, peers = [], ability }: OpenOptions): Promise<Backend> {
   showCudaOnly([device, ...peers]);
+  if (ability === "all-reduce") return ranksOnly();
   dropFormatOverrides();
   const python = new Python();
   await python.ask("reach", { where: { kind: "cpu" } });

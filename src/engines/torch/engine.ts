@@ -13,7 +13,7 @@ function formats({ vendor, computeCapability }: Device): DType[] {
 
 function lacking({ kind, vendor }: Device): Ability[] {
   if (kind === "cpu") return ["pageable-transfer", "pinned-transfer", "peer-copy"];
-  return vendor === "apple" ? ["pinned-transfer", "peer-copy"] : [];
+  return vendor === "apple" ? ["pinned-transfer", "peer-copy", "all-reduce"] : [];
 }
 
 export const torch: Engine = {
@@ -25,6 +25,6 @@ export const torch: Engine = {
     if (ability && lacking(device).includes(ability)) return `torch cannot ${ABILITIES[ability]}.`;
     return lacksDtype("torch", formats(device), demand);
   },
-  abilities: ["device-copy", "pageable-transfer", "pinned-transfer", "peer-copy", "watched-memory"],
+  abilities: ["device-copy", "pageable-transfer", "pinned-transfer", "peer-copy", "watched-memory", "all-reduce"],
   load: () => import("./backend.ts"),
 };

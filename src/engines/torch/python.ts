@@ -42,6 +42,36 @@ function honestEnv(): NodeJS.ProcessEnv {
   return { ...env, PYTORCH_ENABLE_MPS_FALLBACK: "0" };
 }
 
+interface Ended {
+  /** Its last words, or else its signal or status. */
+  how: string;
+  signal: NodeJS.Signals | null;
+  output: string;
+}
+
+/** Starts one of our scripts in the user's Python, with a line to it on descriptor 3. */
+export function startPython(
+  script: string,
+  env: NodeJS.ProcessEnv,
+): { path: string; child: ChildProcess; ended: Promise<Ended> } {
+  const path = findPython(process.env);
+  const chosen = process.env[PYTHON_SETTING];
+  if (!path) throw new Declined(`There is no Python ${chosen ? `at ${chosen}` : "on the PATH"}. ${FIX}`);
+  const child = spawn(path, [builtFile(`python/${script}`)], { stdio: ["pipe", "ignore", "pipe", "pipe"], env });
+  let output = "";
+  child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+    output = (output + text).slice(-OUTPUT_KEPT);
+  });
+  const ended = new Promise<Ended>((resolve) => {
+    child.on("error", ({ message }) => resolve({ how: message, signal: null, output }));
+    child.on("close", (status, signal) => {
+      const said = output.trim().split("\n").at(-1)?.slice(0, 400);
+      resolve({ how: (!signal && said) || `it ended with ${signal ?? `exit status ${status}`}`, signal, output });
+    });
+  });
+  return { path, child, ended };
+}
+
 export class Python {
   memory: Memory | null = null;
   private readonly path: string;
@@ -52,27 +82,17 @@ export class Python {
   private header: Header | null = null;
   private chunks: Buffer[] = [];
   private chunkBytes = 0;
-  private output = "";
   private answered = false;
   private death: Error | null = null;
 
   constructor() {
-    const path = findPython(process.env);
-    const chosen = process.env[PYTHON_SETTING];
-    if (!path) throw new Declined(`There is no Python ${chosen ? `at ${chosen}` : "on the PATH"}. ${FIX}`);
+    const { path, child, ended } = startPython("torch_engine.py", { ...KEEP_MEMORY, ...honestEnv() });
     this.path = path;
-    this.child = spawn(path, [builtFile("python/torch_engine.py")], {
-      stdio: ["pipe", "ignore", "pipe", "pipe"],
-      env: { ...KEEP_MEMORY, ...honestEnv() },
-    });
-    this.line = this.child.stdio[3] as Socket;
+    this.child = child;
+    this.line = child.stdio[3] as Socket;
     // A line that breaks means that Python has ended, and its last words say why.
     this.line.on("data", (chunk: Buffer) => this.hear(chunk)).on("error", () => {});
-    this.child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-      this.output = (this.output + text).slice(-OUTPUT_KEPT);
-    });
-    this.child.on("error", (error) => this.fail(new Declined(`${path} does not start (${error.message}). ${FIX}`)));
-    this.child.on("close", (status, signal) => this.fail(this.whyItEnded(status, signal)));
+    void ended.then((end) => this.fail(this.whyItEnded(end)));
   }
 
   get pid(): number | null {
@@ -126,15 +146,13 @@ export class Python {
     }
   }
 
-  private whyItEnded(status: number | null, signal: NodeJS.Signals | null): Error {
-    const said = this.output.trim().split("\n").at(-1)?.slice(0, 400);
-    if (/No module named 'torch'/.test(this.output)) return new Declined(`${this.path} has no PyTorch. ${FIX}`);
-    const how = (!signal && said) || `it ended with ${signal ?? `exit status ${status}`}`;
+  private whyItEnded({ how, signal, output }: Ended): Error {
+    if (/No module named 'torch'/.test(output)) return new Declined(`${this.path} has no PyTorch. ${FIX}`);
     if (!this.answered) return new Declined(`PyTorch does not load in ${this.path} (${how}). ${FIX}`);
     if (signal === "SIGKILL") {
       return new Error("Python was killed, as happens to a process when memory runs out. Try a smaller size.");
     }
-    return new Error(`PyTorch failed: ${how}`, { cause: this.output });
+    return new Error(`PyTorch failed: ${how}`, { cause: output });
   }
 
   private fail(error: Error): void {

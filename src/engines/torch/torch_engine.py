@@ -118,6 +118,22 @@ def find_device(kind: str, ordinal: int = 0, pci: str | None = None) -> torch.de
     return torch.device("cuda", ordinal)
 
 
+def versions_on(kind: str) -> dict[str, str]:
+    versions = {"torch": torch.__version__, "python": platform.python_version()}
+    if kind in ("cuda", "rocm"):
+        versions[kind] = str(torch.version.cuda or torch.version.hip)
+    return versions
+
+
+def memory_of_process() -> dict[str, int]:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    # Where only the peak can be read, it still shows growth.
+    usage = {"peakBytes": peak, "residentBytes": peak}
+    with contextlib.suppress(OSError), open("/proc/self/statm") as pages:
+        usage["residentBytes"] = int(pages.read().split()[1]) * resource.getpagesize()
+    return usage
+
+
 def synchronize(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.synchronize(device)
@@ -196,10 +212,7 @@ class Session:
 
     def do_reach(self, where: Node) -> Node:
         find_device(**where)
-        versions = {"torch": torch.__version__, "python": platform.python_version()}
-        if where["kind"] in ("cuda", "rocm"):
-            versions[where["kind"]] = str(torch.version.cuda or torch.version.hip)
-        return {"versions": versions}
+        return {"versions": versions_on(where["kind"])}
 
     def do_open(self, where: Node, threads: int) -> Node:
         self.device = find_device(**where)
@@ -279,11 +292,7 @@ class Session:
         return {"seconds": seconds, "direct": direct}
 
     def memory(self) -> Node:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        # Where only the peak can be read, it still shows growth.
-        usage = {"peakBytes": peak, "residentBytes": peak}
-        with contextlib.suppress(OSError), open("/proc/self/statm") as pages:
-            usage["residentBytes"] = int(pages.read().split()[1]) * resource.getpagesize()
+        usage = memory_of_process()
         if self.device.type == "cuda":
             usage["freeBytes"], usage["totalBytes"] = torch.cuda.mem_get_info(self.device)
         return usage

@@ -62,6 +62,14 @@ class BadWords {
   }
 }
 
+function eccWarnings({ ecc }: Memtest): string[] {
+  return (["corrected", "uncorrected"] as const).flatMap((kind) => {
+    const [before = null, after = null] = [ecc?.before[kind], ecc?.after[kind]];
+    if (before === null || after === null || after <= before) return [];
+    return `The driver counted ${plural(after - before, `${kind} ECC error`)} during the test.`;
+  });
+}
+
 async function prepare({ backend, params, random }: Context): Promise<Prepared> {
   if (!backend.memoryTester || !backend.memory) throw new Declined("This engine cannot test memory.");
   const tester = backend.memoryTester();
@@ -80,6 +88,7 @@ async function prepare({ backend, params, random }: Context): Promise<Prepared> 
   const testedBytes = regions.reduce((sum, { bytes }) => sum + bytes, 0);
   const shortfall = `The driver gave ${formatBytes(testedBytes)} of the ${formatBytes(wantedBytes)} that was to be tested.`;
   if (testedBytes < least) throw new Declined(`${shortfall} Free some memory, or lower mib.`);
+  const before = tester.eccCounts();
   const bad = new BadWords();
   let rounds = 0;
 
@@ -102,7 +111,22 @@ async function prepare({ backend, params, random }: Context): Promise<Prepared> 
     return { seconds, comparisons: [{ against: "the patterns written", checkedValues, wrongValues }] };
   };
 
-  const memtest = (): Memtest => ({ testedBytes, freeBytes, patterns: names, rounds, ...bad.summary(), ecc: null });
+  function memtest(): Memtest {
+    const after = tester.eccCounts();
+    return {
+      testedBytes,
+      freeBytes,
+      patterns: names,
+      rounds,
+      ...bad.summary(),
+      ecc: before && after && { before, after },
+    };
+  }
+
+  function findings(): Partial<Measurement> {
+    const found = memtest();
+    return { memtest: found, warnings: [...(testedBytes < wantedBytes ? [shortfall] : []), ...eccWarnings(found)] };
+  }
 
   function whenWrong(): Partial<Measurement> {
     const found = memtest();
@@ -116,7 +140,7 @@ async function prepare({ backend, params, random }: Context): Promise<Prepared> 
     step,
     work: { bytesPerStep: TRIPS_PER_PATTERN * names.length * testedBytes },
     check: async () => [],
-    findings: () => ({ memtest: memtest(), warnings: testedBytes < wantedBytes ? [shortfall] : [] }),
+    findings,
     whenWrong,
   };
 }

@@ -68,6 +68,11 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *out) {
   if ((int)index >= machine.count) return NVML_ERROR_INVALID_ARGUMENT;
   return gpus[index].lost ? (nvmlReturn_t)gpus[index].lost : giveHandle(index, -1, out);
 }
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *out) {
+  int index;
+  if (sscanf(uuid, "GPU-00000000-0000-0000-0000-%d", &index) != 1) return NVML_ERROR_NOT_FOUND;
+  return nvmlDeviceGetHandleByIndex_v2(index, out);
+}
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *out, unsigned size) {
   DEVICE

@@ -118,6 +118,12 @@ function copyPngParts() {
   copyFileSync(join(root, FONT), join(root, "dist/png", basename(FONT)));
 }
 
+function copyJpegDecoder() {
+  const wasm = "mozjpeg_dec.wasm";
+  mkdirSync(join(root, "dist/jpeg"), { recursive: true });
+  copyFileSync(join(root, "node_modules/@jsquash/jpeg/codec/dec", wasm), join(root, "dist/jpeg", wasm));
+}
+
 function writeLicences(builds) {
   const inputs = [FONT, ...builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))];
   const folders = new Set(inputs.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
@@ -133,4 +139,5 @@ function writeLicences(builds) {
 copyPython();
 copySuites();
 copyPngParts();
+copyJpegDecoder();
 writeLicences(await Promise.all([bundlePrograms(), bundleOnnxRuntime(), bundleTfjs()]));

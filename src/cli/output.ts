@@ -77,6 +77,17 @@ export class Output {
     this.transientShown = text !== null;
   }
 
+  /** For work that may be long. It says nothing in the first second, and in a log only every ten. */
+  progress(doing: string): (fraction: number) => void {
+    let nextMs = performance.now() + 1000;
+    return (fraction) => {
+      if (performance.now() < nextMs) return;
+      const { isTTY } = process.stderr;
+      nextMs = performance.now() + (isTTY ? 200 : 10_000);
+      this[isTTY ? "transient" : "remark"](`${doing}: ${Math.floor(100 * fraction)}%`);
+    };
+  }
+
   /** Columns whose heading starts with `>` are aligned to the right. */
   table(headings: readonly string[], rows: readonly (readonly Cell[])[], indent = ""): void {
     const header = headings.map((heading): Cell => ({ text: heading.replace(/^>/, ""), tone: "muted" }));

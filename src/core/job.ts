@@ -75,6 +75,8 @@ const currentJobSchema = orderSchema.extend({
   rendezvous: rendezvousSchema.optional(),
   /** The device's free memory, which the runner fills in as the job starts. */
   freeBytes: z.number().optional(),
+  /** Of a model file, the axes that the user did not set. They may change if the model refuses their sizes. */
+  guessed: z.array(z.string()).optional(),
   /** Why it cannot run, when that was plain before it was queued. */
   skipReason: maybeText,
   problem: z.enum(PROBLEMS).optional(),

@@ -70,6 +70,8 @@ export interface ModelRuntime {
   load(path: string, inputs: ModelTensors): Promise<ModelSession>;
   /** Loads it as `load` does, watches a warm run, and frees it. */
   profile(path: string, inputs: ModelTensors): Promise<Profile>;
+  /** The place of the first of these inputs that the model runs with on the CPU. Null when there is none, or it does not load. */
+  firstAccepted(path: string, candidates: Iterable<ModelTensors>): Promise<number | null>;
   /** One run on the CPU with the ops left unfused, so that each shows its own shapes. */
   runPlainly(path: string, inputs: ModelTensors): Promise<Profile & { outputs: ModelTensors }>;
 }

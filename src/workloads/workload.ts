@@ -42,11 +42,17 @@ export interface Context {
   deadlineMs: number;
   /** The device's free memory just before the job, when that is known. */
   freeBytes?: number;
+  /** The parameters that the user did not set, of a model file. */
+  guessed?: readonly string[];
+  /** How far a long preparation has come, from 0 to 1. */
+  onProgress?(fraction: number): void;
 }
 
 /** A workload with its data on the device. */
 export interface Prepared {
   step: Step;
+  /** The guessed parameters that it had to change. */
+  params?: Params;
   /** What could not be counted until it had run. */
   work?: Partial<Work>;
   /** Untimed. It is called before measuring and again after. */
@@ -68,7 +74,7 @@ export interface DataInput {
   /** What the path may be: "a folder of PNG or JPEG files". */
   help: string;
   /** Reads all that a job with these parameters would. Throws a UserError that names a broken file and the cause. */
-  validate(path: string, params: Params): Promise<void>;
+  validate(path: string, params: Params, onProgress?: (fraction: number) => void): Promise<void>;
 }
 
 /** A workload says what to compute and what is right. The harness owns warm-up, clocks and stopping. */

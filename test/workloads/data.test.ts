@@ -3,7 +3,7 @@ import { join } from "node:path";
 import jpeg from "jpeg-js";
 import { PNG } from "pngjs";
 import { expect, test } from "vitest";
-import { readImages } from "../../src/workloads/data/images.ts";
+import { IMAGES, readImages } from "../../src/workloads/data/images.ts";
 import { decodeWav } from "../../src/workloads/data/wav.ts";
 import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
@@ -64,6 +64,43 @@ test("images are found in subfolders and known by their content", async () => {
   const { pixels, words } = await readImages(folder, 3, 1);
   expect([...pixels.data]).toEqual([1, 2, 3].flatMap(() => [250, 120, 10].map((level) => expect.closeTo(level, -1))));
   expect(words).toMatch(/2 images \(16×8\).*repeated/);
+});
+
+const plainJpeg = jpeg.encode(orange, 100).data;
+const spliced = (bytes: Buffer, at: number, more: Buffer) =>
+  Buffer.concat([bytes.subarray(0, at), more, bytes.subarray(at)]);
+const frameAt = plainJpeg.indexOf("ffc0", 0, "hex");
+const withByte = (at: number, value: number) => Buffer.from(plainJpeg).fill(value, at, at + 1);
+/** The same orange, as Pillow saves it. */
+const SAVED = {
+  cmyk: "/9j/7gAOQWRvYmUAZAAAAAAA/9sAQwACAQEBAQECAQEBAgICAgIEAwICAgIFBAQDBAYFBgYGBQYGBgcJCAYHCQcGBggLCAkKCgoKCgYICwwLCgwJCgoK/8AAFAgACAAQBEMRAE0RAFkRAEsRAP/EABYAAQEBAAAAAAAAAAAAAAAAAAAJBv/EABQQAQAAAAAAAAAAAAAAAAAAAAD/2gAOBEMATQBZAEsAAD8AvQz6E6/gA//Z",
+  progressive:
+    "/9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAAgGBgcGBQgHBwcJCQgKDBQNDAsLDBkSEw8UHRofHh0aHBwgJC4nICIsIxwcKDcpLDAxNDQ0Hyc5PTgyPC4zNDL/2wBDAQkJCQwLDBgNDRgyIRwhMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjIyMjL/wgARCAAIABADASIAAhEBAxEB/8QAFQABAQAAAAAAAAAAAAAAAAAAAAT/xAAUAQEAAAAAAAAAAAAAAAAAAAAG/9oADAMBAAIQAxAAAAGkHUP/xAAUEAEAAAAAAAAAAAAAAAAAAAAQ/9oACAEBAAEFAj//xAAUEQEAAAAAAAAAAAAAAAAAAAAA/9oACAEDAQE/AX//xAAUEQEAAAAAAAAAAAAAAAAAAAAA/9oACAECAQE/AX//xAAUEAEAAAAAAAAAAAAAAAAAAAAQ/9oACAEBAAY/Aj//xAAUEAEAAAAAAAAAAAAAAAAAAAAQ/9oACAEBAAE/IT//2gAMAwEAAgADAAAAEAP/xAAUEQEAAAAAAAAAAAAAAAAAAAAA/9oACAEDAQE/EH//xAAUEQEAAAAAAAAAAAAAAAAAAAAA/9oACAECAQE/EH//xAAUEAEAAAAAAAAAAAAAAAAAAAAQ/9oACAEBAAE/ED//2Q==",
+  rgb: "/9j/7gAOQWRvYmUAZAAAAAAA/9sAQwAIBgYHBgUIBwcHCQkICgwUDQwLCwwZEhMPFB0aHx4dGhwcICQuJyAiLCMcHCg3KSwwMTQ0NB8nOT04MjwuMzQy/8AAEQgACAAQA1IRAEcRAEIRAP/EAB8AAAEFAQEBAQEBAAAAAAAAAAABAgMEBQYHCAkKC//EALUQAAIBAwMCBAMFBQQEAAABfQECAwAEEQUSITFBBhNRYQcicRQygZGhCCNCscEVUtHwJDNicoIJChYXGBkaJSYnKCkqNDU2Nzg5OkNERUZHSElKU1RVVldYWVpjZGVmZ2hpanN0dXZ3eHl6g4SFhoeIiYqSk5SVlpeYmZqio6Slpqeoqaqys7S1tre4ubrCw8TFxsfIycrS09TV1tfY2drh4uPk5ebn6Onq8fLz9PX29/j5+v/aAAwDUgBHAEIAAD8A96qvXhNFFFf/2Q==",
+};
+
+test.for<[string, Buffer]>([
+  ["stray bytes in its header", spliced(plainJpeg, frameAt, Buffer.alloc(3))],
+  ["stray bytes before its end", spliced(plainJpeg, plainJpeg.length - 2, Buffer.alloc(20, 7))],
+  ["no end marker", plainJpeg.subarray(0, -2)],
+  ...Object.entries(SAVED).map(([name, text]): [string, Buffer] => [name, Buffer.from(text, "base64")]),
+  ["a wrong checksum in a PNG's gamma", spliced(png, 33, Buffer.from("0000000467414d410000b18f00000000", "hex"))],
+  ["no IEND", png.subarray(0, -12)],
+])("an image is read as common decoders do: %s", async ([, bytes]) => {
+  const expected = [250, 120, 10].map((level) => expect.closeTo(level, -1));
+  const { data } = await IMAGES.decode(bytes);
+  expect([[...data.subarray(0, 3)], [...data.subarray(-4, -1)]]).toEqual([expected, expected]);
+});
+
+test.for<[string, Buffer]>([
+  ["arithmetic-coded JPEG", withByte(frameAt + 1, 0xc9)],
+  ["lossless JPEG", withByte(frameAt + 1, 0xc3)],
+  ["12-bit JPEG", withByte(frameAt + 4, 12)],
+  ["encoding is WebP", Buffer.from("RIFF\0\0\0\0WEBPVP8 ")],
+  ["cut short", plainJpeg.subarray(0, -8)],
+  ["the limit is 64 million", Buffer.from(plainJpeg).fill(0xf0, frameAt + 5, frameAt + 9)],
+])("an image that cannot be read is named for what it is: %s", async ([cause, bytes]) => {
+  await expect(IMAGES.decode(bytes)).rejects.toThrow(cause);
 });
 
 test.for([

@@ -77,6 +77,7 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
     },
   };
   tell("preparing");
+  let toldAtMs = performance.now();
   const [peers, freeBytes] = [job.devices.slice(1), job.freeBytes];
   const random = new Random(SEED);
   const reference = (): Promise<Values> => askReference(job, params);
@@ -92,7 +93,14 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
     freeBytes,
     rendezvous: job.rendezvous,
     deadlineMs: Date.now() + 1000 * timeoutSecondsOf(job),
+    guessed: job.guessed,
+    onProgress(fraction) {
+      if (performance.now() - toldAtMs < PROGRESS_MS) return;
+      toldAtMs = performance.now();
+      tell("preparing", { fraction });
+    },
   });
+  if (prepared.params) harness.send({ type: "facts", facts: { params: { ...job.params, ...prepared.params } } });
   harness.send({ type: "facts", facts: { ...prepared.work, compileSeconds, versions: engine.versions } });
 
   const tally = new Tally();
@@ -112,7 +120,7 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
   const warmed = await warmUp(prepared.step, schedule, tally);
   tell("measuring", { fraction: 0 });
   harness.send({ type: "measuring", atMs: Date.now() });
-  let toldAtMs = 0;
+  toldAtMs = 0;
   const sampled = await sample(prepared.step, schedule, warmed, tally, (samples, fraction) => {
     if (performance.now() - toldAtMs < PROGRESS_MS) return;
     toldAtMs = performance.now();

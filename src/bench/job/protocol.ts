@@ -9,7 +9,7 @@ export type ToJob =
 export type FromJob =
   | { type: "progress"; progress: Omit<Progress, "startedAt" | "pid" | "scratch"> }
   /** Sent as they become known, so that a job which dies keeps what it had found. */
-  | { type: "facts"; facts: Partial<Measurement> }
+  | { type: "facts"; facts: Partial<Measurement & Pick<Job, "params">> }
   | { type: "ready" }
   | { type: "measuring"; atMs: number }
   | { type: "measured"; atMs: number; samplesSeconds: number[]; series: Series[] }

@@ -24,10 +24,10 @@ export function withAbsoluteData(request: RunRequest): RunRequest {
   return { ...request, options: { ...request.options, data: resolve(expandHome(data)) } };
 }
 
-export async function validateData(jobs: readonly Job[]): Promise<void> {
+export async function validateData(jobs: readonly Job[], onProgress?: (fraction: number) => void): Promise<void> {
   for (const job of jobs) {
     if (job.options.data === null) continue;
     const workload = findWorkload(job.workload);
-    await workload.data?.validate(job.options.data, paramsOf(job, workload));
+    await workload.data?.validate(job.options.data, paramsOf(job, workload), onProgress);
   }
 }

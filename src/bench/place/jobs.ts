@@ -74,7 +74,7 @@ export function jobFor(
     id: newId(),
     kind: "benchmark",
     workload: workload.name,
-    ...(workload.file && { file: workload.file }),
+    ...(workload.file && { file: workload.file, guessed: Object.keys(values).filter((name) => !(name in given)) }),
     params: { ...params, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value === AUTO)) },
     tag: request.tag,
     ...placement,
@@ -113,7 +113,7 @@ export async function placeJobs(
     const named = pairs.some(({ device }) => device !== null);
     jobs.push(...(task.workload.spansDevices ? joinRanks(each, named, view) : each));
   }
-  await validateData(jobs);
+  await validateData(jobs, view.onReadingData);
   const sweepId = new Set(jobs.map(({ device }) => device.kind === "cpu")).size > 1 ? newId() : null;
   return sweepId ? jobs.map((job) => ({ ...job, sweep: sweepId })) : jobs;
 }

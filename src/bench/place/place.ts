@@ -17,6 +17,8 @@ export interface MachineView {
   snapshot: Snapshot;
   env: NodeJS.ProcessEnv;
   probe: Prober;
+  /** How much of `--data` has been checked, from 0 to 1. */
+  onReadingData?(fraction: number): void;
 }
 
 export interface Task {
@@ -56,6 +58,21 @@ async function tryEngine(engine: Engine, device: Device, task: Task, view: Machi
     : placed;
 }
 
+interface Refusal {
+  engine: Engine;
+  declined: boolean;
+  reason: string;
+}
+
+/** One engine's reason stands for all: that of the best which would do the work once it is installed. */
+function whyNoEngine(refusals: readonly Refusal[]): string {
+  const [best, ...others] = refusals.filter(({ declined }) => !declined);
+  // An engine that declines the work says so under its own name.
+  if (!best || refusals.length === 1) return refusals[0]?.reason ?? "";
+  const names = others.map(({ engine }) => engine.name).join(", ");
+  return `${best.engine.name}: ${best.reason}${names && ` \`gpubench-tui devices\` says what ${names} would need.`}`;
+}
+
 /** `engine` is null for `auto`. */
 export async function placeOn(
   device: Device,
@@ -68,22 +85,20 @@ export async function placeOn(
   const gpu = view.snapshot.gpus.find(({ id }) => id === device.id);
   const offLimits = gpu && whyOffLimits(gpu, view.snapshot, view.env);
   if (offLimits) return { ...skipped, skipReason: offLimits, problem: "unavailable" };
-  const reasons: string[] = [];
+  const refusals: Refusal[] = [];
   const warnings: string[] = [];
-  let problem: Placement["problem"] = "declined";
   for (const candidate of candidates) {
     const placement = await tryEngine(candidate, device, task, view);
     const { skipReason } = placement;
     if (skipReason === null) return { ...placement, warnings };
     const declined = placement.problem === "declined";
-    if (!declined) problem = "unavailable";
     if (candidate.name === "cuda" && !declined) {
       warnings.push(`The cuda engine cannot run this here, so it may be far from the card's full speed. ${skipReason}`);
     }
-    // An engine that declines the work says so under its own name.
-    reasons.push(candidates.length === 1 || declined ? skipReason : `${candidate.name}: ${skipReason}`);
+    refusals.push({ engine: candidate, declined, reason: skipReason });
   }
-  return { ...skipped, skipReason: reasons.join(" "), problem };
+  const problem = refusals.every(({ declined }) => declined) ? "declined" : "unavailable";
+  return { ...skipped, skipReason: whyNoEngine(refusals), problem };
 }
 
 /** The best GPU that an engine reaches, and otherwise the CPU with a warning that says why. */

@@ -69,6 +69,20 @@ export function fileRuntime(ort: Ort, { executionProviders = [] }: Options, thre
       const { seconds, ops } = await watched(path, inputs, { executionProviders }, 2);
       return { seconds, ops };
     },
+    async firstAccepted(path, candidates) {
+      const session = await ort.InferenceSession.create(path, common).catch(() => null);
+      if (!session) return null;
+      try {
+        let at = 0;
+        for (const inputs of candidates) {
+          if (await runner(session, inputs)(1).catch(() => null)) return at;
+          at++;
+        }
+        return null;
+      } finally {
+        await session.release();
+      }
+    },
     runPlainly: (path, inputs) => watched(path, inputs, plain, 1),
   };
 }

@@ -108,7 +108,12 @@ export async function* readFiles<Content>(
 /** The picker places its jobs again on every key, and a sweep has many jobs, so a file that has not changed is decoded once. */
 const itemCounts = new Map<string, Promise<number>>();
 
-export async function validateFiles<Content>(format: Format<Content>, path: string, wanted: number): Promise<void> {
+export async function validateFiles<Content>(
+  format: Format<Content>,
+  path: string,
+  wanted: number,
+  onProgress?: (fraction: number) => void,
+): Promise<void> {
   let items = 0;
   for await (const file of filesUnder(format, path)) {
     const { size, ctimeMs } = await orExplain(file, stat(file));
@@ -116,6 +121,7 @@ export async function validateFiles<Content>(format: Format<Content>, path: stri
     const count = itemCounts.get(key) ?? orExplain(file, decodeFile(format, file).then(format.items));
     itemCounts.set(key, count);
     items += await count;
+    onProgress?.(Math.min(1, items / wanted));
     if (items >= wanted) return;
   }
 }

@@ -2,37 +2,39 @@ import { messageOf } from "../../core/errors.ts";
 import { plural } from "../../core/strings.ts";
 import { type HostTensor, repeatToFill, zeros } from "../../graph/host-tensor.ts";
 import { type Format, readFiles, someOf } from "./files.ts";
+import { type Image, requireFewPixels, Unreadable } from "./image.ts";
+import { decodeJpeg } from "./jpeg.ts";
 
-const MOST_MEGAPIXELS = 64;
-const PNG_START = "89504e470d0a1a0a";
-const JPEG_START = "ffd8ff";
+/** By how a file starts, since many a file has the wrong ending. */
+const KINDS: Record<string, RegExp> = {
+  PNG: /^\x89PNG\r\n/,
+  JPEG: /^\xff\xd8\xff/,
+  "JPEG 2000": /^....jP {2}/s,
+  "JPEG XL": /^(\xff\n|....JXL )/s,
+  WebP: /^RIFF....WEBP/s,
+  GIF: /^GIF8/,
+  BMP: /^BM/,
+  TIFF: /^(II\*|MM.\*)/s,
+  AVIF: /^....ftypavi/s,
+  HEIC: /^....ftyp(he|mif)/s,
+};
+const PNG_END = Buffer.from("0000000049454e44ae426082", "hex");
 
-/** Four bytes for each pixel: red, green, blue and alpha. */
-interface Image {
-  width: number;
-  height: number;
-  data: Uint8Array;
-}
-
+/** Only the chunks that hold pixels go to pngjs, which refuses faults in the others that libpng passes over. */
 async function decodePng(bytes: Buffer): Promise<Image> {
-  const end = bytes.lastIndexOf("IEND");
-  if (end < 24) throw new Error("it is cut short");
-  const [width, height] = [bytes.readUInt32BE(16), bytes.readUInt32BE(20)];
-  if (width * height > MOST_MEGAPIXELS * 1e6)
-    throw new Error(`it has ${width}×${height} pixels, and the limit is ${MOST_MEGAPIXELS} million`);
-  // Some programs leave bytes after the end, which viewers ignore and pngjs refuses.
-  return (await import("pngjs")).default.PNG.sync.read(bytes.subarray(0, end + 8));
-}
-
-async function decodeJpeg(bytes: Buffer): Promise<Image> {
-  const { decode } = (await import("jpeg-js")).default;
-  try {
-    return decode(bytes, { useTArray: true, maxResolutionInMP: MOST_MEGAPIXELS, maxMemoryUsageInMB: 2048 });
-  } catch (error) {
-    if (/maxResolutionInMP/.test(messageOf(error)))
-      throw new Error(`it has more than ${MOST_MEGAPIXELS} million pixels, which is the limit`);
-    throw bytes.includes("ffd9", -2, "hex") ? error : new Error("it is cut short");
+  const kept = [bytes.subarray(0, 8)];
+  let seenPixels = false;
+  for (let at = 8; at + 8 <= bytes.length; ) {
+    const [type, end] = [bytes.toString("latin1", at + 4, at + 8), at + 12 + bytes.readUInt32BE(at)];
+    if (seenPixels && type !== "IDAT") break;
+    if (end > bytes.length) throw new Unreadable("it is cut short");
+    if (/^(IHDR|PLTE|IDAT)$/.test(type)) kept.push(bytes.subarray(at, end));
+    seenPixels = type === "IDAT";
+    at = end;
   }
+  if (!seenPixels) throw new Unreadable("it is cut short");
+  requireFewPixels(bytes.readUInt32BE(16), bytes.readUInt32BE(20));
+  return (await import("pngjs")).default.PNG.sync.read(Buffer.concat([...kept, PNG_END]));
 }
 
 export const IMAGES: Format<Image> = {
@@ -40,16 +42,15 @@ export const IMAGES: Format<Image> = {
   what: "PNG or JPEG files",
   names: /\.(png|jpe?g|jfif)$/i,
   async decode(bytes) {
-    // By content, since many a file has the wrong ending.
-    const start = bytes.toString("hex", 0, 8);
-    const kind = start === PNG_START ? "PNG" : start.startsWith(JPEG_START) ? "JPEG" : null;
-    if (!kind) throw new Error("it is neither a PNG nor a JPEG image");
+    const start = bytes.toString("latin1", 0, 16);
+    const kind = Object.keys(KINDS).find((name) => KINDS[name]?.test(start));
+    if (!kind) throw new Unreadable("it is neither a PNG nor a JPEG image");
+    if (kind !== "PNG" && kind !== "JPEG")
+      throw new Unreadable(`its encoding is ${kind}, and this program decodes only PNG and JPEG`);
     try {
-      const image = await (kind === "PNG" ? decodePng(bytes) : decodeJpeg(bytes));
-      if (!(image.width * image.height > 0)) throw new Error("it has no pixels");
-      return image;
+      return await (kind === "PNG" ? decodePng(bytes) : decodeJpeg(bytes));
     } catch (error) {
-      throw messageOf(error).startsWith("it ") ? error : new Error(`its ${kind} data is damaged (${messageOf(error)})`);
+      throw error instanceof Unreadable ? error : new Unreadable(`its ${kind} data is damaged (${messageOf(error)})`);
     }
   },
   items: () => 1,
@@ -60,6 +61,7 @@ export async function readImages(
   path: string,
   batch: number,
   size: number,
+  onProgress?: (fraction: number) => void,
 ): Promise<{ pixels: HostTensor; words: string }> {
   const pixels = zeros([batch, size, size, 3], "i32");
   const shapes = new Set<string>();
@@ -76,6 +78,7 @@ export async function readImages(
     }
     shapes.add(`${width}×${height}`);
     files++;
+    onProgress?.(files / batch);
   }
   repeatToFill(pixels.data, at);
   const repeated = files < batch ? ", repeated to fill the batch" : "";

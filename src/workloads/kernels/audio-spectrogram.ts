@@ -35,7 +35,10 @@ export const audioSpectrogram: Workload = kernelWorkload({
   summary: "magnitude spectrograms of one-second clips at 16 kHz",
   headline: "items",
   params: [length("batch", "clips in each step", ({ quick }) => (quick ? 4 : 64)), dtypeParam(["f32", "f64"])],
-  data: { help: SOUNDS.help, validate: (path, params) => validateFiles(SOUNDS, path, numberParam(params, "batch")) },
+  data: {
+    help: SOUNDS.help,
+    validate: (path, params, onProgress) => validateFiles(SOUNDS, path, numberParam(params, "batch"), onProgress),
+  },
   graph(params) {
     const [batch, dtype] = [numberParam(params, "batch"), dtypeOf(params)];
     const halves = reshape(input("clips", [batch, CLIP_HERTZ], dtype), [batch, FRAMES + 1, HOP]);

@@ -27,7 +27,10 @@ export const imageNormalize: Workload = kernelWorkload({
     length("size", "pixels on each side", ({ quick }) => (quick ? 64 : 224)),
     dtypeParam(["f32", "f64", "f16"]),
   ],
-  data: { help: IMAGES.help, validate: (path, params) => validateFiles(IMAGES, path, numberParam(params, "batch")) },
+  data: {
+    help: IMAGES.help,
+    validate: (path, params, onProgress) => validateFiles(IMAGES, path, numberParam(params, "batch"), onProgress),
+  },
   graph(params) {
     const dtype = dtypeOf(params);
     const perChannel = (values: number[]): Tensor => constant(values, [MEAN.length, 1, 1], dtype);
@@ -37,12 +40,12 @@ export const imageNormalize: Workload = kernelWorkload({
     return { images: add(mul(planes, scale), perChannel(MEAN.map((mean, at) => -mean / (DEVIATION[at] as number)))) };
   },
   work: (params) => ({ itemsPerStep: numberParam(params, "batch"), itemName: "images" }),
-  async makeCase({ params, options, random }) {
+  async makeCase({ params, options, random, onProgress }) {
     const [batch, size] = shapeOf(params);
     const { pixels, words } =
       options.data === null
         ? { pixels: random.uniform(shapeOf(params), "i32", 0, 256), words: "random pixels" }
-        : await readImages(options.data, batch, size);
+        : await readImages(options.data, batch, size, onProgress);
     const area = size * size;
     const normalized = (index: number): number => {
       const [image, channel] = [Math.floor(index / area / 3), Math.floor(index / area) % 3];

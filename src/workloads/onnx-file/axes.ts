@@ -9,6 +9,8 @@ import type { Model } from "./read.ts";
 /** What exporters write for an axis that nobody named. */
 const UNNAMED = /^(|\?|-1|None|unk__\d+)$/;
 const BATCH = /batch|^(n|b|bs)$/i;
+/** The inputs that carry a recurrent model's memory from one call to the next, as [layers, batch, width]. */
+const STATE = /^(?!.*hidden_states).*state|^(hidden|cell|[hc]_?(\d*|n|in))$/i;
 const SEQUENCE = { usual: 128, quick: 16 };
 const IMAGE_SIDE = 224;
 const LATENT_SIDE = 64;
@@ -26,6 +28,8 @@ interface Axis {
 export interface Axes {
   params: Param[];
   shapeOf(input: Input, params: Params): number[];
+  /** The axes that the first input does not have. */
+  ofLaterInputs: string[];
   batch: string | undefined;
   /** The length of a KV cache. */
   past: string | undefined;
@@ -98,22 +102,30 @@ export function axesOf({ inputs, structure }: Pick<Model, "inputs" | "structure"
     /pos\w*emb|wpe/i.test(name) && shape.length === 2 ? (shape[0] as number) : [],
   );
 
-  function byDefault(axis: Axis, quick: boolean, earlier: Params): number {
-    const { name, input, position } = axis;
-    if (name === batch || (name === sequence && past)) return 1;
-    if (isTotal(name)) return total(earlier);
-    // The unnamed axes of token ids and of their mask are one and the same.
-    const unnamed = (other: Axis): boolean => UNNAMED.test(String(other.input.axes[other.position]));
-    const twin = others.find(
+  const unnamed = ({ input, position }: Axis): boolean => UNNAMED.test(String(input.axes[position]));
+  // The unnamed axes of token ids and of their mask are one and the same.
+  const twinOf = ({ input, position }: Axis): Axis | undefined =>
+    others.find(
       (other) => unnamed(other) && other.position === position && other.input.axes.length === input.axes.length,
     );
+  const isState = ({ input: { name, axes }, position }: Axis): boolean =>
+    STATE.test(name) && axes.length === 3 && position === 1 && typeof axes[0] === "number";
+  const followsBatch = (axis: Axis): boolean => unnamed(axis) && isState(axis) && isState(twinOf(axis) ?? axis);
+  const isImplied = (axis: Axis): boolean => isTotal(axis.name) || (batch !== undefined && followsBatch(axis));
+
+  function byDefault(axis: Axis, quick: boolean, earlier: Params): number {
+    const { name } = axis;
+    if (name === batch || (name === sequence && past)) return 1;
+    if (isTotal(name)) return total(earlier);
+    if (followsBatch(axis)) return Number(earlier[batch ?? ""] ?? 1);
+    const twin = twinOf(axis);
     if (unnamed(axis) && twin && twin !== axis) return numberParam(earlier, twin.name);
     const room = Math.min(...positions) - Number(name === past);
     return usualSize(axis) ?? Math.max(1, Math.min(quick ? SEQUENCE.quick : SEQUENCE.usual, room));
   }
 
   const params = [...free.values()]
-    .sort((a, b) => Number(isTotal(a.name)) - Number(isTotal(b.name)))
+    .sort((a, b) => Number(isImplied(a)) - Number(isImplied(b)))
     .map(
       (axis): Param => ({
         name: axis.name,
@@ -123,7 +135,7 @@ export function axesOf({ inputs, structure }: Pick<Model, "inputs" | "structure"
         max: MAX_ELEMENTS,
         scales: true,
         ...(axis.name === batch && { batch: true }),
-        ...(isTotal(axis.name) && { implied: true }),
+        ...(isImplied(axis) && { implied: true }),
         default: ({ quick }, earlier) => byDefault(axis, quick, earlier),
       }),
     );
@@ -139,5 +151,6 @@ export function axesOf({ inputs, structure }: Pick<Model, "inputs" | "structure"
     });
   }
 
-  return { params, shapeOf, batch, past, sequence };
+  const ofLaterInputs = others.filter(({ input }) => input !== inputs[0]).map(({ name }) => name);
+  return { params, shapeOf, ofLaterInputs, batch, past, sequence };
 }

@@ -59,11 +59,37 @@ test("mistakes are refused before anything is queued, and other engines are skip
 test("a failure names the inputs, and outputs that are not finite are said", async () => {
   const failing = save({ ...linear(), input: [input("x", F32, ["batch", "features"])] });
   const nan = save({ input: [input("x", F32, [4])], node: [node("Neg", ["x"], "n"), node("Log", ["n"], "y")] });
-  const [failed, passed] = (await run([failing, nan])).results;
+  const [failed, passed] = (await run([failing, nan, "--set", "features=16"])).results;
   expect(failed?.reason).toMatch(/MatMul.*x float32 1×16 \(random 0 to 1\)/);
   expect(failed?.reason).not.toContain("onnxruntime_src");
   expect(passed).toMatchObject({ status: "ok", flopsPerStep: null });
   expect(passed?.warnings.join()).toMatch(/NaN or infinite values, in y/);
+});
+
+test("sizes that a model refuses give way to likely ones, which are said and stored, and never a size that was set", async () => {
+  const axis = (name: string, value: bigint) => ({ name, dataType: I64, dims: [1n], int64Data: [value] });
+  const streaming = (state: string) =>
+    save({
+      input: [input("chunk", F32, [null, null]), input(state, F32, [2, null, 4])],
+      initializer: [axis("one", 1n), axis("zero", 0n), weight("w", [300, 4])],
+      node: [
+        node("MatMul", ["chunk", "w"], "heard"),
+        node("Unsqueeze", ["heard", "zero"], "row"),
+        node("Concat", [state, "row"], "y", { axis: 0 }),
+      ],
+    });
+  const { results } = await run([streaming("state"), streaming("carried"), "--set", "batch=3"]);
+  expect(results.map(({ model }) => model?.inputs.map(({ shape }) => shape.join("×")))).toEqual([
+    ["3×300", "2×3×4"],
+    ["3×300", "2×3×4"],
+  ]);
+  expect(results.map(({ params }) => params)).toEqual([
+    { batch: 3, "chunk.1": 300 },
+    { batch: 3, "chunk.1": 300, "carried.1": 3 },
+  ]);
+  expect(results[0]?.notes.join()).toContain("refused chunk.1=16, so it ran with chunk.1=300");
+  const { result } = await run([streaming("state"), "--set", "chunk.1=299"]);
+  expect(result).toMatchObject({ status: "failed", reason: expect.stringMatching(/1×299.*also refused \d+ other/) });
 });
 
 test("on WebGPU an op on the CPU is a warning, and a model wholly there fails", async (context) => {

@@ -91,7 +91,9 @@ export async function runAndFollow(
       output.warn(pausedLine(`${plural(left.length, "job")} did not run`, crash));
       break;
     } else {
-      if (doing && process.stderr.isTTY) output.transient(doing.text + doing.detail);
+      if (view.unwritable) {
+        if (doing?.key !== told) output.warn(view.unwritable);
+      } else if (doing && process.stderr.isTTY) output.transient(doing.text + doing.detail);
       else if (doing && doing.key !== told) output.remark(doing.text);
       told = doing?.key ?? told;
       await rest(view, stop.signal);

@@ -3,7 +3,7 @@
 import { deviceLabel } from "../core/device.ts";
 import { EXIT, UserError } from "../core/errors.ts";
 import type { QueuedJob } from "../core/job.ts";
-import { plural } from "../core/strings.ts";
+import { known, plural } from "../core/strings.ts";
 import type { QueueView } from "../queue/queue.ts";
 import { activity } from "../text/queued.ts";
 import { jobTitle } from "../text/result.ts";
@@ -38,11 +38,13 @@ const isPaused = (entry: QueuedJob): boolean => entry.status === "waiting" && en
 
 function doingOf(entry: QueuedJob, view: QueueView, ids: readonly string[]): Doing | null {
   const { job } = entry;
+  if (view.unwritable) return { key: "unwritable", text: view.unwritable, detail: "" };
   if (entry.status === "running") {
     const { progress } = entry;
-    const percent = progress?.phase === "measuring" ? ` ${Math.round(100 * (progress.fraction ?? 0))}%` : "";
+    const percent =
+      progress?.phase === "checking" ? null : known(progress?.fraction, (part) => ` ${Math.round(100 * part)}%`);
     const text = `[${ids.indexOf(job.id) + 1}/${ids.length}] ${jobTitle(job)} on ${deviceLabel(job.device)}`;
-    return { key: job.id, text, detail: `: ${activity(entry)}${percent}` };
+    return { key: job.id, text, detail: `: ${activity(entry)}${percent ?? ""}` };
   }
   const waits = (key: string, text: string): Doing => ({ key, text, detail: "" });
   if (entry.paused) return waits("paused", pausedLine("The queue is paused", view.pauseReason));

@@ -1,11 +1,11 @@
 // The options that every command shares.
 
 import { statSync } from "node:fs";
-import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../core/errors.ts";
 import { readonlyRefusal } from "../core/readonly.ts";
 import { namedPython } from "../engines/torch/find-python.ts";
+import { hostFolder } from "../system/host-folder.ts";
 import { userFolder } from "../system/user-folders.ts";
 import type { SamplerOptions } from "../telemetry/source.ts";
 
@@ -40,9 +40,8 @@ export interface Settings {
   quiet: boolean;
 }
 
-/** Cluster nodes often share a home directory, and each needs a queue of its own. */
 export function defaultStateDir(env: NodeJS.ProcessEnv): string {
-  return join(userFolder("STATE", env), hostname().replace(/[^\w.-]/g, "_"));
+  return hostFolder(userFolder("STATE", env));
 }
 
 function isFolder(path: string): boolean {

@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
-import { closeSync, openSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { readonlyRefusal } from "../core/readonly.ts";
 import { MIB } from "../core/units.ts";
-import { PRIVATE_FILE } from "../system/files.ts";
+import { giveToFolderOwner, PRIVATE_FILE } from "../system/files.ts";
 import { programPath } from "../system/programs.ts";
-import { usingStateDir } from "../system/state-dir.ts";
+import { usingStateDir, whyUnwritable } from "../system/state-dir.ts";
 import { recover } from "./finish.ts";
 import { lockState, takeLock } from "./lock.ts";
 import { Queue, type QueueView } from "./queue.ts";
@@ -17,6 +17,7 @@ import { closeEndedQueues, tieToStep } from "./slurm-queues.ts";
 const START_MS = 3000;
 const MAX_FAILED_STARTS = 3;
 const CLOSE_EVERY_MS = 5000;
+const PROBE_EVERY_MS = 3000;
 
 export function hasWork(view: QueueView): boolean {
   return view.stopping.size > 0 || view.jobs.some((entry) => entry.status === "running" || !entry.paused);
@@ -28,6 +29,8 @@ export class QueueClient {
   private readonly readonly: boolean;
   private startedAtMs = Number.NEGATIVE_INFINITY;
   private failedStarts = 0;
+  private lastFailure = "";
+  private probe: { atMs: number; why?: string } = { atMs: performance.now() };
   private closedAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(stateDir: string, { readonly = false } = {}) {
@@ -42,7 +45,11 @@ export class QueueClient {
         closeEndedQueues(this.queue.stateDir);
       }
       const view = this.queue.read();
-      if (this.readonly || view.jobs.length === 0 || lockState(this.queue.home) === "held") return view;
+      if (this.readonly || view.jobs.length === 0) return view;
+      if (lockState(this.queue.home) === "held") {
+        this.failedStarts = 0;
+        return { ...view, unwritable: this.probeDisk() };
+      }
       const repaired = this.repair(view);
       if (hasWork(repaired)) this.startRunner();
       return repaired;
@@ -87,6 +94,16 @@ export class QueueClient {
     this.look();
   }
 
+  /** The runner keeps a result that it cannot write, and has no way to tell of it. */
+  private probeDisk(): string | undefined {
+    if (performance.now() - this.probe.atMs > PROBE_EVERY_MS) {
+      const results = join(this.queue.stateDir, "results");
+      const why = whyUnwritable(existsSync(results) ? results : this.queue.stateDir);
+      this.probe = { atMs: performance.now(), why };
+    }
+    return this.probe.why;
+  }
+
   private repair(view: QueueView): QueueView {
     const suspect = lockState(this.queue.home) === "abandoned" || view.jobs.some((entry) => entry.status === "running");
     const lock = suspect ? takeLock(this.queue.home) : null;
@@ -99,7 +116,8 @@ export class QueueClient {
   private startRunner(): void {
     const logPath = join(this.queue.stateDir, "runner.log");
     if (this.failedStarts >= MAX_FAILED_STARTS) {
-      throw new UserError(`The runner does not start, so the jobs are still waiting. ${logPath} may say why.`, 1);
+      const why = whyUnwritable(this.queue.stateDir) ?? `${logPath} may say why.`;
+      throw new UserError(`The runner does not start (${this.lastFailure}), so the jobs are still waiting. ${why}`, 1);
     }
     if (performance.now() - this.startedAtMs < START_MS) return;
     this.startedAtMs = performance.now();
@@ -112,9 +130,15 @@ export class QueueClient {
       cwd: "/",
     });
     closeSync(log);
-    runner.on("error", () => this.failedStarts++);
-    runner.on("exit", (status) => {
-      if (status) this.failedStarts++;
+    giveToFolderOwner(logPath);
+    const failed = (how: string): void => {
+      this.failedStarts++;
+      this.lastFailure = how;
+      this.startedAtMs = Number.NEGATIVE_INFINITY;
+    };
+    runner.on("error", (error) => failed(error.message));
+    runner.on("exit", (status, signal) => {
+      if (status !== 0) failed(signal ? `it is ended by ${signal}` : `exit status ${status}`);
     });
     runner.unref();
   }

@@ -29,7 +29,8 @@ export function recover(queue: Queue, afterCrash: boolean): void {
   for (const entry of jobs) {
     if (entry.status !== "running") continue;
     removeScratch(entry.progress?.scratch);
-    const reason = "The runner crashed or the machine restarted while it ran. Run it again.";
+    const reason =
+      "The runner crashed or the machine restarted while it ran. Run it again. If that was at logout, see KillUserProcesses in logind.conf.";
     finish(
       queue,
       bareResult(entry.job, "failed", reason, { problem: "runner-died", startedAt: entry.progress?.startedAt }),

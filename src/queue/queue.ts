@@ -2,13 +2,14 @@
 // What has happened to a job is told by marks beside it: ID.started (which holds its progress), ID.held, ID.stop
 // and ID.done. Jobs run in the order they were queued, after those that the file `order` lists.
 
-import { rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { UserError } from "../core/errors.ts";
 import { type Job, jobSchema, type Progress, progressSchema, type QueuedJob, type QueueState } from "../core/job.ts";
-import { listIfThere, makePrivateFolder, PRIVATE_FILE, parseJson, readIfThere, writeWhole } from "../system/files.ts";
+import { listIfThere, makePrivateFolder, parseJson, readIfThere, writePrivate, writeWhole } from "../system/files.ts";
 import { watchFolder } from "../system/folder-watch.ts";
+import { ownPartOf } from "../system/host-folder.ts";
 import { allocationOf } from "../system/slurm.ts";
 
 const submissionSchema = z.object({ schema: z.literal(1), jobs: z.array(jobSchema) });
@@ -29,6 +30,8 @@ export interface QueueView extends QueueState {
   pausedByCrash: boolean;
   /** Files that this version cannot read. They are left alone. */
   unreadable: string[];
+  /** Why the runner cannot store what it does, as on a full disk. */
+  unwritable?: string;
 }
 
 export class Queue {
@@ -43,7 +46,7 @@ export class Queue {
   constructor(stateDir: string, allocation: string | null = allocationOf(process.env)?.key ?? null) {
     this.stateDir = stateDir;
     this.allocation = allocation;
-    this.home = allocation === null ? stateDir : join(stateDir, "slurm", allocation);
+    this.home = allocation === null ? ownPartOf(stateDir) : join(stateDir, "slurm", allocation);
     this.folder = join(this.home, "queue");
   }
 
@@ -133,7 +136,7 @@ export class Queue {
 
   /** Last first, so that stopping one never starts the next. */
   askToStop(ids: readonly string[]): void {
-    for (const id of ids.toReversed()) writeFileSync(this.mark(id, "stop"), "", { mode: PRIVATE_FILE });
+    for (const id of ids.toReversed()) writePrivate(this.mark(id, "stop"), "");
   }
 
   /** Calls `look` whenever someone may have asked for a stop, until the function that it gives is called. */
@@ -145,7 +148,7 @@ export class Queue {
 
   /** Throws if it was started before: no job runs twice. */
   markStarted(id: string): void {
-    writeFileSync(this.mark(id, "started"), "", { flag: "wx", mode: PRIVATE_FILE });
+    writePrivate(this.mark(id, "started"), "", "wx");
   }
 
   report(id: string, progress: Progress): void {
@@ -157,7 +160,7 @@ export class Queue {
   }
 
   markDone(id: string): void {
-    writeFileSync(this.mark(id, "done"), "", { mode: PRIVATE_FILE });
+    writePrivate(this.mark(id, "done"), "");
   }
 
   /** Removes submissions whose jobs are all done. The file goes before its marks, or its jobs would wait again. */

@@ -1,9 +1,9 @@
 // index.jsonl has a short line for each result, so that a filter need not open them all. It is only a cache: the
 // result files are the truth, a line that is missing or torn is made again, and the file can be deleted at any time.
-import { appendFileSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Filterable } from "../core/filter.ts";
-import { PRIVATE_FILE, parseJson } from "../system/files.ts";
+import { parseJson, writePrivate } from "../system/files.ts";
 
 export class ResultIndex {
   private readonly path: string;
@@ -48,7 +48,7 @@ export class ResultIndex {
         `\n${JSON.stringify([id, workload, tag, engine, status, finishedAt, device.id, device.kind, device.index, device.name])}`,
     );
     try {
-      if (lines.length > 0) appendFileSync(this.path, lines.join(""), { mode: PRIVATE_FILE });
+      if (lines.length > 0) writePrivate(this.path, lines.join(""), "a");
     } catch {
       // A full or read-only disk only makes the next search slower.
     }

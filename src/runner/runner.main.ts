@@ -15,6 +15,7 @@ import { FreeWatch } from "../queue/free-watch.ts";
 import { takeLock } from "../queue/lock.ts";
 import { Queue } from "../queue/queue.ts";
 import { stepHasEnded } from "../queue/slurm-queues.ts";
+import { watchBuild } from "../system/programs.ts";
 import { MachineWatch } from "../telemetry/machine-watch.ts";
 
 const EXECUTORS: Record<JobKind, Executor> = { benchmark: benchmarkExecutor, check: checkExecutor() };
@@ -22,6 +23,7 @@ const RETRY_MS = 1000;
 const WAIT_MS = 50;
 
 const queue = new Queue(process.argv[2] as string);
+const wasReplaced = watchBuild();
 const freeWatch = new FreeWatch();
 let machine: MachineWatch | null = null;
 
@@ -102,6 +104,12 @@ function contextOf(): ExecutorContext {
   };
 }
 
+/** This runner's code and that of the processes it would start no longer match. The next runner is the new one. */
+function pauseForUpgrade(): void {
+  const waiting = queue.read().jobs.flatMap(({ status, job }) => (status === "waiting" ? job.id : []));
+  queue.pause("gpubench-tui was replaced or removed while they waited", waiting);
+}
+
 async function work(): Promise<void> {
   while (hasWork(queue.read())) {
     stopping();
@@ -109,6 +117,7 @@ async function work(): Promise<void> {
     // That may have taken a while, in which someone may have stopped or paused these.
     const next = nextGroup();
     if (!next[0]) await delay(WAIT_MS);
+    else if (wasReplaced()) return pauseForUpgrade();
     else {
       await EXECUTORS[next[0].kind].run(next, contextOf());
       queue.removeFinished();
@@ -125,6 +134,6 @@ do {
   recover(queue, lock.afterCrash);
   await work();
   lock.release();
-} while (hasWork(queue.read()));
+} while (!wasReplaced() && hasWork(queue.read()));
 (machine as MachineWatch | null)?.stop();
 process.exit(0);

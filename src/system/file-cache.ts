@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { closeSync, openSync, readSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { listIfThere, makePrivateFolder, PRIVATE_FILE } from "./files.ts";
+import { giveToFolderOwner, listIfThere, makePrivateFolder, PRIVATE_FILE } from "./files.ts";
 
 /** It guards against damage and not against an attacker, so the quickest will do. */
 const DIGEST = "sha1";
@@ -54,6 +54,7 @@ export class FileCache {
         writeFileSync(descriptor, piece);
       }
       writeFileSync(descriptor, hash.digest());
+      giveToFolderOwner(part);
       renameSync(part, path);
     } finally {
       closeSync(descriptor);

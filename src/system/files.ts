@@ -2,12 +2,14 @@ import {
   closeSync,
   existsSync,
   fsyncSync,
+  lchownSync,
   mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
@@ -17,8 +19,26 @@ import { decodeText } from "./text-file.ts";
 /** State names hosts, users and commands, so only its owner may read it. */
 export const PRIVATE_FILE = 0o600;
 
+/** What root makes in a user's folder goes to that user, who could otherwise not use their own state after a `sudo`. */
+export function giveToFolderOwner(path: string): void {
+  if (process.geteuid?.() !== 0) return;
+  try {
+    const { uid, gid } = statSync(dirname(path));
+    if (uid !== 0) lchownSync(path, uid, gid);
+  } catch {
+    // Some file systems and user namespaces do not allow it. The user is then told which file is in the way.
+  }
+}
+
 export function makePrivateFolder(path: string): void {
-  mkdirSync(path, { recursive: true, mode: 0o700 });
+  if (!existsSync(dirname(path))) makePrivateFolder(dirname(path));
+  if (mkdirSync(path, { recursive: true, mode: 0o700 })) giveToFolderOwner(path);
+}
+
+/** For a mark or a line of a log. `flag` is as for `open`. */
+export function writePrivate(path: string, content: string, flag = "w"): void {
+  writeFileSync(path, content, { flag, mode: PRIVATE_FILE });
+  giveToFolderOwner(path);
 }
 
 /** A reader sees the old content or the new, never a part. `durable` also outlasts a power cut. */
@@ -36,6 +56,7 @@ export function writeWhole(
     } finally {
       closeSync(descriptor);
     }
+    giveToFolderOwner(side);
     renameSync(side, path);
   } catch (error) {
     rmSync(side, { force: true });

@@ -22,7 +22,7 @@ describe.for([
     for (const args of [["init"], ["add", "."], [...author, "commit", "-m", "Test"]]) await sh("git", args, source);
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), "{}");
-    await sh("npm", ["install", `git+file://${source}`], project, env);
+    await sh("npm", ["install", "--allow-git=root", `git+file://${source}`], project, env);
     const result = await expectMatmulRuns(join(project, "node_modules/.bin/gpubench-tui"), env);
     expect(result.versions.node).toMatch(version);
   });

@@ -6,10 +6,11 @@ import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
 import { formatSeconds } from "../../core/units.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
+import { otherHostFolders } from "../../system/host-folder.ts";
 import { formatTime } from "../../text/facts.ts";
 import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
 import { Output } from "../output.ts";
-import type { Settings } from "../settings.ts";
+import { defaultStateDir, type Settings } from "../settings.ts";
 
 const DEFAULT_LIMIT = 100;
 
@@ -47,6 +48,12 @@ export async function history(settings: Settings, _args: string[], flags: Histor
     );
   } else if (trend) output.lines((await import("../../ui/figures/trend.ts")).trendsLines(results, output.columns));
   else printTable(output, results);
+  const isDefault = results.length === 0 && settings.stateDir === defaultStateDir(process.env);
+  const [latest, ...more] = isDefault ? otherHostFolders(settings.stateDir) : [];
+  if (latest)
+    output.warn(
+      `There are results under ${plural(more.length + 1, "other host name")}. \`--state-dir ${latest}\` opens the latest.`,
+    );
   if (older > 0) output.warn(`These are the latest ${results.length}. --all adds ${plural(older, "older one")}.`);
   return EXIT.done;
 }

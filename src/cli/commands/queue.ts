@@ -73,7 +73,9 @@ export async function wait(settings: Settings): Promise<number> {
   const store = new ResultStore(settings.stateDir, settings);
   const seen = new Set<string>();
   let view = client.look();
-  for (; hasWork(view); view = client.look()) {
+  for (let told: string | undefined; hasWork(view); view = client.look()) {
+    if (view.unwritable && view.unwritable !== told) new Output(settings).warn(view.unwritable);
+    told = view.unwritable;
     for (const { job } of view.jobs) seen.add(job.id);
     await rest(view);
   }

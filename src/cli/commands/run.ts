@@ -10,6 +10,7 @@ import type { RunRequest } from "../../core/request.ts";
 import { speedUpsOf } from "../../core/speed-up.ts";
 import { QueueClient } from "../../queue/client.ts";
 import { ResultStore } from "../../results/store.ts";
+import { whyLogoutEndsJobs } from "../../system/logind.ts";
 import { jobTitle } from "../../text/result.ts";
 import { placeChosen } from "../choice.ts";
 import { exitStatusOf, queuedEntry, runAndFollow } from "../follow.ts";
@@ -26,6 +27,8 @@ function detach(jobs: Job[], client: QueueClient, settings: Settings, output: Ou
   if (settings.json) output.json({ results: entries, jobs: entries, rendezvous: jobs[0]?.rendezvous });
   else for (const job of jobs) output.line(`${job.id}  ${jobTitle(job)} on ${deviceLabel(job.device)}`);
   for (const reason of new Set(jobs.flatMap(({ skipReason }) => skipReason ?? []))) output.warn(`Skipped: ${reason}`);
+  const endsAtLogout = whyLogoutEndsJobs();
+  if (endsAtLogout) output.warn(endsAtLogout);
   output.remark("Queued. `gpubench-tui queue wait` waits for the end, and `gpubench-tui history` has the results.");
   return jobs.every(({ skipReason }) => skipReason !== null) ? EXIT.nothingRan : EXIT.done;
 }
@@ -41,7 +44,7 @@ async function runAsked(
   validateRequests(asked);
   const output = new Output(settings);
   const summarize = beginSummary(settings.stateDir);
-  const view = await thisMachine(settings);
+  const view = { ...(await thisMachine(settings)), onReadingData: output.progress("Checking the files of --data") };
   const placed = await jobsOf(asked, view.snapshot, (request) => placeChosen(request, view));
   const jobs = await asNode(placed, node, view.env);
   for (const warning of new Set(jobs.flatMap(({ warnings }) => warnings))) output.warn(warning);

@@ -29,7 +29,7 @@ export function loadOrt(provider: string, folder: string = builtFile("onnxruntim
   } catch (error) {
     throw new Declined(
       `ONNX Runtime does not load on this machine (${platform}): ${messageOf(error).split("\n")[0]}. ` +
-        "It needs Linux x64 or arm64 with glibc 2.28, or Apple Silicon; if this is one, install the package again.",
+        "It needs Linux x64 or arm64 with glibc 2.28, or macOS 14 on Apple Silicon; if this is one, install the package again.",
     );
   }
   if (!ort.listSupportedBackends().some(({ name }) => name === provider)) {

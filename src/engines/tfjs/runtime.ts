@@ -24,6 +24,8 @@ interface NativeBackend {
   binding: { TF_Version: string };
 }
 
+const GPU_PACKAGE = "@tensorflow/tfjs-node-gpu";
+
 const load = createRequire(builtFile("tfjs/index.cjs"));
 
 /** Beside this package or above it, which covers `npm install -g`; on NODE_PATH; among Node's own; in our data folder. */
@@ -31,7 +33,7 @@ function findPackage(name: string): string | undefined {
   const folders = [
     ...(load.resolve.paths(name) ?? []),
     join(dirname(process.execPath), "../lib/node_modules"),
-    join(userFolder("DATA", process.env), "node_modules"),
+    ...["lib/node_modules", "node_modules"].map((below) => join(userFolder("DATA", process.env), below)),
   ];
   return folders.map((folder) => join(folder, "@tensorflow", name)).find((at) => existsSync(join(at, "package.json")));
 }
@@ -80,10 +82,12 @@ export async function loadRuntime(device: Device, threads: number): Promise<Runt
       if (folder) return { ...loadNative(backend, folder, device, threads), notes: problems };
     } catch (error) {
       if (error instanceof Declined) throw error;
-      problems.push(`${folder} does not load (${messageOf(error).split("\n")[0]?.trim()}). Install it again.`);
+      problems.push(
+        `${folder} does not load (${messageOf(error).split("\n")[0]?.trim()}). Install it again, with --allow-scripts=@tensorflow/${backend}.`,
+      );
     }
   }
   if (device.kind === "cpu") return loadWasm(problems);
-  const install = `npm install --prefix ${userFolder("DATA", process.env)} @tensorflow/tfjs-node-gpu`;
+  const install = `npm install -g --prefix ${userFolder("DATA", process.env)} --allow-scripts=${GPU_PACKAGE} ${GPU_PACKAGE}`;
   throw new Declined(problems[0] ?? `On a GPU it needs tfjs-node-gpu, which is not installed. Run \`${install}\`.`);
 }

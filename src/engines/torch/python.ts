@@ -8,7 +8,7 @@ import { findPython, PYTHON_SETTING } from "./find-python.ts";
 const OUTPUT_KEPT = 4000;
 /** Node refuses one write of over 2 GiB. */
 const WRITE_BYTES = 2 ** 28;
-const FIX = "Activate an environment that has PyTorch 2, or name its Python with --python.";
+const FIX = "Run `pip install torch`, activate an environment that has it, or name its Python with --python.";
 
 /** As of the last reply. The last two are the whole card's, and come only from CUDA and ROCm. */
 interface Memory {

@@ -1,7 +1,9 @@
 // All is put together in a side folder, which takes the real name only when it is whole.
+
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { causeOf, codeOf, EXIT, messageOf, UserError } from "../../../core/errors.ts";
+import { makePrivateFolder } from "../../../system/files.ts";
 import { builtFile } from "../../../system/programs.ts";
 import { download, type OnProgress } from "./download.ts";
 import { BINARIES, PACKAGE } from "./provider.ts";
@@ -50,6 +52,7 @@ export async function installProvider(folder: string, from: string | null, onPro
   };
   process.on("exit", cleanUp);
   try {
+    makePrivateFolder(dirname(folder));
     mkdirSync(join(side, "whole", BINARIES), { recursive: true });
     removeAbandoned(folder);
     await assemble(side, from, onProgress);

@@ -44,7 +44,14 @@ describe("describing", () => {
     expect(tick([42])[0]!.cpuPercent).toBeNull();
     writeTree(root, { "proc/42/stat": statLine(42, "python", 350) });
     const details = { name: "python", user: "ml", command: "python train.py", hostMemoryBytes: 2 * 2 ** 20 };
-    const expected = { ...unknownProcess(42), ...details, cpuPercent: 250, runSeconds: 120, startTicks: 500 };
+    const expected = {
+      ...unknownProcess(42),
+      ...details,
+      cpuPercent: 250,
+      runSeconds: 120,
+      startTicks: 500,
+      parentPid: 1,
+    };
     expect(tick([42, 42])).toEqual([expected, expected]);
   });
 

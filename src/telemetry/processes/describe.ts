@@ -5,6 +5,7 @@ import { decimal, keyedNumber, readLink, readText } from "../kernel-files.ts";
 import { cached, trackGrowth } from "../rates.ts";
 import type { SamplerOptions } from "../source.ts";
 import { descriptorsOf } from "./descriptors.ts";
+import { readPlace } from "./place.ts";
 import { readProcessStat } from "./stat.ts";
 import { openUserNames } from "./users.ts";
 
@@ -16,14 +17,26 @@ const MAX_COMMAND_BYTES = 512;
 /** Workers retitle themselves, and a process can open or close the GPU at any time. */
 const FACTS_MAX_AGE_MS = 10_000;
 
-type Details = Pick<GpuProcess, "user" | "command" | "cpuPercent" | "hostMemoryBytes" | "runSeconds" | "startTicks">;
+type Details = Pick<
+  GpuProcess,
+  | "user"
+  | "command"
+  | "cpuPercent"
+  | "hostMemoryBytes"
+  | "runSeconds"
+  | "startTicks"
+  | "parentPid"
+  | "container"
+  | "pod"
+  | "slurmJob"
+>;
 
 export interface ProcessTable {
   /** Fills in the processes of these GPUs. Call it once a tick: it forgets those that are no longer listed. */
   describe(gpus: Gpu[]): void;
 }
 
-function readCommand(folder: string): string | null {
+export function readCommand(folder: string): string | null {
   const text = readText(join(folder, "cmdline"), MAX_COMMAND_BYTES) ?? "";
   const cut = Buffer.byteLength(text) >= MAX_COMMAND_BYTES && !text.endsWith("\0");
   const command = text.replace(/\0+/g, " ").trim();
@@ -37,6 +50,7 @@ function follow(sysroot: string, pid: number, startTicks: number, userName: (uid
     trackGrowth(),
     trackGrowth(),
   ];
+  const place = readPlace(sysroot, pid);
   let last: { details: Details; atMs: number } | undefined;
   return {
     startTicks,
@@ -58,6 +72,8 @@ function follow(sysroot: string, pid: number, startTicks: number, userName: (uid
         // LXC can show a container's own uptime beside start times that count from the host's boot.
         runSeconds: ageSeconds === null || ageSeconds < 0 ? null : Math.abs(ageSeconds),
         startTicks,
+        parentPid: stat.parentPid,
+        ...place,
       };
       last = { details, atMs: nowMs };
       return details;

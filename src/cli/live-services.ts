@@ -6,18 +6,24 @@ import type { MachineView } from "../bench/place/place.ts";
 import { savedDevice, whyNotSaved } from "../bench/place/preference.ts";
 import { suites } from "../bench/plans/suites.ts";
 import { Checks } from "../check/checks.ts";
+import { CheckStore } from "../check/store.ts";
+import type { CheckReport } from "../core/check.ts";
 import { cpuDevice, gpuDevice } from "../core/device.ts";
 import { UserError } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { ENGINES } from "../engines/list.ts";
 import { QueueClient } from "../queue/client.ts";
+import { Recorder } from "../record/recorder.ts";
+import { RecordStore } from "../record/store.ts";
 import { ResultStore } from "../results/store.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { fullReport } from "../telemetry/nvidia/report.ts";
+import { followChildren } from "../telemetry/processes/children.ts";
 import { signalProcess, signalRefusal } from "../telemetry/processes/signal.ts";
 import type { Catalog, Live, Runs } from "../ui/services.ts";
 import { WORKLOADS } from "../workloads/list.ts";
+import { MODELS } from "../workloads/models/list.ts";
 import { findTarget } from "../workloads/targets.ts";
 import { choiceFrom, placeChosen } from "./choice.ts";
 import type { Settings } from "./settings.ts";
@@ -28,7 +34,24 @@ const LISTED_RESULTS = 50;
 /** What the engines could reach is asked again after this long, in case the user has installed something. */
 const PROBE_LIFE_MS = 60_000;
 
+/** A card keeps its verdict until this many checks have passed it by. */
+const LISTED_CHECKS = 20;
+
+const GROUPS = {
+  suites: "A bit of everything",
+  hardware: "Is the hardware well?",
+  models: "How fast are models?",
+  kernels: "How fast is one op?",
+};
+const HARDWARE = ["burn", "memtest", "bandwidth", "transfer", "peer-copy", "all-reduce", "leak"];
+
+function groupOf(name: string): string {
+  if (HARDWARE.includes(name)) return GROUPS.hardware;
+  return /^(train-|llm$)/.test(name) || MODELS.some((model) => model.name === name) ? GROUPS.models : GROUPS.kernels;
+}
+
 const FILE_ENTRY: Catalog["workloads"][number] = {
+  group: GROUPS.models,
   name: "ONNX file",
   summary: "your own model, with inputs made from its signature",
   params: [],
@@ -44,11 +67,42 @@ const FILE_ENTRY: Catalog["workloads"][number] = {
 };
 
 export function catalog(): Catalog {
+  const entries = [
+    ...WORKLOADS.map((workload) => ({ ...workload, group: groupOf(workload.name) })),
+    FILE_ENTRY,
+    ...suites().map((suite) => ({ ...suite, group: GROUPS.suites, params: [] })),
+  ];
   return {
-    workloads: [...WORKLOADS, FILE_ENTRY, ...suites().map((suite) => ({ ...suite, params: [] }))],
+    workloads: [GROUPS.kernels, GROUPS.models, GROUPS.hardware, GROUPS.suites].flatMap((group) =>
+      entries.filter((entry) => entry.group === group),
+    ),
     engines: ENGINES.map(({ name }) => name),
   };
 }
+
+/** Those that loaded the cards. A report never changes, so each is read once. */
+function finishedChecks(stateDir: string): () => CheckReport[] {
+  const store = new CheckStore(stateDir);
+  const read = new Map<string, CheckReport | null>();
+  return () => {
+    const reports: CheckReport[] = [];
+    for (const id of store.ids().reverse()) {
+      if (reports.length >= LISTED_CHECKS) break;
+      try {
+        if (!read.get(id)) read.set(id, store.report(id));
+      } catch (error) {
+        // The latest is reported where it is shown, and an older one is not missed.
+        if (!(error instanceof UserError)) throw error;
+      }
+      const report = read.get(id);
+      if (report && report.jobIds.length > 0) reports.unshift(report);
+    }
+    return reports;
+  };
+}
+
+export const saveResults: Live["saveResults"] = async (...args) =>
+  (await import("./save-results.ts")).saveResults(...args);
 
 export function runsOf(settings: Settings): Runs {
   const { stateDir, readonly, sampler } = settings;
@@ -76,8 +130,10 @@ export function runsOf(settings: Settings): Runs {
       return latest;
     },
     find: (filter, limit, known) => store.find({ filter, limit, known }),
+    findAll: async (filter, limit) => store.find({ filter, limit, known: listed?.results }),
     delete: (id) => store.delete([id]),
     check: () => checks.latest(),
+    checks: finishedChecks(stateDir),
     async startCheck(snapshot) {
       await checks.start({}, await siteFor(snapshot));
     },
@@ -133,6 +189,10 @@ export function liveServices(settings: Settings): Live {
     },
     firstSelection,
     runs: runsOf(settings),
+    past: new RecordStore(settings.stateDir),
+    recorder: new Recorder({ ...settings, role: "screen", intervalMs: sampler.intervalMs }),
+    saveResults,
+    followChildren: (target) => followChildren(target, sampler.sysroot),
     fullReport,
     signalRefusal: (target) => signalRefusal(target, sampler.sysroot),
     signal: (target, signal) => signalProcess(target, signal, sampler.sysroot),

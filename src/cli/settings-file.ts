@@ -1,11 +1,11 @@
 // What `setup` saves. People edit it too, so saving changes only its own lines.
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { stringify } from "smol-toml";
 import { messageOf, UserError } from "../core/errors.ts";
 import { expandHome } from "../core/home.ts";
 import { suggest } from "../core/strings.ts";
 import { ENGINES } from "../engines/list.ts";
+import { whyNoRecordSetting } from "../record/settings.ts";
 import { makePrivateFolder, writeWhole } from "../system/files.ts";
 import { readTomlFile } from "../system/toml.ts";
 import { userFolder } from "../system/user-folders.ts";
@@ -21,7 +21,10 @@ const lineOf = (lines: string[], name: string): number =>
   lines.findIndex((line) => /^[\s["']*([^\]"'=.]*)/.exec(line)?.[1]?.trim() === name);
 
 function whyInvalid(name: string, value: unknown): string | null {
-  if (!NAMES.some((known) => known === name)) return `there is no setting "${name}". ${suggest(name, NAMES)}`;
+  const ofRecording = whyNoRecordSetting(name, value);
+  if (ofRecording !== undefined) return ofRecording;
+  if (!NAMES.some((known) => known === name))
+    return `there is no setting "${name}". ${suggest(name, [...NAMES, "record", "on-event"])}`;
   const isIndex = name === "device" && Number.isInteger(value) && Number(value) >= 0;
   if (!isIndex && (typeof value !== "string" || value.trim() === ""))
     return `${name} must be one text in quotes. Correct the line or remove it.`;
@@ -45,7 +48,10 @@ function read(path: string): { text: string; saved: SavedSettings } {
     const line = lineOf(file.text.split("\n"), name) + 1;
     throw new UserError(`${path}${line > 0 ? `, line ${line}` : ""}: ${problem}`);
   });
-  return { text: file.text, saved: Object.fromEntries(entries) };
+  return {
+    text: file.text,
+    saved: Object.fromEntries(entries.filter(([name]) => NAMES.some((known) => known === name))),
+  };
 }
 
 /** No file is the same as an empty one. A broken one is a UserError. */
@@ -62,7 +68,7 @@ export function save(path: string, changes: SavedSettings): void {
     const at = lineOf(lines, name);
     const comment = /^[^=]*=\s*(?:"(?:[^"\\]|\\.)*"|'[^']*'|\d+)(\s*#.*)?$/.exec(lines[at] ?? "");
     if (at >= 0 && !comment) throw new UserError(`${path}, line ${at + 1}: put ${name} on one line, in plain quotes.`);
-    lines[at < 0 ? lines.length : at] = stringify({ [name]: value }).trim() + (comment?.[1] ?? "");
+    lines[at < 0 ? lines.length : at] = `${name} = ${JSON.stringify(value)}${comment?.[1] ?? ""}`;
   }
   try {
     makePrivateFolder(dirname(path));

@@ -22,6 +22,7 @@ export interface GlobalFlags {
   color: boolean;
   mouse: boolean;
   readonly?: boolean;
+  onEvent?: string;
   quiet?: boolean;
   verbose?: boolean;
 }
@@ -37,6 +38,8 @@ export interface Settings {
   color: boolean;
   /** Nothing is started, stopped or signalled. A replay implies it. */
   readonly: boolean;
+  /** The command that is run for each event. */
+  onEvent: string | null;
   quiet: boolean;
 }
 
@@ -79,6 +82,7 @@ export function settingsFrom(flags: GlobalFlags, env: NodeJS.ProcessEnv): Settin
     ascii: flags.ascii ?? false,
     color: flags.color && !env.NO_COLOR && env.TERM !== "dumb",
     readonly: Boolean(flags.readonly) || flags.replay !== undefined,
+    onEvent: flags.onEvent ?? null,
     quiet: flags.quiet ?? false,
   };
 }

@@ -6,7 +6,7 @@ export function terminalHasUnicode(env: Record<string, string | undefined>): boo
 /** Each stands in for the characters beside it, and is as wide, so columns stay aligned. */
 const STAND_INS: Record<string, string> = {
   "-": "─·–╶╴",
-  "|": "│",
+  "|": "│╵",
   "+": "╭╮╰╯┼✓",
   "[": "├",
   "]": "┤",

@@ -8,3 +8,13 @@ export interface Recording {
   timeAt(position: number): number | null;
   close(): void;
 }
+
+/** The usual time between its readings. */
+export function typicalIntervalMs(recording: Recording): number {
+  const gaps: number[] = [];
+  for (let position = 1; position < Math.min(recording.length, 100); position++) {
+    const [before, after] = [recording.timeAt(position - 1), recording.timeAt(position)];
+    if (before !== null && after !== null && after > before) gaps.push(after - before);
+  }
+  return gaps.sort((a, b) => a - b)[gaps.length >> 1] ?? 1000;
+}

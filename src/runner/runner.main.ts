@@ -15,8 +15,10 @@ import { FreeWatch } from "../queue/free-watch.ts";
 import { takeLock } from "../queue/lock.ts";
 import { Queue } from "../queue/queue.ts";
 import { stepHasEnded } from "../queue/slurm-queues.ts";
+import { Recorder } from "../record/recorder.ts";
 import { watchBuild } from "../system/programs.ts";
 import { MachineWatch } from "../telemetry/machine-watch.ts";
+import { jobEnded } from "../text/work-events.ts";
 
 const EXECUTORS: Record<JobKind, Executor> = { benchmark: benchmarkExecutor, check: checkExecutor() };
 const RETRY_MS = 1000;
@@ -25,13 +27,17 @@ const WAIT_MS = 50;
 const queue = new Queue(process.argv[2] as string);
 const wasReplaced = watchBuild();
 const freeWatch = new FreeWatch();
+const recorder = new Recorder({ stateDir: queue.stateDir, role: "runner", intervalMs: 500 });
 let machine: MachineWatch | null = null;
 
 /** A result that cannot be written, on a full disk say, is kept here until it can. */
 async function store(result: Result): Promise<void> {
   for (let attempt = 0; existsSync(queue.stateDir); attempt++) {
     try {
-      return finish(queue, withMachine(result, machine?.latest ?? null));
+      finish(queue, withMachine(result, machine?.latest ?? null));
+      // A check has one event for all its jobs.
+      if (!result.checkId) recorder.note(jobEnded(result));
+      return;
     } catch (error) {
       if (attempt === 0) console.error(`Cannot store ${result.id} yet: ${messageOf(error)}`);
       await delay(RETRY_MS);
@@ -65,7 +71,7 @@ function attempt(write: () => void): void {
 function watched(): MachineWatch {
   if (!machine) {
     machine = new MachineWatch(queue.stateDir);
-    machine.listeners.add((snapshot) => freeWatch.add(snapshot));
+    machine.listeners.add((snapshot) => freeWatch.add(snapshot)).add((snapshot) => recorder.add(snapshot));
   }
   return machine;
 }
@@ -136,4 +142,5 @@ do {
   lock.release();
 } while (!wasReplaced() && hasWork(queue.read()));
 (machine as MachineWatch | null)?.stop();
+await recorder.close();
 process.exit(0);

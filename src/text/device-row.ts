@@ -1,6 +1,9 @@
 // The values in one line of the device list, for `snapshot` and the TUI alike.
+
 import { shortName } from "../core/device.ts";
 import type { Gpu, Host } from "../core/reading.ts";
+import { cpuPercent, hostMemory } from "../core/series.ts";
+import { known } from "../core/strings.ts";
 import { formatShare, formatWhole, UNKNOWN } from "../core/units.ts";
 import { type Condition, gpuConditions } from "./gpu-state.ts";
 
@@ -14,7 +17,7 @@ export interface DeviceRow {
   temperature: string;
   power: string;
   clock: string;
-  state: Omit<Condition, "advice">;
+  state: Pick<Condition, "words" | "tone">;
 }
 
 /** A quota that stops a cgroup this often is what limits its work. */
@@ -22,15 +25,6 @@ const THROTTLED_PERCENT = 5;
 
 export function percentOf(part: number | null, whole: number | null): number | null {
   return part === null || !whole ? null : (100 * part) / whole;
-}
-
-/** In a container or a Slurm job, use is of its own share. */
-export function cpuPercent({ cpu }: Host): number | null {
-  return cpu.limitCores === null ? cpu.utilizationPercent : cpu.limitUtilizationPercent;
-}
-
-export function hostMemory({ memory }: Host): { usedBytes: number | null; totalBytes: number | null } {
-  return memory.limitBytes === null ? memory : { usedBytes: memory.limitUsedBytes, totalBytes: memory.limitBytes };
 }
 
 function power({ powerWatts, powerLimitWatts }: Gpu): string {
@@ -62,10 +56,15 @@ function hostState({ cpu, memory, power: supply }: Host): DeviceRow["state"] {
   return { words: cpu.limitCores !== null || memory.limitBytes !== null ? "own share" : "", tone: "muted" };
 }
 
+/** `64`, or `1.5 of 64` for a share. */
+export function coreCount({ cpu: { count, limitCores } }: Host): string | null {
+  return limitCores === null ? known(count, String) : `${Number(limitCores.toFixed(2))} of ${count ?? "?"}`;
+}
+
 export function hostRow(host: Host, stale: boolean): DeviceRow {
-  const { name, count, limitCores, temperatureCelsius } = host.cpu;
+  const { name, temperatureCelsius } = host.cpu;
   const { usedBytes, totalBytes } = hostMemory(host);
-  const cores = limitCores === null ? count : `${Number(limitCores.toFixed(2))} of ${count ?? "?"}`;
+  const cores = coreCount(host);
   return {
     id: "cpu",
     index: "CPU",

@@ -7,6 +7,8 @@ import type { Tone } from "./facts.ts";
 import { explainXid } from "./xid.ts";
 
 export interface Condition {
+  /** What code goes by, while the words may change. A throttle's is its reason. */
+  code: string;
   /** Short enough for the State column. */
   words: string;
   tone?: Tone;
@@ -46,7 +48,7 @@ const RECOVERIES: Record<Exclude<Gpu["recoveryAction"], "none" | null>, [words: 
 export function recovery({ recoveryAction, index }: Gpu): (Condition & { advice: string }) | null {
   if (recoveryAction === null || recoveryAction === "none") return null;
   const [words, advice] = RECOVERIES[recoveryAction];
-  return { words, tone: "bad", advice: advice.replace("INDEX", String(index)) };
+  return { code: recoveryAction, words, tone: "bad", advice: advice.replace("INDEX", String(index)) };
 }
 
 function unavailable({ status, statusReason }: Gpu): Condition | null {
@@ -54,16 +56,18 @@ function unavailable({ status, statusReason }: Gpu): Condition | null {
   if (status === "lost") {
     const advice =
       "Restart the machine. If it is lost again, check its power, cooling and seating, or ask the provider for another.";
-    return { words: "LOST", tone: "bad", advice: joined([said, advice], " ") };
+    return { code: "lost", words: "LOST", tone: "bad", advice: joined([said, advice], " ") };
   }
   if (status === "asleep")
     return {
+      code: "asleep",
       words: "asleep",
       tone: "muted",
       advice: "It is powered down until a program needs it. Reading it would wake it.",
     };
   if (status === "stale")
     return {
+      code: "stale",
       words: "stale",
       tone: "warn",
       advice: "The driver does not answer, and these are the last readings that it gave.",
@@ -77,6 +81,7 @@ function errors(gpu: Gpu): Condition[] {
   const found: Condition[] = asked ? [asked] : [];
   if (remappedRows?.failed) {
     found.push({
+      code: "remap-failed",
       words: "remap failed",
       tone: "bad",
       advice: "Its memory has run out of spare rows. Have the card replaced.",
@@ -84,10 +89,11 @@ function errors(gpu: Gpu): Condition[] {
   }
   if (ecc?.uncorrectedVolatile) {
     const advice = `Its memory has had ${ecc.uncorrectedVolatile} uncorrected errors since the driver loaded. Reset the GPU; if they come back, have it replaced.`;
-    found.push({ words: "ECC errors", tone: "bad", advice });
+    found.push({ code: "ecc", words: "ECC errors", tone: "bad", advice });
   }
   if (fabric?.error) {
     found.push({
+      code: "fabric-error",
       words: "fabric error",
       tone: "bad",
       advice: `The NVLink fabric reports: ${fabric.error}. Restart nvidia-fabricmanager and read its log.`,
@@ -96,7 +102,7 @@ function errors(gpu: Gpu): Condition[] {
   const xid = xids?.findLast(({ code }) => explainXid(code).grade !== "note");
   if (xid) {
     const { words, advice } = explainXid(xid.code);
-    found.push({ words: `Xid ${xid.code}`, tone: "bad", advice: `${words}. ${advice}` });
+    found.push({ code: "xid", words: `Xid ${xid.code}`, tone: "bad", advice: `${words}. ${advice}` });
   }
   return found;
 }
@@ -105,16 +111,18 @@ function pending({ remappedRows, retiredPages, failedQueries, fabric }: Gpu): Co
   const found: Condition[] = [];
   if (remappedRows?.pending || retiredPages?.pending)
     found.push({
+      code: "remap-pending",
       words: "needs reset",
       tone: "warn",
       advice: "Bad memory waits to be taken out of use. Reset the GPU when it is free.",
     });
   if (failedQueries) {
     const advice = `The driver gives errors when asked for its ${failedQueries.join(", ")}. Look for Xid lines in \`sudo dmesg\`.`;
-    found.push({ words: "read errors", tone: "warn", advice });
+    found.push({ code: "read-errors", words: "read errors", tone: "warn", advice });
   }
   if (fabric && fabric.state !== "completed") {
     found.push({
+      code: "fabric-down",
       words: "fabric not up",
       tone: "warn",
       advice: "CUDA cannot start until the NVLink fabric is up. Check that nvidia-fabricmanager runs.",
@@ -135,17 +143,18 @@ function throttles(gpu: Gpu): Condition[] {
   return explainThrottles(gpu.throttleReasons).map(({ reason, words, severity, advice }) => {
     const lowered = reason === "power-cap" && limit !== null && usual !== null && limit < usual;
     const raise = lowered && `The limit is ${Math.round(limit)} W. ${restoreLimit(gpu, usual)}`;
-    return { words, tone: severity === "fault" ? "bad" : "warn", advice: joined([advice, raise], " ") };
+    return { code: reason, words, tone: severity === "fault" ? "bad" : "warn", advice: joined([advice, raise], " ") };
   });
 }
 
 function load({ utilizationPercent, migInstances }: Gpu): Condition {
   if (utilizationPercent !== null)
     return utilizationPercent < IDLE_PERCENT
-      ? { words: "idle", tone: "muted", advice: null }
-      : { words: "busy", advice: null };
-  if (migInstances) return { words: "MIG", advice: "With MIG on, the driver does not say how busy the card is." };
-  return { words: UNKNOWN, tone: "muted", advice: null };
+      ? { code: "idle", words: "idle", tone: "muted", advice: null }
+      : { code: "busy", words: "busy", advice: null };
+  if (migInstances)
+    return { code: "mig", words: "MIG", advice: "With MIG on, the driver does not say how busy the card is." };
+  return { code: "unknown", words: UNKNOWN, tone: "muted", advice: null };
 }
 
 /** The worst first. There is always one. */

@@ -27,7 +27,7 @@ export function App({ session }: { session: Session }): ReactNode {
   );
   if (picker)
     body = <Picker picker={picker} columns={columns} rows={bodyRows} corner={() => statusCorner(store.state)} />;
-  else if (layout) body = <Dashboard store={store} layout={layout} columns={columns} />;
+  else if (layout) body = <Dashboard store={store} layout={layout} />;
   return (
     <Box flexDirection="column" width={columns}>
       <Box flexDirection="column" height={bodyRows} overflow="hidden">

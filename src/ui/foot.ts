@@ -27,6 +27,7 @@ function hintsFor(state: State): Hint[] {
     state.picker.field === null
       ? [
           ["↑ ↓", "workload"],
+          ["/", "search"],
           ["Tab", "settings"],
         ]
       : [

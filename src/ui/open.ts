@@ -35,10 +35,7 @@ export function openScreen(keyboard: ReadStream, { unicode, color, mouse, readon
     const { state } = store;
     const foot = footLines(state);
     frame.copyFrom(new Grid(frame.columns, frame.rows));
-    for (const { left, top, width, height, paint } of placePanes(
-      layoutFor(state, state.rows - foot.length),
-      state.columns,
-    )) {
+    for (const { left, top, width, height, paint } of placePanes(layoutFor(state, state.rows - foot.length))) {
       paint(new Surface(frame, left, top, width, height), state);
     }
     paintLines(new Surface(frame), foot, 0, state.rows - foot.length);

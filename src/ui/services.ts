@@ -1,9 +1,14 @@
 // All that the screen can ask of the rest of the program. The CLI hands it in.
-import type { CheckState } from "../core/check.ts";
+
+import type { CheckReport, CheckState } from "../core/check.ts";
+import type { Child } from "../core/child-process.ts";
+import type { MachineEvent } from "../core/event.ts";
 import type { ResultFilter } from "../core/filter.ts";
 import type { FullReport } from "../core/full-report.ts";
 import type { Job, QueueState } from "../core/job.ts";
+import type { Occupancy } from "../core/occupancy.ts";
 import type { Param } from "../core/params.ts";
+import type { Past } from "../core/past.ts";
 import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
 import type { Recording } from "../core/recording.ts";
 import type { RunRequest } from "../core/request.ts";
@@ -12,6 +17,8 @@ import type { Result } from "../core/result.ts";
 export interface Catalog {
   workloads: readonly {
     name: string;
+    /** What it helps to learn. Those of a group come together. */
+    group: string;
     summary: string;
     params: readonly Param[];
     data?: { help: string };
@@ -27,9 +34,13 @@ export interface Runs {
   /** The latest results, oldest first, or null when they have not changed since the last call. */
   results(): { results: Result[]; problems: string[] } | null;
   find(filter: ResultFilter, limit: number, known: readonly Result[]): { results: Result[]; older: number };
+  /** Like `find`, which on another host gives what it has until the answer comes, but this waits for that. */
+  findAll(filter: ResultFilter, limit: number): Promise<{ results: Result[]; older: number }>;
   delete(id: string): void;
   /** The latest check. */
   check(): CheckState | null;
+  /** The latest that have finished, oldest first. */
+  checks(): CheckReport[];
   startCheck(snapshot: Snapshot | null): Promise<void>;
   move(id: string, places: number): void;
   catalog(): Catalog;
@@ -40,6 +51,13 @@ export interface Runs {
   resume(): void;
 }
 
+/** This machine's recorder. */
+export interface Recorder {
+  addWatched(snapshot: Snapshot, events: readonly MachineEvent[], occupancy: Occupancy): void;
+  onReported: ((event: MachineEvent) => void) | null;
+  onTrouble(message: string): void;
+}
+
 export interface Live {
   kind: "live";
   intervalMs: number;
@@ -48,6 +66,12 @@ export interface Live {
   /** The device to start on, by the user's settings, and what is amiss with those. */
   firstSelection(snapshot: Snapshot): { id?: string; warning?: string };
   runs: Runs;
+  past: Past;
+  recorder?: Recorder;
+  /** Resolves to the whole path of the new file. */
+  saveResults(results: readonly Result[], path: string): Promise<string>;
+  /** Gives a function that lists them. */
+  followChildren?(target: GpuProcess): () => Child[] | null;
   fullReport(gpu: Gpu, signal: AbortSignal): Promise<FullReport>;
   /** Why a process may not be signalled, or null. */
   signalRefusal(target: GpuProcess): string | null;
@@ -66,6 +90,8 @@ export interface Remote extends Live {
   name: string;
   /** Why it cannot be reached, or null. */
   trouble: string | null;
+  /** Its first connection has neither brought a reading nor failed. */
+  connecting: boolean;
   /** Why it can only be watched, or null. */
   absence: string | null;
   listener: RemoteListener;
@@ -78,6 +104,7 @@ export interface Replay {
   kind: "replay";
   name: string;
   recording: Recording;
+  past: Past;
 }
 
 export type Services = Live | Replay;

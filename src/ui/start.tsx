@@ -1,3 +1,4 @@
+import { followPast } from "./state/past.ts";
 import "./polyfill.ts";
 import { App } from "./app.tsx";
 import { footLines } from "./foot.ts";
@@ -14,14 +15,25 @@ import type { Store } from "./state/store.ts";
 
 /** The queue does not wait longer than this for a driver. */
 const RESULTS_AT_LATEST_MS = 300;
+/** One fault often brings several events. */
+const RING_EVERY_MS = 3000;
 
 export interface Ending {
   status: number;
   unfinishedJobs: number;
 }
 
-function watch(store: Store, live: Live, jobs: Jobs): void {
+function watch({ store, ring }: Session, live: Live, jobs: Jobs): void {
   const readings = new Readings(live.intervalMs);
+  const { recorder } = live;
+  if (recorder) {
+    recorder.onTrouble = (message) => store.say(message, "warn");
+    recorder.onReported = (event) => {
+      store.set({ events: readings.note([event]) });
+      if (event.kind === "hook-failed") store.say(event.message, "warn");
+      if (event.severity === "serious") ring();
+    };
+  }
   const withoutReading = setTimeout(() => jobs.poll(), RESULTS_AT_LATEST_MS);
   live.watch((snapshot) => {
     const first = !store.state.snapshot;
@@ -31,12 +43,20 @@ function watch(store: Store, live: Live, jobs: Jobs): void {
       store.set({ selected: { ...store.state.selected, devices: id } });
       if (warning) store.say(warning, "warn");
     }
-    store.setReading(readings.add(snapshot));
+    const seen = readings.add(snapshot);
+    store.setReading(seen);
+    // After the frame, which matters most at the first reading.
+    const { fresh } = readings;
+    const record = (): void => recorder?.addWatched(snapshot, fresh, seen.occupancy);
+    if (first) setImmediate(record);
+    else record();
     // Stored results are read once the first reading has been drawn, so that however many there are it does not wait.
     if (first) setImmediate(() => jobs.poll());
     else jobs.pollIfDue();
     // On a small screen the list of events is out of sight.
-    if (readings.alarm) store.say(`${readings.alarm.text}. Press e for all events.`, "bad");
+    if (!readings.alarm) return;
+    store.say(`${readings.alarm.message}. Press e for all events.`, "bad");
+    ring();
   });
 }
 
@@ -48,11 +68,18 @@ function lastScroll({ state }: Store): number {
 /** Shows the screen until the user quits, and has given the terminal back by then. `wire` fills in the session. */
 export function startSession({ screen, store }: Opened, wire: (session: Session) => void): Promise<Ending> {
   return new Promise((resolve, reject) => {
+    let rungMs = Number.NEGATIVE_INFINITY;
     const session: Session = {
       store,
       live: null,
       jobs: null,
       player: null,
+      past: null,
+      ring() {
+        if (performance.now() - rungMs < RING_EVERY_MS) return;
+        rungMs = performance.now();
+        screen.terminal.write("\x07");
+      },
       lastScroll: () => lastScroll(store),
       suspend: () => screen.terminal.suspend(),
       redraw: () => screen.redraw(),
@@ -62,6 +89,7 @@ export function startSession({ screen, store }: Opened, wire: (session: Session)
       },
     };
     wire(session);
+    followPast(session);
     screen.onMouse = (event) => point(session, event);
     mountInk(screen, <App session={session} />, () => store.revision).catch(reject);
   });
@@ -70,11 +98,12 @@ export function startSession({ screen, store }: Opened, wire: (session: Session)
 export function startScreen(services: Services, opened: Opened): Promise<Ending> {
   const { store } = opened;
   return startSession(opened, (session) => {
+    session.past = services.past;
     if (services.kind === "replay") session.player = new Player(store, services);
     else {
       session.live = services;
       session.jobs = new Jobs(store, services.runs);
-      watch(store, services, session.jobs);
+      watch(session, services, session.jobs);
     }
   });
 }

@@ -1,5 +1,5 @@
 import { spawn, spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { checkBox } from "../check/machine.ts";
@@ -76,7 +76,7 @@ test("leaves out what is unknown, lost or stale, and says which", async (context
   expect(await showing(/gpu="1".*status="lost"} 1/)).not.toContain(`watts${of(1)}`);
   machine.nvml.set({ hang: "read" });
   expect(await showing(/^gpubench_readings_stale 1/m)).not.toMatch(/watts|host_memory/);
-  expect(existsSync(machine.stateDir)).toBe(false);
+  expect(readdirSync(machine.stateDir)).toEqual(["record"]);
 });
 
 test("bounds the results, flags a damaged one, and changes no file", async () => {
@@ -86,7 +86,10 @@ test("bounds the results, flags a damaged one, and changes no file", async () =>
     Array.from({ length: 120 }, (_, size) => madeUp(1, { params: { size } })),
   );
   writeFileSync(join(machine.stateDir, "results/zzz.json"), "{");
-  const files = () => readdirSync(machine.stateDir, { recursive: true }).sort();
+  const files = () =>
+    readdirSync(machine.stateDir, { recursive: true })
+      .filter((name) => !name.includes("record"))
+      .sort();
   const before = files();
   const { showing, url, address, child, ended } = await serving(machine);
   const text = await showing(/unreadable{part="results"} 1/);

@@ -4,16 +4,15 @@ import { expect, test } from "vitest";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { EventWatch } from "../../src/text/events.ts";
 import { gpuConditions } from "../../src/text/gpu-state.ts";
-import { paintSparkline } from "../../src/ui/charts/sparkline.ts";
+import { paintArea, sparkline } from "../../src/ui/charts/sparkline.ts";
 import { resultLine } from "../../src/ui/jobs/pane.ts";
-import { devicePage } from "../../src/ui/pages/device.ts";
 import { bar } from "../../src/ui/paint/bar.ts";
 import { plot } from "../../src/ui/paint/plot.ts";
 import { clip, widthOf, wrap } from "../../src/ui/screen/cells.ts";
 import { characterOf, Grid, Surface, styleOf } from "../../src/ui/screen/grid.ts";
 import { BOLD, INVERSE } from "../../src/ui/screen/style.ts";
 import { ScreenWriter } from "../../src/ui/screen/writer.ts";
-import { HISTORY_LENGTH, History } from "../../src/ui/state/history.ts";
+import { History } from "../../src/ui/state/history.ts";
 import { Readings } from "../../src/ui/state/readings.ts";
 import { initialState } from "../../src/ui/state/state.ts";
 import { Store } from "../../src/ui/state/store.ts";
@@ -72,7 +71,9 @@ test("clipped and wrapped text fits its width in cells, and wrapping loses nothi
 
 test("unknown is drawn differently from 0", () => {
   const grid = new Grid(3, 1);
-  paintSparkline(new Surface(grid), [0, 0, Number.NaN, Number.NaN, 100, 50], 100, 0, true);
+  const means = [0, 0, Number.NaN, Number.NaN, 100, 50];
+  paintArea(new Surface(grid), { means, peaks: means }, 100, 0, true);
+  expect(sparkline(means, true)).toBe("▁▁  █▅");
   expect(grid.textOf(0)).toBe("⣀ ⣧");
   expect(flat([bar(null, 4, 0, true), bar(0, 4, 0, true), bar(62.5, 4, 0, true), bar(900, 4, 0, false)])).toEqual([
     "",
@@ -82,17 +83,19 @@ test("unknown is drawn differently from 0", () => {
   ]);
 });
 
-test("a missed or stale reading is a gap in the history, which never grows", () => {
+test("a missed or stale reading is a gap in the history, and a longer view keeps the peaks", () => {
   const history = new History(1000);
-  history.add(reading({ utilizationPercent: 10 }), 0);
-  history.add(reading({ utilizationPercent: 20 }), 1100);
-  history.add(reading({ utilizationPercent: 40 }), 3000);
-  history.add(reading({ utilizationPercent: 40, status: "stale" }, { stale: true }), 4000);
-  expect(history.last("a", "busy", 6)).toEqual([Number.NaN, 10, 20, Number.NaN, 40, Number.NaN]);
-  for (let second = 5; second < 5000; second++)
-    history.add(reading({ utilizationPercent: second % 100 }), second * 1000);
-  expect(history.last("a", "busy", 4000).filter(Number.isFinite)).toHaveLength(HISTORY_LENGTH);
-  expect(history.last("a", "busy", 2)).toEqual([98, 99]);
+  const values = (fromMs: number, toMs: number, count: number) =>
+    history.values("a", "utilizationPercent", { fromMs, toMs }, count);
+  history.add(reading({ utilizationPercent: 10 }), 1000);
+  history.add(reading({ utilizationPercent: 20 }), 2000);
+  history.add(reading({ utilizationPercent: 40 }), 4000);
+  history.add(reading({ utilizationPercent: 40, status: "stale" }, { stale: true }), 5000);
+  expect(values(0, 5000, 5).means).toEqual([10, 20, Number.NaN, 40, Number.NaN]);
+  for (let second = 6; second <= 7200; second++)
+    history.add(reading({ utilizationPercent: second === 4000 ? 100 : 0 }), second * 1000);
+  expect(values(3_600_000, 7_200_000, 2).peaks).toEqual([100, 0]);
+  expect(values(3_600_000, 7_200_000, 2).means[0]).toBeCloseTo(100 / 1800);
 });
 
 test("a plot's labels are true to its line, and awkward series do not break it", () => {
@@ -115,7 +118,7 @@ test("throttling that comes and goes is one event, and its end another", () => {
   const watch = new EventWatch();
   const reasons = Array.from({ length: 100 }, (_, at) => (at > 0 && at < 40 && at % 2 ? ["power-cap"] : []));
   const events = reasons.flatMap((throttleReasons) => watch.next(reading({ throttleReasons })));
-  expect(events.map((event) => event.text)).toEqual(["GPU 0: power cap", 'GPU 0: "power cap" has ended']);
+  expect(events.map((event) => event.message)).toEqual(["GPU 0: power cap", 'GPU 0: "power cap" has ended']);
 });
 
 test("a lowered power limit comes with nvidia-smi's command only on an NVIDIA card", () => {
@@ -148,14 +151,7 @@ test("the Xid error with which a GPU is lost is an event too, once", () => {
   const watch = new EventWatch();
   const lost = reading({ status: "lost", statusReason: "GPU is lost", xids: [{ time: "now", code: 79 }] });
   const events = [reading({ xids: [] }), lost, lost].flatMap((snapshot) => watch.next(snapshot));
-  expect(events.map((event) => event.text)).toEqual(["GPU 0: Xid 79: fell off the bus", "GPU 0 is lost"]);
-});
-
-test("a device's range of power is said to be of the time that was watched", () => {
-  const readings = new Readings(1000);
-  const seen = [100, 300, 200].map((powerWatts, second) => readings.add(reading({ powerWatts }), second * 1000));
-  const { lines } = devicePage({ ...start, ...seen.at(-1) }, { kind: "device", id: "a", report: null }, 76);
-  expect(flat(lines)).toContain("Power: 100 to 300 W in the last 3s");
+  expect(events.map((event) => event.message)).toEqual(["GPU 0: Xid 79: fell off the bus", "GPU 0 is lost"]);
 });
 
 test("a result's warning mark shows however narrow its column is", () => {

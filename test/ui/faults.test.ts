@@ -37,11 +37,11 @@ test("the State column says what holds each GPU back, its details say what to do
     /2 +H100.*power brake/,
     /3 +H100.*n\/a.*LOST/,
     /4 +H100.*Xid 48/,
-    /5 +H100 80GB HBM3 +n\/a/,
+    /5 +H100 80GB HBM3 [▁-█ ]+n\/a/,
   ])
     await tui.see(row);
   tui.press("\r");
-  await tui.see("check fans and airflow");
+  await tui.see("Stop the load and check fans");
   await tui.see("Full report");
   await tui.lose("Asking nvidia-smi");
   tui.press("e");
@@ -181,7 +181,7 @@ test("control characters in outside text never reach the terminal, and wide ones
   await tui.see("[host PID] a?]");
   for (let row = 1; row < 5; row++) expect(tui.emulator.buffer.active.getLine(row)?.getCell(139)?.getChars()).toBe("│");
   tui.press("\r");
-  await tui.see("Identity");
+  await tui.see("GPU 0: a?]");
   const printed = await Promise.all(
     [["snapshot"], ["snapshot", "--json"], ["stream"]].map((args) => machine.cli(...args, "--replay", path)),
   );

@@ -24,7 +24,7 @@ test("the history is filtered, two marked rows are compared, and a result shows 
   await tui.see("ort-cpu");
   expect(tui.text()).not.toContain("add 512");
   tui.press("jmkmv");
-  await tui.see("B is faster, by 10.0×");
+  await tui.see(/B is faster, by 10.5×.*1.05 s a step.*2 runs/s);
   expect(tui.text()).toContain("engine: ort-cpu → cuda");
   tui.press(`${KEY.escape}g`);
   await tui.see(/Charts of the listed results.*GPU 0.*10\.\d×/s);

@@ -75,12 +75,12 @@ test("Ctrl-Z gives the shell its terminal, and fg draws the screen again", async
 test("eight GPUs, the charts and the queue fit 80×24, and panes drop below that", async (context) => {
   const tui = screen({ env: gpuBox(context).env, columns: 80, rows: 24 });
   await tui.see(/7 +H100/);
-  expect(tui.text().match(/H100 80GB HBM3/g)).toHaveLength(8);
-  for (const text of ["GPU 0 busy", "╭ CPU", "╭ Memory", "╭ Queue", "╭ Processes", "q quit"])
+  expect(tui.text().match(/H100/g)).toHaveLength(8);
+  for (const text of ["GPU 0 busy", "╭ CPU", "╭ Memory", " Queue ", " Processes ", "q quit"])
     expect(tui.text()).toContain(text);
-  tui.resize(80, 18);
+  tui.resize(80, 16);
   await tui.lose("GPU 0 busy");
-  await tui.see("╭ Queue");
+  await tui.see(" Queue ");
   tui.resize(40, 7);
   await tui.lose("Queue");
   await tui.see(/›0 +H100/);
@@ -108,25 +108,28 @@ test("every view survives any size", async (context) => {
   });
   const views = [
     ["", "Queue"],
-    ["\r", "Identity"],
+    ["\r", "GPU 0: NVIDIA"],
     ["\t\r", "Samples"],
     ["\t\t\r", "GPU memory"],
     ["?", "Moving about"],
     ["a", "Workloads"],
     ["e", "Notices and events"],
+    ["g", "Every GPU"],
+    ["u", "is covered|nothing was recorded"],
+    ["h", "History"],
   ];
   for (const [keys, mark] of views) {
     tui.press(keys!);
-    await tui.see(mark!);
+    await tui.see(new RegExp(mark!));
     for (const [columns, rows] of [[1, 1], [2, 2], [5, 3], [12, 9], ...sizes]) {
       const before = tui.raw().length;
       tui.resize(columns!, rows!);
       await until("a redraw", () => tui.raw().includes("\x1b[2J", before));
     }
     tui.resize(100, 30);
-    await tui.see(mark!);
+    await tui.see(new RegExp(mark!));
     // Esc, and a key with no meaning, so that the terminal need not wait to see if it begins a sequence.
-    tui.press(`${KEY.escape}z${KEY.escape}e`);
+    tui.press(`${KEY.escape}~${KEY.escape}e`);
     await tui.see("Notices and events");
     tui.press("e");
     await tui.see("╭ Queue");

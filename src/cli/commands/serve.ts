@@ -1,6 +1,8 @@
 import type { AddressInfo } from "node:net";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Snapshot } from "../../core/reading.ts";
+import { printable } from "../../core/strings.ts";
+import { Recorder } from "../../record/recorder.ts";
 import { Exposition } from "../../serve/exposition.ts";
 import { addReadings, keepingLost } from "../../serve/readings.ts";
 import { listen } from "../../serve/server.ts";
@@ -21,7 +23,10 @@ export async function serve(settings: Settings, _args: string[], flags: { listen
     stored.addTo(out);
     return out.text();
   });
+  const recorder = new Recorder({ ...settings, role: "serve", intervalMs: settings.sampler.intervalMs });
+  recorder.onReported = ({ kind, message }) => kind === "hook-failed" && console.error(printable(message));
   const feed = watchSampler(settings.sampler, (snapshot) => {
+    recorder.add(snapshot);
     latest = keepingLost(latest, snapshot);
   });
   const ended = new Promise<number>((resolve) => {
@@ -37,5 +42,6 @@ export async function serve(settings: Settings, _args: string[], flags: { listen
   const status = await ended;
   feed.stop();
   server.close().closeAllConnections();
+  await recorder.close();
   return status;
 }

@@ -21,7 +21,9 @@ export function findKeyboard({ json }: Settings): ReadStream | null {
 
 async function replayOf(path: string): Promise<Replay> {
   const { openRecording } = await import("../../telemetry/replay/open.ts");
-  return { kind: "replay", name: basename(path), recording: await openRecording(path) };
+  const { replayedPast } = await import("../../record/replayed.ts");
+  const recording = await openRecording(path);
+  return { kind: "replay", name: basename(path), recording, past: replayedPast(recording) };
 }
 
 export function openFor(keyboard: ReadStream, settings: Settings): Opened {

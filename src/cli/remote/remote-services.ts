@@ -1,14 +1,17 @@
 // Wires the screen to another machine. The screen never waits for the link: it reads what the host last sent.
+import type { CheckReport } from "../../core/check.ts";
 import { UserError } from "../../core/errors.ts";
 import { passes, type ResultFilter } from "../../core/filter.ts";
 import type { FullReport } from "../../core/full-report.ts";
+import type { Past } from "../../core/past.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
 import type { HostConnection } from "../../remote/ssh/connection.ts";
 import type { Answer, Call, LatestResults, QueueAndCheck } from "../../remote/ssh/protocol.ts";
 import { stayConnected } from "../../remote/ssh/reconnect.ts";
 import type { Remote, RemoteListener, Runs } from "../../ui/services.ts";
-import { catalog } from "../live-services.ts";
+import { catalog, saveResults } from "../live-services.ts";
 import type { Fleet } from "./each-host.ts";
+import { remotePast } from "./past.ts";
 
 const KEPT_SEARCHES = 8;
 const NO_SIGNALS = "That process is on another machine. Log in there to send it a signal.";
@@ -19,6 +22,7 @@ export class RemoteServices implements Remote {
   readonly intervalMs: number;
   readonly readonly: boolean;
   trouble: string | null = "Connecting…";
+  connecting = true;
   absence: string | null = null;
   listener: RemoteListener = { changed: () => {}, failed: () => {} };
   private readonly options: string[];
@@ -29,9 +33,21 @@ export class RemoteServices implements Remote {
   private wantsResults = false;
   private readonly searches = new Map<string, Answer<"find">>();
 
+  private reports: CheckReport[] = [];
+
+  readonly saveResults: Remote["saveResults"] = saveResults;
+  readonly past: Past = remotePast((words) => this.call("command", words));
   readonly runs: Runs = {
     look: () => this.work.queue,
     check: () => this.work.check,
+    // Those that have been its latest while we watched.
+    checks: () => {
+      const { check } = this.work;
+      if (check?.status === "finished" && check.id !== this.reports.at(-1)?.id)
+        this.reports = [...this.reports, check.report];
+      return this.reports;
+    },
+    findAll: (filter, limit) => this.call("find", filter, limit, []),
     results: () => {
       const { fresh } = this;
       this.fresh = false;
@@ -66,7 +82,7 @@ export class RemoteServices implements Remote {
       this.absence = link.whyProgramIsMissing;
       link.listener = {
         reading: (snapshot) => {
-          this.trouble = null;
+          [this.trouble, this.connecting] = [null, false];
           onSnapshot(snapshot);
         },
         work: (work) => {
@@ -85,7 +101,7 @@ export class RemoteServices implements Remote {
       if (this.wantsResults) link.subscribe("watchResults");
     };
     const onDown = (why: string): boolean => {
-      [this.link, this.trouble] = [null, why];
+      [this.link, this.trouble, this.connecting] = [null, why, false];
       this.searches.clear();
       this.listener.changed();
       return true;

@@ -1,115 +1,69 @@
-import type { Order } from "../../core/job.ts";
-import { formatBytes, formatElapsed, formatWhole, UNKNOWN } from "../../core/units.ts";
-import { cpuPercent, hostMemory } from "../../text/device-row.ts";
+// Which charts the dashboard shows: one for every GPU where there is room, and else those of the selected one.
+import type { Gpu, Snapshot } from "../../core/reading.ts";
+import { HOST_SERIES } from "../../core/series.ts";
+import { unknownHost } from "../../core/unknown.ts";
 import { chartedGpu } from "../devices/model.ts";
-import { paintFrame } from "../paint/frame.ts";
-import { clip, widthOf } from "../screen/cells.ts";
 import type { Surface } from "../screen/grid.ts";
-import { BLUE, DIM, GREEN, MAGENTA } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
-import { paintSparkline } from "./sparkline.ts";
+import { type Chart, chartOf } from "./chart.ts";
+import { bestAcross, inRows, LEAST_TILE, paintTiles } from "./tiles.ts";
+import { gpuSeries } from "./view.ts";
 
-export type ChartName = "gpu-busy" | "gpu-memory" | "cpu-busy" | "cpu-memory";
+/** What is shown of a GPU beside the chosen reading, as there is room. */
+const DETAILS = ["utilizationPercent", "memoryUsedBytes", "powerWatts", "temperatureCelsius"];
+/** From this many rows on, few GPUs get more charts rather than taller ones. */
+const TALL_ROWS = 14;
 
-interface Chart {
-  /** The longest that fits is used. */
-  titles: string[];
-  deviceId: string;
-  metric: "busy" | "memory";
+export function gpuChart(gpu: Gpu, name: string, owner = `GPU ${gpu.index}`): Chart {
+  return chartOf(gpu.id, owner, gpuSeries(name), gpu, gpu.status === "ok");
 }
 
-function chartFor(name: ChartName, state: State): Chart {
-  const live = state.snapshot?.stale === false ? state.snapshot : undefined;
-  if (name === "cpu-busy") {
-    return {
-      titles: [`CPU ${formatWhole(live ? cpuPercent(live.host) : null, "%")}`],
-      deviceId: "cpu",
-      metric: "busy",
-    };
-  }
-  if (name === "cpu-memory") {
-    return {
-      titles: [`Memory ${formatBytes(live ? hostMemory(live.host).usedBytes : null)}`, "Memory"],
-      deviceId: "cpu",
-      metric: "memory",
-    };
-  }
+export function everyGpuCharts(state: State): Chart[] {
+  const gpus = state.snapshot?.gpus ?? [];
+  const [peers, selected] = [gpus.map(({ id }) => id), chartedGpu(state)];
+  return gpus.map((gpu) => ({
+    ...gpuChart(gpu, state.view.reading),
+    peers,
+    selected: gpus.length > 1 && gpu === selected,
+  }));
+}
+
+/** Its use and its memory, and then the other readings that it gives. */
+export function hostCharts({ snapshot, history }: State): Chart[] {
+  return HOST_SERIES.filter(({ name }, at) => at < 2 || history.has("cpu", name)).map((series) =>
+    chartOf("cpu", "", series, snapshot?.host ?? unknownHost(), snapshot?.stale === false),
+  );
+}
+
+function rowsFor(state: State, { gpus }: Snapshot, width: number, height: number): Chart[][] {
+  const most = Math.max(1, Math.floor(width / LEAST_TILE.columns));
+  const host = hostCharts(state);
   const gpu = chartedGpu(state);
-  const [label, deviceId] = [`GPU ${gpu?.index}`, gpu?.id ?? ""];
-  const read = gpu?.status === "ok" ? gpu : undefined;
-  if (name === "gpu-busy") {
-    const busy = formatWhole(read?.utilizationPercent ?? null, "%");
-    return { titles: [`${label} busy ${busy}`, `${label} ${busy}`], deviceId, metric: "busy" };
-  }
-  const used = formatBytes(read?.memoryUsedBytes ?? null);
-  return {
-    titles: [`${label} memory ${used}`, `${label} mem ${used.replace(/\.\d+/, "")}`, `${label} memory`],
-    deviceId,
-    metric: "memory",
-  };
-}
-
-interface Run {
-  deviceId: string;
-  workload: string;
-  startMs: number;
-  /** Infinite while it runs. */
-  endMs: number;
-}
-
-let listed: (Pick<State, "results" | "queue"> & { runs: Run[] }) | undefined;
-
-/** Every chart asks on every reading, so the times are parsed only when the lists are new. */
-function runsOf({ results, queue }: State): Run[] {
-  if (listed?.results === results && listed.queue === queue) return listed.runs;
-  const run = ({ device, workload }: Order, startedAt: string | null | undefined, endMs: number): Run[] =>
-    startedAt ? [{ deviceId: device.id, workload, startMs: Date.parse(startedAt), endMs }] : [];
-  const runs = [
-    ...results.flatMap((result) => run(result, result.startedAt, Date.parse(result.finishedAt))),
-    ...queue.jobs.flatMap((entry) =>
-      entry.status === "running" ? run(entry.job, entry.progress?.startedAt, Number.POSITIVE_INFINITY) : [],
-    ),
+  if (!gpu)
+    return [host.slice(0, Math.min(2, most)), height >= TALL_ROWS ? host.slice(2, 2 + Math.min(4, most)) : []].filter(
+      (row) => row.length > 0,
+    );
+  const { reading } = state.view;
+  const readings = (of: Gpu): string[] => [
+    reading,
+    ...DETAILS.filter((name) => name !== reading && (name === DETAILS[1] || state.history.has(of.id, name))),
   ];
-  listed = { results, queue, runs };
-  return runs;
+  const details = (of: Gpu, count: number): Chart[] =>
+    readings(of)
+      .slice(0, count)
+      .map((name) => gpuChart(of, name));
+  const roomy = Math.max(2, Math.min(4, Math.floor(most / 1.5)));
+  if (gpus.length <= 2 && height >= (gpus.length + 1) * (LEAST_TILE.rows + 1))
+    return [...gpus.map((each) => details(each, roomy)), host.slice(0, roomy)];
+  const across = gpus.length > 1 ? bestAcross(gpus.length, width, height, 1) : null;
+  if (across)
+    return [...inRows(everyGpuCharts(state), across), [...details(gpu, roomy - 1).slice(1), ...host.slice(0, 2)]];
+  const mixed = gpus.length > 1 ? bestAcross(gpus.length + 2, width, height) : null;
+  if (mixed) return inRows([...everyGpuCharts(state), ...host.slice(0, 2)], mixed);
+  return [[...details(gpu, 2), ...host.slice(0, 2)].slice(0, most)];
 }
 
-/** Marks on the bottom edge when each run began and ended. Every run shows on the host's charts, since each uses it. */
-function markRuns(axis: Surface, state: State, charted: string): number {
-  const { latestMs, intervalMs } = state.history;
-  let leftmost = axis.width;
-  if (latestMs === null) return leftmost;
-  const column = (ms: number): number =>
-    Math.min(axis.width - 1, axis.width - 1 - Math.floor((latestMs - ms) / intervalMs / 2));
-  let lastEnd: number | undefined;
-  const oldestMs = latestMs - axis.width * intervalMs * 2;
-  for (const { deviceId, workload, startMs, endMs } of runsOf(state).filter((run) => run.endMs > oldestMs)) {
-    if (charted !== "cpu" && deviceId !== charted) continue;
-    const end = Number.isFinite(endMs) ? column(endMs) : axis.width;
-    const start = column(startMs);
-    const from = Math.max(0, start + 1);
-    axis.text(from, 0, "─".repeat(Math.max(0, end - from)), MAGENTA);
-    if (end - from >= 2)
-      axis.text(from, 0, end - from > 4 ? clip(workload, end - from) : workload.slice(0, end - from), MAGENTA);
-    axis.put(end, 0, "┤", MAGENTA);
-    axis.put(start, 0, start === end || start === lastEnd ? "┼" : "├", MAGENTA);
-    lastEnd = end;
-    leftmost = Math.min(leftmost, start);
-  }
-  return leftmost;
-}
-
-export function paintChart(surface: Surface, state: State, name: ChartName): void {
-  const { titles, deviceId, metric } = chartFor(name, state);
-  const inside = paintFrame(surface, {
-    title: titles.find((title) => widthOf(title) <= surface.width - 4) ?? titles.at(-1) ?? "",
-  });
-  const values = state.history.last(deviceId, metric, inside.width * 2);
-  if (values.every(Number.isNaN))
-    inside.text((inside.width - UNKNOWN.length) >> 1, (inside.height - 1) >> 1, UNKNOWN, DIM);
-  else paintSparkline(inside, values, 100, metric === "busy" ? GREEN : BLUE, state.unicode);
-  const axis = surface.part(1, surface.height - 1, inside.width, 1);
-  const span = `-${formatElapsed((values.length * state.history.intervalMs) / 1000)} `;
-  const timed = state.history.latestMs !== null && values.length * state.history.intervalMs >= 1000;
-  if (markRuns(axis, state, deviceId) > span.length && timed) axis.text(0, 0, ` ${span}`, DIM);
+export function paintCharts(surface: Surface, state: State): void {
+  const { snapshot } = state;
+  paintTiles(surface, state, snapshot ? rowsFor(state, snapshot, surface.width, surface.height) : [hostCharts(state)]);
 }

@@ -1,53 +1,30 @@
 import { joined, known } from "../../core/strings.ts";
-import { formatWhole, UNKNOWN } from "../../core/units.ts";
-import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
+import { word } from "../../text/check.ts";
 import { formatTime } from "../../text/facts.ts";
-import { bar } from "../paint/bar.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
-import { type Column, paintTable } from "../paint/table.ts";
+import { paintTable } from "../paint/table.ts";
 import { paintHint, paintLines, shortParagraph } from "../paint/text.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
-import { BLUE, BOLD, CYAN, DIM, GREEN, INVERSE, PLAIN, RED, type Style, toneStyle, YELLOW } from "../screen/style.ts";
+import { BOLD, CYAN, DIM, INVERSE, RED, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
+import { deviceColumns } from "./columns.ts";
 import { selectedDeviceId } from "./model.ts";
+import { type Row, roughly, rowOfGpu, rowOfHost } from "./rows.ts";
 
-/** Past this share of memory, the next allocation may well fail. */
-const FULL_PERCENT = 95;
+/** Narrower than this, a card goes by its model alone. */
+export const FULL_NAMES_FROM_COLUMNS = 140;
 
-function deviceColumns(unicode: boolean): Column<DeviceRow>[] {
-  const old = (row: DeviceRow): boolean => row.state.words === "stale";
-  const reading = (row: DeviceRow, text: string): Span => ({ text, style: text === UNKNOWN || old(row) ? DIM : PLAIN });
-  const gauge = (row: DeviceRow, percent: number | null, width: number, style: Style): Line =>
-    bar(percent, width, old(row) ? DIM : style, unicode);
-  return [
-    { title: "#", priority: 10, cell: (row) => ({ text: row.index }) },
-    { title: "Name", priority: 7, shrinksTo: 14, cell: (row) => ({ text: row.name }) },
-    { title: "", priority: 2, width: 6, growsTo: 36, draw: (row, width) => gauge(row, row.busyPercent, width, GREEN) },
-    { title: "Busy", priority: 8, right: true, cell: (row) => reading(row, formatWhole(row.busyPercent, "%")) },
-    {
-      title: "",
-      priority: 1,
-      width: 6,
-      growsTo: 36,
-      draw: (row, width) =>
-        gauge(row, row.memoryPercent, width, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
-    },
-    { title: "Memory", priority: 6, width: 10, right: true, cell: (row) => reading(row, row.memory) },
-    { title: "Temp", priority: 5, right: true, cell: (row) => reading(row, row.temperature) },
-    { title: "Power", priority: 4, width: 9, right: true, cell: (row) => reading(row, row.power) },
-    { title: "Clock", priority: 3, width: 8, right: true, cell: (row) => reading(row, row.clock) },
-    {
-      title: "State",
-      priority: 9,
-      width: 11,
-      cell: ({ state }) => ({ text: state.words, style: toneStyle(state.tone) }),
-    },
-  ];
+function checkedWords({ checks, history }: State): Span[] {
+  const report = checks.at(-1);
+  if (!report || history.latestMs === null) return [];
+  const failed = report.devices.filter(({ verdict }) => verdict === "fail").length;
+  const agoMs = history.latestMs - Date.parse(report.finishedAt);
+  const text = `checked ${agoMs < 60_000 ? "just now" : `${roughly(agoMs)} ago`}: ${failed > 0 ? `${failed} failed` : word(report.verdict)}`;
+  return [{ text, style: report.verdict === "fail" ? RED : report.verdict === "warn" ? YELLOW : DIM }];
 }
 
-const COLUMNS = { unicode: deviceColumns(true), ascii: deviceColumns(false) };
-
-export function statusCorner({ snapshot, replay, history, readonly, fleet }: State): Line {
+export function statusCorner(state: State): Line {
+  const { snapshot, replay, history, readonly, fleet, view } = state;
   const driver = known(
     snapshot?.gpus.find((gpu) => gpu.driverVersion)?.driverVersion,
     (version) => `driver ${version}`,
@@ -60,6 +37,8 @@ export function statusCorner({ snapshot, replay, history, readonly, fleet }: Sta
     ? [driver, snapshot?.host.name, replay.name, known(snapshot?.time, formatTime)]
     : [fleet?.current.name ?? snapshot?.host.name, driver, interval, readonly && "read-only"];
   const spans: Span[] = texts.flatMap((text) => (text ? [{ text, style: DIM }] : []));
+  spans.push(...checkedWords(state));
+  if (view.past) spans.push({ text: "charts of the past: Esc", style: YELLOW });
   if (replay) {
     const { position, length, playing, speed } = replay;
     const motion = playing ? `playing${speed > 1 ? ` ×${speed}` : ""}` : position === length - 1 ? "ended" : "paused";
@@ -90,9 +69,7 @@ interface DeviceList {
   /** The place of the marked row. */
   selected: number;
   /** It is asked only for those in view. */
-  rowAt(place: number): DeviceRow;
-  /** The titles of columns to leave out. */
-  without?: string[];
+  rowAt(place: number): Row;
 }
 
 /** Gives the rows in view, and the surface that starts at the first of them. */
@@ -101,14 +78,14 @@ export function paintDeviceList(
   state: State,
   noticeRows: number,
   list: DeviceList,
-): { rows: DeviceRow[]; body: Surface } {
-  const { title, count, selected, without } = list;
+): { rows: Row[]; body: Surface } {
+  const { title, count, selected } = list;
   const notices = noticeLines(state, surface.width, noticeRows);
   const room = surface.height - 2 - notices.length;
   const header = room > 1;
   const shown = room - Number(header);
   const first = firstShown(selected, shown, count);
-  const rows: DeviceRow[] = [];
+  const rows: Row[] = [];
   for (let place = first; place < Math.min(count, first + shown); place++) rows.push(list.rowAt(place));
   const focused = state.focus === "devices";
   const footer = scrollFooter(first, shown, count);
@@ -119,11 +96,10 @@ export function paintDeviceList(
     footer,
     focused,
   });
-  const columns = COLUMNS[state.unicode ? "unicode" : "ascii"];
   if (count === 0) paintHint(inside, "Waiting for the first reading…");
   else
     paintTable(inside, {
-      columns: without ? columns.filter((column) => !without.includes(column.title)) : columns,
+      columns: deviceColumns(state, rows),
       rows,
       targetOf: ({ id }) => ({ pane: "devices", id }),
       selected: rows[selected - first],
@@ -140,14 +116,18 @@ export function paintDevices(surface: Surface, state: State, noticeRows: number)
     return;
   }
   const { snapshot } = state;
-  const rows = snapshot ? [...snapshot.gpus.map(gpuRow), hostRow(snapshot.host, snapshot.stale)] : [];
+  const brief = state.columns < FULL_NAMES_FROM_COLUMNS && Boolean(snapshot?.gpus.length);
+  const rows = snapshot
+    ? [
+        ...snapshot.gpus.map((gpu) => rowOfGpu(gpu, state, brief)),
+        rowOfHost(snapshot.host, snapshot.stale, state, brief),
+      ]
+    : [];
   const id = selectedDeviceId(state);
   paintDeviceList(surface, state, noticeRows, {
     title: "Devices",
     count: rows.length,
     selected: rows.findIndex((row) => row.id === id),
-    rowAt: (place) => rows[place] as DeviceRow,
-    // The host has no power or clock to show.
-    without: rows.length === 1 ? ["Power", "Clock"] : undefined,
+    rowAt: (place) => rows[place] as Row,
   });
 }

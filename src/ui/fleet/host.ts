@@ -8,7 +8,18 @@ import { Readings } from "../state/readings.ts";
 import { initialState, type State } from "../state/state.ts";
 import type { Store } from "../state/store.ts";
 
-const OWN = ["snapshot", "history", "events", "queue", "results", "stored", "check"] as const;
+const OWN = [
+  "snapshot",
+  "history",
+  "occupancy",
+  "events",
+  "pastEvents",
+  "queue",
+  "results",
+  "stored",
+  "check",
+  "checks",
+] as const;
 /** Readings that are this much overdue are marked as stale. */
 const LATE_MS = 3000;
 
@@ -24,12 +35,14 @@ export class HostView {
   /** It is connected, but its readings are overdue. */
   slow = false;
   private readonly store: Store;
+  readonly readings: Readings;
   private heardMs = 0;
 
   constructor(store: Store, remote: Remote) {
     this.store = store;
     this.remote = remote;
     this.own = ownPart(initialState(store.state, remote.intervalMs)) as Own;
+    this.readings = new Readings(remote.intervalMs);
     this.jobs = new Jobs(this, remote.runs);
   }
 
@@ -51,8 +64,8 @@ export class HostView {
     this.say((error as Error).message, "bad");
   };
 
-  start(onNews: () => void): void {
-    const readings = new Readings(this.remote.intervalMs);
+  start(onNews: () => void, ring: () => void): void {
+    const { readings } = this;
     this.remote.listener = {
       failed: this.complain,
       changed: () => {
@@ -65,7 +78,10 @@ export class HostView {
       const wasAway = this.own.snapshot?.stale ?? true;
       [this.heardMs, this.slow] = [performance.now(), false];
       this.set(readings.add(snapshot));
-      if (readings.alarm) this.say(`${readings.alarm.text}.`, "bad");
+      if (readings.alarm) {
+        this.say(`${readings.alarm.message}.`, "bad");
+        ring();
+      }
       if (wasAway) onNews();
     });
   }

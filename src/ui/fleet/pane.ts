@@ -1,8 +1,8 @@
 // The device list of several hosts. A row's id is its host, a space, and its device, which a host's own row lacks.
 
 import { joined, plural, printable } from "../../core/strings.ts";
-import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
-import { paintDeviceList } from "../devices/pane.ts";
+import { FULL_NAMES_FROM_COLUMNS, paintDeviceList } from "../devices/pane.ts";
+import { type Row, rowOfGpu, rowOfHost } from "../devices/rows.ts";
 import { clip } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, RED, YELLOW } from "../screen/style.ts";
@@ -18,6 +18,8 @@ const BLANK = {
   temperature: "",
   power: "",
   clock: "",
+  usedBy: [],
+  stale: false,
 };
 
 export const hostOf = (id: string): string => id.slice(0, id.indexOf(" "));
@@ -32,18 +34,19 @@ function heading({ remote, own, slow }: HostView, width: number): Line {
   const fault = own.snapshot?.notices.find(({ kind }) => kind === "fault")?.message;
   const calm = joined([plural(own.snapshot?.gpus.length ?? 0, "GPU"), jobs > 0 && plural(jobs, "job")]);
   const said = trouble ?? (slow ? "Slow: its readings are overdue." : (fault ?? absence ?? calm));
-  const style = trouble?.endsWith("…") || said === calm ? DIM : trouble || fault ? RED : YELLOW;
+  const style = remote.connecting ? DIM : trouble || fault ? RED : slow || absence ? YELLOW : DIM;
   return [
     { text: name, style: CYAN | BOLD },
     { text: clip(`  ${printable(said)}`, Math.max(0, width - name.length)).padEnd(width), style },
   ];
 }
 
-function rowOf(id: string, { remote, own: { snapshot } }: HostView): DeviceRow {
+function rowOf(id: string, { remote, own }: HostView, brief: boolean): Row {
+  const { snapshot } = own;
   const device = id.slice(remote.name.length + 1);
   const gpu = snapshot?.gpus.find((each) => each.id === device);
   if (!snapshot || device === "") return { ...BLANK, id, state: { words: "", tone: "muted" } };
-  return { ...(gpu ? gpuRow(gpu) : hostRow(snapshot.host, snapshot.stale)), id };
+  return { ...(gpu ? rowOfGpu(gpu, own, brief) : rowOfHost(snapshot.host, snapshot.stale, own, brief)), id };
 }
 
 export function paintFleet(
@@ -59,7 +62,8 @@ export function paintFleet(
     title: `Devices of ${plural(hosts.size, "host")}${away > 0 ? `, ${away} not answering` : ""}`,
     count: ids.length,
     selected: ids.indexOf(state.fleet?.selected() ?? ""),
-    rowAt: (place) => rowOf(ids[place] as string, viewOf(ids[place] as string)),
+    rowAt: (place) =>
+      rowOf(ids[place] as string, viewOf(ids[place] as string), state.columns < FULL_NAMES_FROM_COLUMNS),
   });
   for (const [y, { id, index }] of rows.entries())
     if (index === "") body.line(1, y, heading(viewOf(id), body.width - 1));

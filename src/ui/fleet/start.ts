@@ -8,6 +8,7 @@ import { hostOf, paintFleet, rowIds } from "./pane.ts";
 
 /** Hosts send at moments of their own. The list is drawn for all of them together, and no more often than this. */
 const LEAST_REDRAW_MS = 250;
+const HOSTS_IN_DETAIL = 8;
 
 /** Shows several hosts. Keys and panes follow the host of the selected row. */
 export function startFleet(remotes: readonly Remote[], opened: Opened): Promise<Ending> {
@@ -39,19 +40,26 @@ export function startFleet(remotes: readonly Remote[], opened: Opened): Promise<
 
   function follow(session: Session, host: HostView): void {
     current = host;
-    Object.assign(session, { live: host.remote, jobs: host.jobs });
+    Object.assign(session, { live: host.remote, jobs: host.jobs, past: host.remote.past });
+    host.readings.history.inDetail = true;
     host.remote.watchResults();
     const selected = { ...store.state.selected, queue: null, processes: null, history: null };
-    store.set({ ...host.own, selected, fleet: { ...view, current: host.remote } });
+    store.set({
+      ...host.own,
+      selected,
+      view: { ...store.state.view, past: null },
+      fleet: { ...view, current: host.remote },
+    });
   }
 
   return startSession(opened, (session) => {
+    for (const { readings } of hosts.values()) readings.history.inDetail = hosts.size <= HOSTS_IN_DETAIL;
     follow(session, current);
     store.subscribe(() => {
       const wanted = hosts.get(hostOf(store.state.selected.devices ?? ""));
       if (wanted && wanted !== current) follow(session, wanted);
     });
-    for (const host of hosts.values()) host.start(redrawSoon);
+    for (const host of hosts.values()) host.start(redrawSoon, session.ring);
     current.jobs.poll();
     const redrawMs = Math.max(LEAST_REDRAW_MS, Math.min(1000, current.remote.intervalMs));
     setInterval(() => {

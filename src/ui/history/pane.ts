@@ -1,10 +1,8 @@
-import { deviceLabel } from "../../core/device.ts";
-import type { Result } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
 import { formatTime } from "../../text/facts.ts";
-import { jobTitle } from "../../text/result.ts";
 import { statusCorner } from "../devices/pane.ts";
-import { resultLine, resultSign } from "../jobs/pane.ts";
+import type { QueueRow } from "../jobs/model.ts";
+import { rowDevices, rowOutcome, rowSign, rowTitle } from "../jobs/pane.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";
 import { paintHint } from "../paint/text.ts";
@@ -14,31 +12,41 @@ import { DIM, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { selectedStored, storedRows } from "./model.ts";
 
-function columns(state: State): Column<Result>[] {
+function finishedAt({ result, check, order }: QueueRow): string {
+  return result?.finishedAt ?? (check?.state?.status === "finished" ? check.state.report.finishedAt : order.queuedAt);
+}
+
+function columns(state: State): Column<QueueRow>[] {
   return [
-    { title: "", priority: 9, cell: (result) => resultSign(result, state) },
+    { title: "", priority: 9, cell: (row) => rowSign(row, state) },
     {
       title: "Finished",
       priority: 4,
-      cell: ({ finishedAt }) => ({ text: formatTime(finishedAt).slice(state.columns < 110 ? 5 : 0, 16), style: DIM }),
+      cell: (row) => ({ text: formatTime(finishedAt(row)).slice(state.columns < 110 ? 5 : 0, 16), style: DIM }),
     },
-    { title: "Workload", priority: 8, shrinksTo: 16, cell: (result) => ({ text: jobTitle(result) }) },
-    { title: "Device", priority: 6, cell: ({ device }) => ({ text: deviceLabel(device) }) },
-    { title: "Engine", priority: 3, cell: ({ engine }) => ({ text: engine }) },
-    { title: "Tag", priority: 5, shrinksTo: 8, cell: ({ tag }) => ({ text: clip(tag ?? "", 24) }) },
+    { title: "Workload", priority: 8, shrinksTo: 16, cell: (row) => ({ text: rowTitle(row) }) },
+    { title: "Device", priority: 6, cell: (row) => ({ text: rowDevices(row) }) },
+    { title: "Engine", priority: 3, cell: ({ order }) => ({ text: order.engine }) },
+    { title: "Tag", priority: 5, shrinksTo: 8, cell: ({ order }) => ({ text: clip(order.tag ?? "", 24) }) },
     {
       title: "Step",
       priority: 2,
       right: true,
-      cell: ({ seconds }) => ({ text: seconds ? formatSeconds(seconds.median) : "" }),
+      cell: ({ result }) => ({ text: result?.seconds ? formatSeconds(result.seconds.median) : "" }),
     },
-    { title: "Result", priority: 7, width: 20, growsTo: 200, draw: resultLine },
+    {
+      title: "Result",
+      priority: 7,
+      width: 20,
+      growsTo: 200,
+      draw: (row, width) => rowOutcome(row, width, state.unicode),
+    },
   ];
 }
 
 export function paintHistory(surface: Surface, state: State): void {
   const rows = storedRows(state);
-  const selected = selectedStored(state);
+  const selected = selectedStored(state, rows);
   const shown = surface.height - 3;
   const first = firstShown(selected ? rows.indexOf(selected) : 0, shown, rows.length);
   const { historyFilter, stored } = state;
@@ -57,7 +65,7 @@ export function paintHistory(surface: Surface, state: State): void {
   });
   if (rows.length === 0) paintHint(inside, historyFilter ? "No result passes the filter." : "No results yet.");
   else {
-    const targetOf = ({ id }: Result) => ({ pane: "history", id });
+    const targetOf = ({ order: { id } }: QueueRow) => ({ pane: "history", id });
     paintTable(inside, {
       columns: columns(state),
       rows: rows.slice(first, first + shown),

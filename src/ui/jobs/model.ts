@@ -1,23 +1,72 @@
+import type { CheckState } from "../../core/check.ts";
 import type { Order, QueuedJob } from "../../core/job.ts";
 import type { Result } from "../../core/result.ts";
 import type { State } from "../state/state.ts";
 
-export type QueueRow =
-  { order: Order; result: Result; queued?: undefined } | { order: Order; queued: QueuedJob; result?: undefined };
+/** All the jobs of a check. Its state is null when its report is not at hand. */
+export interface CheckRow {
+  state: CheckState | null;
+  orders: Order[];
+  unfinished: boolean;
+}
+
+/** A check's `order` is that of its latest job, under the check's id. */
+export type QueueRow = { order: Order } & (
+  | { result: Result; queued?: undefined; check?: undefined }
+  | { queued: QueuedJob; result?: undefined; check?: undefined }
+  | { check: CheckRow; result?: undefined; queued?: undefined }
+);
+
+/** Each check's jobs become one row, in the place of its last result or else of its first job. */
+export function withChecksAsOne(rows: readonly QueueRow[], { check: latest, checks }: State): QueueRow[] {
+  const merged: QueueRow[] = [];
+  for (const row of rows) {
+    const { order } = row;
+    // Older results do not name their check.
+    const id = order.checkId ?? checks.find(({ jobIds }) => jobIds.includes(order.id))?.id;
+    if (id === undefined) {
+      merged.push(row);
+      continue;
+    }
+    const report = checks.find((each) => each.id === id);
+    const state =
+      typeof latest === "object" && latest?.id === id
+        ? latest
+        : report
+          ? ({ status: "finished", id, report } as const)
+          : null;
+    const at = merged.findIndex((each) => each.order.id === id);
+    const earlier = merged[at]?.check;
+    const check = { state, orders: [...(earlier?.orders ?? []), order], unfinished: row.queued !== undefined };
+    if (earlier?.unfinished) merged[at] = { order: { ...order, id }, check };
+    else merged.push({ order: { ...order, id }, check });
+    if (earlier && !earlier.unfinished) merged.splice(at, 1);
+  }
+  return merged;
+}
+
+let last: (Pick<State, "results" | "queue" | "check" | "checks"> & { rows: QueueRow[] }) | undefined;
 
 /** Results, then what runs, then what waits. */
-export function queueRows({ results, queue }: State): QueueRow[] {
+export function queueRows(state: State): QueueRow[] {
+  const { results, queue, check, checks } = state;
+  if (last?.results === results && last.queue === queue && last.check === check && last.checks === checks)
+    return last.rows;
   const finished = new Set(results.map(({ id }) => id));
-  return [
+  const jobs = [
     ...results.map((result) => ({ order: result, result })),
     ...queue.jobs.filter(({ job }) => !finished.has(job.id)).map((queued) => ({ order: queued.job, queued })),
   ];
+  last = { results, queue, check, checks, rows: withChecksAsOne(jobs, state) };
+  return last.rows;
 }
 
 /** Until the user moves, the mark follows the work: the first unfinished job, or else the latest result. */
 export function selectedRow(state: State, rows: readonly QueueRow[] = queueRows(state)): QueueRow | undefined {
   return (
-    rows.find(({ order }) => order.id === state.selected.queue) ?? rows.find(({ queued }) => queued) ?? rows.at(-1)
+    rows.find(({ order }) => order.id === state.selected.queue) ??
+    rows.find(({ queued, check }) => queued ?? check?.unfinished) ??
+    rows.at(-1)
   );
 }
 
@@ -27,7 +76,7 @@ export function jobsToStop(state: State): Order[] {
   const pointedAt =
     state.page?.kind === "job" ? state.page.id : state.focus === "queue" ? selectedRow(state)?.order.id : undefined;
   const choices = [
-    jobs.filter(({ job }) => job.id === pointedAt),
+    jobs.filter(({ job }) => pointedAt !== undefined && (job.id === pointedAt || job.checkId === pointedAt)),
     jobs.filter(({ status }) => status === "running"),
     jobs.slice(0, 1),
   ];

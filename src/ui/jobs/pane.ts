@@ -1,32 +1,73 @@
+import type { Verdict } from "../../core/check.ts";
 import { deviceLabel } from "../../core/device.ts";
 import type { QueuedJob } from "../../core/job.ts";
 import type { Result, Status } from "../../core/result.ts";
+import { joined, plural } from "../../core/strings.ts";
 import { formatElapsed } from "../../core/units.ts";
+import { VERDICT_TONE, WORST_FIRST, word } from "../../text/check.ts";
+import { indexRanges } from "../../text/program.ts";
 import { activity } from "../../text/queued.ts";
 import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
 import { bar } from "../paint/bar.ts";
-import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
+import { type Frame, firstShown, paintEmpty, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";
-import { paintHint } from "../paint/text.ts";
 import { clip } from "../screen/cells.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, INVERSE, MAGENTA, toneStyle, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
-import { type QueueRow, queueRows, selectedRow } from "./model.ts";
+import { type CheckRow, type QueueRow, queueRows, selectedRow } from "./model.ts";
 
 const SIGN: Record<Status, string> = { ok: "✓", wrong: "✗", failed: "✗", skipped: "-", stopped: "■" };
 
 /** Its status, or its letter when it is marked for a comparison. */
-export function resultSign({ id, status }: Result, { marked }: State): Span {
+function resultSign({ id, status }: Result, { marked }: State): Span {
   const letter = "AB"[marked.findIndex((each) => each.id === id)];
   return letter
     ? { text: letter, style: CYAN | INVERSE }
     : { text: SIGN[status], style: toneStyle(STATUS_TONE[status]) };
 }
 
-function sign({ result, queued }: QueueRow, state: State): Span {
+const VERDICT_SIGN: Record<Verdict, string> = { pass: "✓", warn: "!", fail: "✗", "not-judged": "-" };
+
+export function rowSign({ result, queued, check }: QueueRow, state: State): Span {
   if (result) return resultSign(result, state);
-  return queued.status === "running" ? { text: "▶", style: MAGENTA } : { text: "·", style: DIM };
+  const verdict = check?.state?.status === "finished" && check.state.report.verdict;
+  if (verdict) return { text: VERDICT_SIGN[verdict], style: toneStyle(VERDICT_TONE[verdict]) };
+  return check?.unfinished || queued?.status === "running" ? { text: "▶", style: MAGENTA } : { text: "·", style: DIM };
+}
+
+export const rowTitle = ({ order, check }: QueueRow): string => (check ? "check" : jobTitle(order));
+
+export function rowDevices({ order, check }: QueueRow): string {
+  const checked = check?.state?.status === "finished" ? check.state.report.devices : undefined;
+  const devices = checked ?? (check?.orders ?? [order]).flatMap((each) => each.devices);
+  const indexes = devices.flatMap(({ index }) => index ?? []);
+  return indexes.length > 1 ? clip(`GPU ${indexRanges(indexes)}`, 14) : deviceLabel(order.device);
+}
+
+function checkLine({ state, orders, unfinished }: CheckRow, width: number, unicode: boolean): Line {
+  if (state?.status === "running") {
+    const text = clip(`${state.activity} `, width);
+    return [
+      { text, style: MAGENTA },
+      ...bar(100 * state.fraction, Math.min(24, width - text.length), MAGENTA, unicode),
+    ];
+  }
+  if (!state) return [{ text: unfinished ? "waiting" : plural(orders.length, "job"), style: DIM }];
+  const { devices, verdict } = state.report;
+  const parts = WORST_FIRST.map((each) => {
+    const indexes = devices.flatMap((device) => (device.verdict === each ? (device.index ?? []) : []));
+    return (
+      indexes.length > 0 && (each === "fail" ? `GPU ${indexRanges(indexes)} failed` : `${indexes.length} ${word(each)}`)
+    );
+  });
+  const ofMachine = !devices.some((device) => device.verdict === verdict) && `machine: ${word(verdict)}`;
+  return [{ text: clip(joined([ofMachine, ...parts]), width), style: toneStyle(VERDICT_TONE[verdict]) }];
+}
+
+export function rowOutcome({ result, queued, check }: QueueRow, width: number, unicode: boolean): Line {
+  if (check) return checkLine(check, width, unicode);
+  return result ? resultLine(result, width) : progressLine(queued, width, unicode);
 }
 
 export function progressLine(queued: QueuedJob, width: number, unicode: boolean): Line {
@@ -59,16 +100,15 @@ export function resultLine(result: Result, width: number): Line {
 
 function columns(state: State): Column<QueueRow>[] {
   return [
-    { title: "", priority: 5, cell: (row) => sign(row, state) },
-    { title: "", priority: 4, shrinksTo: 12, cell: ({ order }) => ({ text: jobTitle(order) }) },
-    { title: "", priority: 2, cell: ({ order }) => ({ text: deviceLabel(order.device) }) },
+    { title: "", priority: 5, cell: (row) => rowSign(row, state) },
+    { title: "", priority: 4, shrinksTo: 12, cell: (row) => ({ text: rowTitle(row) }) },
+    { title: "", priority: 2, cell: (row) => ({ text: rowDevices(row) }) },
     {
       title: "",
       priority: 3,
       width: 21,
       growsTo: 200,
-      draw: ({ result, queued }, width) =>
-        result ? resultLine(result, width) : progressLine(queued, width, state.unicode),
+      draw: (row, width) => rowOutcome(row, width, state.unicode),
     },
   ];
 }
@@ -86,7 +126,7 @@ export function paintQueue(surface: Surface, state: State): void {
         { text: "paused", style: YELLOW | BOLD },
       ]
     : [];
-  const inside = paintFrame(surface, {
+  const frame: Frame = {
     title: state.fleet
       ? `Queue of ${state.fleet.current.name}${(state.fleet.current.trouble ?? state.fleet.current.absence) ? ": not known now" : ""}`
       : "Queue",
@@ -94,9 +134,9 @@ export function paintQueue(surface: Surface, state: State): void {
     corner,
     footer: scrollFooter(first, shown, rows.length),
     focused,
-  });
+  };
   if (rows.length > 0) {
-    paintTable(inside, {
+    paintTable(paintFrame(surface, frame), {
       columns: columns(state),
       rows: rows.slice(first, first + shown),
       targetOf: ({ order: { id } }) => ({ pane: "queue", id }),
@@ -104,14 +144,12 @@ export function paintQueue(surface: Surface, state: State): void {
       focused,
       header: false,
     });
-  } else if (state.replay) paintHint(inside, "A replay starts no runs.");
-  else if (state.snapshot)
-    paintHint(
-      inside,
-      state.fleet?.current.trouble ??
-        state.fleet?.current.absence ??
-        (state.readonly
-          ? "No runs yet."
-          : "No runs yet. Press r to start a benchmark on the selected device, or a to choose one."),
-    );
+  } else paintEmpty(surface, frame, whyEmpty(state));
+}
+
+function whyEmpty({ replay, snapshot, fleet, readonly }: State): string {
+  if (replay) return "A replay starts no runs.";
+  if (!snapshot) return "";
+  const start = readonly ? "" : " r benchmarks the selected device, and a chooses how.";
+  return fleet?.current.trouble ?? fleet?.current.absence ?? `No runs yet.${start}`;
 }

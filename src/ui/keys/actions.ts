@@ -3,7 +3,7 @@ import { EXIT } from "../../core/errors.ts";
 import type { GpuProcess } from "../../core/reading.ts";
 import { selectedDeviceId } from "../devices/model.ts";
 import { jobsToStop } from "../jobs/model.ts";
-import { allProcesses, selectedProcess } from "../processes/model.ts";
+import { processByKey, selectedProcess } from "../processes/model.ts";
 import { describeJobs, type Jobs } from "../state/jobs.ts";
 import type { State } from "../state/state.ts";
 import type { Store } from "../state/store.ts";
@@ -79,7 +79,7 @@ export function askToQuit({ store, jobs, quit }: Session): void {
 
 export function pointedProcess(state: State): GpuProcess | undefined {
   const { page } = state;
-  if (page) return page.kind === "process" ? allProcesses(state).find(({ id }) => id === page.id)?.process : undefined;
+  if (page) return page.kind === "process" ? processByKey(state, page.id)?.process : undefined;
   return state.focus === "processes" ? selectedProcess(state)?.process : undefined;
 }
 

@@ -2,13 +2,32 @@
 
 import { openPicker } from "../picker/keys.ts";
 import { SORTS } from "../processes/model.ts";
-import type { State } from "../state/state.ts";
+import { allEvents } from "../state/events.ts";
+import type { Page, State } from "../state/state.ts";
 import { askToQuit, askToSignal, pointedProcess, runChosen, startCheck, stopJob, togglePause } from "./actions.ts";
 import { changePane, goBack, move, openDetails, showPage, toggleMouse } from "./navigation.ts";
-import { compareMarked, pointedRow, remove, reorder, runAgain, toggleHistory, toggleMark } from "./result-actions.ts";
+import {
+  askForTags,
+  askToExport,
+  compareMarked,
+  pointedRow,
+  remove,
+  reorder,
+  runAgain,
+  toggleHistory,
+  toggleMark,
+} from "./result-actions.ts";
 import type { Session } from "./session.ts";
+import { changeReading, jumpToEvent, pan, showEvents, showUsage, zoom } from "./time-actions.ts";
 
-export const GROUPS = ["Runs", "Moving about", "Queue and history", "Processes", "Replay"] as const;
+export const GROUPS = [
+  "Runs",
+  "Charts and the past",
+  "Moving about",
+  "Queue and history",
+  "Processes",
+  "Replay",
+] as const;
 
 interface Binding {
   group: (typeof GROUPS)[number];
@@ -43,10 +62,15 @@ const inReplay = (state: State): boolean => state.replay !== null;
 const canRun = (state: State): boolean =>
   !state.readonly && onDashboard(state) && !inProcesses(state) && !inHistory(state);
 const showsUnfinished = (state: State): boolean =>
-  state.page?.kind === "check" ? state.queue.jobs.some(({ job }) => job.checkId) : Boolean(pointedRow(state)?.queued);
+  state.page?.kind === "check"
+    ? state.queue.jobs.some(({ job }) => job.checkId)
+    : Boolean(pointedRow(state)?.queued ?? pointedRow(state)?.check?.unfinished);
 const onResult = (state: State): boolean => Boolean(pointedRow(state)?.result);
 const onWaiting = (state: State): boolean => !state.readonly && pointedRow(state)?.queued?.status === "waiting";
-const togglePage = (session: Session, kind: "help" | "events" | "check" | "charts"): void =>
+const isPage = (state: State, ...kinds: Page["kind"][]): boolean => kinds.some((kind) => kind === state.page?.kind);
+const onOverview = (state: State): boolean => onDashboard(state) && state.focus === "devices";
+const onCharts = (state: State): boolean => isPage(state, "every-gpu", "device", "process");
+const togglePage = (session: Session, kind: "help" | "check" | "charts" | "every-gpu"): void =>
   showPage(session, session.store.state.page?.kind === kind ? null : { kind });
 
 export const BINDINGS: readonly Binding[] = [
@@ -106,10 +130,28 @@ export const BINDINGS: readonly Binding[] = [
     group: "Queue and history",
     keys: ["v"],
     shown: "v",
-    help: "compare the two marked results",
+    help: "compare the two marked results, each with its stored repeats",
     hint: (state) => onDashboard(state) && state.marked.length === 2 && "compare",
     rank: 0,
     act: compareMarked,
+  },
+  {
+    group: "Queue and history",
+    keys: ["V"],
+    shown: "V",
+    help: "compare all the results of two tags",
+    hint: (state) => inHistory(state) && "tags",
+    rank: 3,
+    act: askForTags,
+  },
+  {
+    group: "Queue and history",
+    keys: ["w"],
+    shown: "w",
+    help: "export the open result, the comparison or the listed results to a file",
+    hint: (state) => (inHistory(state) || onResult(state) || isPage(state, "comparison")) && "export",
+    rank: 3,
+    act: askToExport,
   },
   {
     group: "Queue and history",
@@ -143,6 +185,7 @@ export const BINDINGS: readonly Binding[] = [
     keys: ["g"],
     shown: "g",
     help: "chart the listed results: speed-up, time against size, and trends",
+    when: (state) => state.focus === "history",
     hint: (state) => inHistory(state) && "charts",
     rank: 2,
     act: (session) => togglePage(session, "charts"),
@@ -210,6 +253,75 @@ export const BINDINGS: readonly Binding[] = [
     act: ({ player }, key) => player?.changeSpeed(key === "-" ? -1 : 1),
   },
   {
+    group: "Charts and the past",
+    keys: ["g"],
+    shown: "g",
+    help: "a chart for every GPU, on the whole screen",
+    hint: (state) => onOverview(state) && "graphs",
+    rank: 2,
+    act: (session) => togglePage(session, "every-gpu"),
+  },
+  {
+    group: "Charts and the past",
+    keys: ["z", "Z", "-", "+", "="],
+    shown: "z Z",
+    help: "zoom out or in, from a minute to a week; outside a replay also - and +",
+    when: (state) =>
+      onCharts(state) || (onDashboard(state) && !inHistory(state)) || (isPage(state, "usage") && !inReplay(state)),
+    hint: (state) => (isPage(state, "usage") ? "period" : (onCharts(state) || onOverview(state)) && "zoom"),
+    rank: 2.5,
+    act: (session, key) => zoom(session, key === "z" || key === "-" ? 1 : -1),
+  },
+  {
+    group: "Charts and the past",
+    keys: ["n", "N"],
+    shown: "n",
+    help: "chart the next reading: memory, power, temperature and so on; N goes back",
+    when: (state) =>
+      Boolean(state.snapshot?.gpus.length) && (isPage(state, "every-gpu") || (onDashboard(state) && !inHistory(state))),
+    hint: (state) => (onOverview(state) || !onDashboard(state)) && "reading",
+    rank: 4.5,
+    act: (session, key) => changeReading(session, key === "n" ? 1 : -1),
+  },
+  {
+    group: "Charts and the past",
+    keys: ["left", "right"],
+    shown: "← →",
+    help: "move the charts back or on in time; Esc returns to now",
+    when: (state) => !inReplay(state) && (onCharts(state) || onOverview(state)),
+    hint: (state) => onCharts(state) && "time",
+    rank: 2,
+    act: (session, key) => pan(session, key === "left" ? -1 : 1),
+  },
+  {
+    group: "Charts and the past",
+    keys: ["u"],
+    shown: "u",
+    help: "usage: what each GPU and each user did",
+    hint: (state) => onOverview(state) && "usage",
+    rank: 3,
+    act: (session) => (isPage(session.store.state, "usage") ? showPage(session, null) : showUsage(session)),
+  },
+  {
+    group: "Charts and the past",
+    keys: ["e"],
+    shown: "e",
+    help: "notices and events",
+    hint: (state) => onDashboard(state) && !inHistory(state) && "events",
+    rank: 3,
+    act: (session) => (isPage(session.store.state, "events") ? showPage(session, null) : showEvents(session)),
+  },
+  {
+    group: "Charts and the past",
+    keys: ["enter"],
+    shown: "Enter",
+    help: "on an event: the charts of its time",
+    when: (state) => isPage(state, "events"),
+    hint: (state) => allEvents(state).length > 0 && "charts of then",
+    rank: 1,
+    act: jumpToEvent,
+  },
+  {
     group: "Processes",
     keys: ["s"],
     shown: "s",
@@ -223,7 +335,7 @@ export const BINDINGS: readonly Binding[] = [
     group: "Processes",
     keys: ["/"],
     shown: "/",
-    help: "filter by PID, user or command",
+    help: "filter by PID, user, command, container or Slurm job",
     when: (state) => onDashboard(state) && Boolean(state.snapshot?.gpus.length),
     hint: (state) => inProcesses(state) && "filter",
     rank: 1,
@@ -291,15 +403,6 @@ export const BINDINGS: readonly Binding[] = [
     shown: "M",
     help: "give the mouse to the terminal, for selecting text, or take it back",
     act: toggleMouse,
-  },
-  {
-    group: "Moving about",
-    keys: ["e"],
-    shown: "e",
-    help: "notices and events",
-    hint: (state) => onDashboard(state) && !inHistory(state) && "events",
-    rank: 5,
-    act: (session) => togglePage(session, "events"),
   },
   {
     group: "Moving about",

@@ -1,24 +1,36 @@
+import type { Result } from "../../core/result.ts";
 import { deviceIds, selectedDeviceId } from "../devices/model.ts";
 import { selectedStored, storedRows } from "../history/model.ts";
-import { queueRows, rowById, selectedRow } from "../jobs/model.ts";
-import { processRows, selectedProcess } from "../processes/model.ts";
+import { type CheckRow, queueRows, selectedRow } from "../jobs/model.ts";
+import { selectedEvent } from "../pages/events.ts";
+import { processByKey, processRows, selectedProcess } from "../processes/model.ts";
+import { allEvents } from "../state/events.ts";
 import type { Page, Pane, State } from "../state/state.ts";
 import { cycled } from "./key.ts";
 import type { Session } from "./session.ts";
 
+const CHILDREN_EVERY_MS = 2000;
+
 export function listOf(state: State): { ids: string[]; current: string | undefined } {
   if (state.focus === "history")
-    return { ids: storedRows(state).map(({ id }) => id), current: selectedStored(state)?.id };
+    return { ids: storedRows(state).map(({ order }) => order.id), current: selectedStored(state)?.order.id };
   if (state.focus === "devices" && state.fleet) return { ids: state.fleet.ids(), current: state.fleet.selected() };
   if (state.focus === "devices") return { ids: deviceIds(state), current: selectedDeviceId(state) };
   if (state.focus === "queue")
     return { ids: queueRows(state).map(({ order }) => order.id), current: selectedRow(state)?.order.id };
-  return { ids: processRows(state).map(({ id }) => id), current: selectedProcess(state)?.id };
+  return { ids: processRows(state).map(({ key }) => key), current: selectedProcess(state)?.key };
 }
 
 /** Moves the mark, or scrolls the page. */
 export function move({ store, lastScroll }: Session, steps: number): void {
   const { state } = store;
+  const event = state.page?.kind === "events" ? selectedEvent(state) : undefined;
+  if (event) {
+    const events = allEvents(state);
+    const place = Math.max(0, Math.min(events.length - 1, events.indexOf(event) - steps));
+    store.set({ page: { kind: "events", selected: place === events.length - 1 ? undefined : events[place] } });
+    return;
+  }
   if (state.page) {
     const last = lastScroll();
     store.set({ scroll: Math.max(0, Math.min(last, Math.min(last, state.scroll) + steps)) });
@@ -33,7 +45,7 @@ export function changePane({ store }: Session, steps: number): void {
   const { snapshot, focus, selected } = store.state;
   const panes: Pane[] = snapshot?.gpus.length ? ["devices", "queue", "processes"] : ["devices", "queue"];
   // The list reorders itself, so the mark is pinned to a process as soon as it is shown.
-  const processes = selectedProcess(store.state)?.id ?? null;
+  const processes = selectedProcess(store.state)?.key ?? null;
   store.set({ focus: cycled(panes, focus, steps), selected: { ...selected, processes } });
 }
 
@@ -55,21 +67,52 @@ function showDevice(session: Session, id: string): void {
   });
 }
 
+function showProcess(session: Session, id: string): void {
+  const { store, live } = session;
+  const target = processByKey(store.state, id)?.process;
+  const children = target && live?.followChildren?.(target);
+  let page: Page = { kind: "process", id, children: children?.() ?? null };
+  showPage(session, page);
+  const refresh = (): void => {
+    if (!children || store.state.page !== page) return;
+    page = { kind: "process", id, children: children() };
+    store.set({ page });
+    setTimeout(refresh, CHILDREN_EVERY_MS);
+  };
+  setTimeout(refresh, CHILDREN_EVERY_MS / 4);
+}
+
+async function showJob(session: Session, id: string, result: Result | undefined): Promise<void> {
+  const page: Page = { kind: "job", id, repeats: [] };
+  showPage(session, page);
+  const repeats = result && (await session.jobs?.repeatsOf(result));
+  if (repeats && session.store.state.page === page) session.store.set({ page: { ...page, repeats } });
+}
+
+function showCheck(session: Session, { state }: CheckRow): void {
+  if (state) showPage(session, { kind: "check", earlier: state === session.store.state.check ? undefined : state });
+  else session.store.say("Its report is not at hand. In the history, the filter tag:check lists its jobs.");
+}
+
 export function openDetails(session: Session): void {
   const { focus } = session.store.state;
   const { current: id, ids } = listOf(session.store.state);
   if (id === undefined || ids.length === 0) return;
   if (focus === "devices") showDevice(session, selectedDeviceId(session.store.state));
-  else if (focus === "processes") showPage(session, { kind: "process", id });
+  else if (focus === "processes") showProcess(session, id);
   else {
-    const result = rowById(session.store.state, id)?.result;
-    showPage(session, { kind: "job", id, repeats: (result && session.jobs?.repeatsOf(result)) ?? [] });
+    const { result, check } = (focus === "history" ? selectedStored : selectedRow)(session.store.state) ?? {};
+    if (check) showCheck(session, check);
+    else void showJob(session, id, result);
   }
 }
 
 export function goBack(session: Session): void {
   const { store } = session;
-  if (store.state.page) showPage(session, null);
+  const { page, view } = store.state;
+  const fromEvent = page?.kind === "every-gpu" ? page.event : undefined;
+  if (view.past || fromEvent) store.set({ view: { ...view, past: null, ...(fromEvent && { spanMs: null }) } });
+  if (page) showPage(session, fromEvent ? { kind: "events", selected: fromEvent } : null);
   else if (store.state.focus === "history") store.set({ focus: "devices", stored: null });
   else store.set(store.state.processFilter ? { processFilter: "" } : { focus: "devices", message: null });
 }

@@ -19,6 +19,6 @@ export function press(session: Session, key: string): void {
 export function paste(session: Session, text: string): void {
   const { prompt, picker } = session.store.state;
   if (!prompt && picker && pastePath(session, picker, printable(text.trim()))) return;
-  if (prompt ? prompt.kind !== "filter" : !(picker && pickerTakesText(picker))) return;
+  if (prompt ? prompt.kind !== "filter" && !("text" in prompt) : !(picker && pickerTakesText(picker))) return;
   for (const character of printable(text.trim()).slice(0, 200)) press(session, character);
 }

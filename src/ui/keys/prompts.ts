@@ -1,11 +1,13 @@
 // The questions at the foot of the screen: what each says, and what each key does to it.
 
-import { EXIT } from "../../core/errors.ts";
-import { plural } from "../../core/strings.ts";
+import { EXIT, UserError } from "../../core/errors.ts";
+import { joined, plural } from "../../core/strings.ts";
+import { programOf } from "../../text/program.ts";
 import { clip } from "../screen/cells.ts";
 import { describeJobs } from "../state/jobs.ts";
 import type { Prompt, State } from "../state/state.ts";
 import { cycled, edited } from "./key.ts";
+import { compareTags } from "./result-actions.ts";
 import type { Session } from "./session.ts";
 
 const SIGNALS: NodeJS.Signals[] = ["SIGTERM", "SIGINT", "SIGKILL"];
@@ -17,9 +19,9 @@ const filterOf = ({ focus }: State): "historyFilter" | "processFilter" =>
 
 export function promptText(state: State, prompt: Prompt): { question: string; hints: Hint[] } {
   if (prompt.kind === "signal") {
-    const { pid, user, command, name } = prompt.target;
+    const { pid, user } = prompt.target;
     return {
-      question: `Send ${prompt.signal} to PID ${pid} of ${user ?? "an unknown user"}? ${clip(command ?? name ?? "", 60)}`,
+      question: `Send ${prompt.signal} to PID ${pid} of ${user ?? "an unknown user"}? ${clip(programOf(prompt.target).line, 60)}`,
       hints: [
         ["y", "send it"],
         ["← →", "another signal"],
@@ -34,6 +36,24 @@ export function promptText(state: State, prompt: Prompt): { question: string; hi
         ["y", "delete"],
         ["n", "cancel"],
       ],
+    };
+  }
+  if (prompt.kind === "in-use")
+    return {
+      question: `${prompt.use} A benchmark would slow that work, and be slowed by it.`,
+      hints: [
+        ["w", "wait until it is free"],
+        ["y", "run anyway"],
+        ["n", "cancel"],
+      ],
+    };
+  if (prompt.kind === "tags" || prompt.kind === "export") {
+    const asks = prompt.kind === "tags" ? "Compare the tags" : `Export ${plural(prompt.results.length, "result")} to`;
+    const kinds: Hint =
+      prompt.kind === "tags" ? ["A, B", "as in: before, after"] : [".html", ".md .csv .json .svg .png"];
+    return {
+      question: joined([prompt.problem, `${asks}: ${prompt.text}_`], " "),
+      hints: [["Enter", prompt.kind === "tags" ? "compare" : "save"], ["Ctrl-U", "clear"], ["Esc", "cancel"], kinds],
     };
   }
   if (prompt.kind === "filter") {
@@ -87,6 +107,32 @@ function editFilter({ store, jobs }: Session, key: string): void {
   if (name === "historyFilter") jobs?.loadHistory();
 }
 
+type TextPrompt = Extract<Prompt, { text: string }>;
+
+/** A mistake stays on the screen, with what was typed, to be put right. */
+async function submitText(session: Session, prompt: TextPrompt): Promise<void> {
+  const { store, live } = session;
+  store.set({ prompt: null });
+  try {
+    if (prompt.kind === "tags") await compareTags(session, prompt.text);
+    else
+      store.say(
+        `Wrote ${plural(prompt.results.length, "result")} to ${await live?.saveResults(prompt.results, prompt.text.trim())}.`,
+      );
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    store.set({ prompt: { ...prompt, problem: error.message } });
+  }
+}
+
+function editText(session: Session, prompt: TextPrompt, key: string): void {
+  if (key === "enter") void submitText(session, prompt);
+  else
+    session.store.set({
+      prompt: key === "escape" ? null : { ...prompt, text: edited(prompt.text, key) ?? prompt.text },
+    });
+}
+
 function confirmed({ store, live, jobs }: Session, prompt: Prompt): void {
   if (prompt.kind === "signal") {
     live?.signal(prompt.target, prompt.signal);
@@ -102,7 +148,11 @@ export function answerPrompt(session: Session, prompt: Prompt, key: string): voi
   const { store } = session;
   if (prompt.kind === "quit") answerQuit(session, key.toLowerCase());
   else if (prompt.kind === "filter") editFilter(session, key);
-  else if (prompt.kind === "signal" && (key === "left" || key === "right")) {
+  else if ("text" in prompt) editText(session, prompt, key);
+  else if (prompt.kind === "in-use") {
+    store.set({ prompt: null });
+    if (key === "y" || key === "w") prompt.answer(key === "w");
+  } else if (prompt.kind === "signal" && (key === "left" || key === "right")) {
     store.set({ prompt: { ...prompt, signal: cycled(SIGNALS, prompt.signal, key === "left" ? -1 : 1) } });
   } else {
     // Only y is a yes.

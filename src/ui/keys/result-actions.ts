@@ -1,6 +1,8 @@
 // The keys that act on a result or a waiting job, in the queue, the history or its own page.
-import { compareResults } from "../../core/pairing.ts";
+import { UserError } from "../../core/errors.ts";
+import { compareResults, runKey } from "../../core/pairing.ts";
 import { requestAgain } from "../../core/request.ts";
+import type { Result } from "../../core/result.ts";
 import { selectedStored } from "../history/model.ts";
 import { type QueueRow, rowById, selectedRow } from "../jobs/model.ts";
 import { describeJobs } from "../state/jobs.ts";
@@ -13,8 +15,7 @@ export function pointedRow(state: State): QueueRow | undefined {
   const { page, focus } = state;
   if (page) return page.kind === "job" ? rowById(state, page.id) : undefined;
   if (focus !== "history") return focus === "queue" ? selectedRow(state) : undefined;
-  const result = selectedStored(state);
-  return result && { order: result, result };
+  return selectedStored(state);
 }
 
 export function toggleHistory(session: Session): void {
@@ -38,6 +39,12 @@ export function remove(session: Session): void {
   const jobs = row && writable(session);
   if (!row || !jobs) return;
   if (row.result) store.set({ prompt: { kind: "delete", result: row.result } });
+  else if (row.check)
+    store.say(
+      row.check.unfinished
+        ? "x stops a check."
+        : "A check's results are its evidence. The history's filter tag:check lists them.",
+    );
   else if (row.queued.status === "running") store.say("It is running: x stops it.");
   else {
     jobs.inTurn(async () => {
@@ -65,8 +72,56 @@ export function toggleMark({ store }: Session): void {
   store.set({ marked: others.length < store.state.marked.length ? others : [...others.slice(0, 1), result] });
 }
 
-export function compareMarked(session: Session): void {
-  const [a, b] = session.store.state.marked;
-  if (a && b) showPage(session, { kind: "comparison", compared: compareResults([a], [b]), marked: [a, b] });
-  else session.store.say("Mark two results with m first, in the queue or the history.");
+function showComparison(session: Session, title: string, a: Result[], b: Result[]): void {
+  showPage(session, { kind: "comparison", title, compared: compareResults(a, b), sides: [a, b] });
+}
+
+/** Each side is every stored repeat of the marked run under its tag. Two repeats of one run are compared as they are. */
+export async function compareMarked(session: Session): Promise<void> {
+  const { store, jobs } = session;
+  const [a, b] = store.state.marked;
+  if (!a || !b) {
+    store.say("Mark two results with m first, in the queue or the history. V compares two tags.");
+    return;
+  }
+  const withRepeats = async (result: Result): Promise<Result[]> => {
+    const repeats = result.status === "ok" ? await jobs?.repeatsOf(result, result.tag) : [];
+    return [result, ...(repeats ?? []).filter(({ id }) => id !== result.id)];
+  };
+  if (runKey(a) === runKey(b) && a.tag === b.tag) showComparison(session, "Comparison of two repeats", [a], [b]);
+  else showComparison(session, "Comparison", await withRepeats(a), await withRepeats(b));
+}
+
+/** It offers the marked results' tags, or else the latest two. */
+export function askForTags({ store, jobs }: Session): void {
+  if (!jobs) return;
+  const { marked, stored, results } = store.state;
+  const tagsOf = (list: readonly Result[]): string[] => [
+    ...new Set(list.flatMap(({ tag, checkId }) => (checkId ? [] : (tag ?? [])))),
+  ];
+  const latest = tagsOf((stored?.results ?? results).toReversed())
+    .slice(0, 2)
+    .reverse();
+  store.set({ prompt: { kind: "tags", text: (tagsOf(marked).length === 2 ? tagsOf(marked) : latest).join(", ") } });
+}
+
+/** Throws a UserError for tags that cannot be compared. */
+export async function compareTags(session: Session, text: string): Promise<void> {
+  const tags = text.trim().split(text.includes(",") ? /\s*,\s*/ : /\s+/);
+  if (tags.length !== 2) throw new UserError("Give two tags, with a comma between them.");
+  const [a = [], b = []] = await Promise.all(tags.map((tag) => session.jobs?.tagged(tag)));
+  showComparison(session, `Comparison of ${tags[0]} (A) and ${tags[1]} (B)`, a, b);
+}
+
+/** What is open, or else what is listed. */
+function resultsToExport(state: State): Result[] {
+  if (state.page?.kind === "comparison") return state.page.sides.flat();
+  if (state.page?.kind === "job") return [pointedRow(state)?.result ?? []].flat();
+  return state.stored?.results ?? state.results;
+}
+
+export function askToExport({ store }: Session): void {
+  const results = resultsToExport(store.state);
+  if (results.length > 0) store.set({ prompt: { kind: "export", text: "results.html", results } });
+  else store.say("There is no result to export.");
 }

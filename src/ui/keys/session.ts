@@ -1,3 +1,4 @@
+import type { Past } from "../../core/past.ts";
 import type { Live } from "../services.ts";
 import type { Jobs } from "../state/jobs.ts";
 import type { Player } from "../state/player.ts";
@@ -10,6 +11,9 @@ export interface Session {
   live: Live | null;
   jobs: Jobs | null;
   player: Player | null;
+  past: Past | null;
+  /** The terminal's bell. */
+  ring(): void;
   /** How far the open page can scroll. */
   lastScroll(): number;
   quit(status: number): void;

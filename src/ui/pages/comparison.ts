@@ -5,23 +5,28 @@ import { BOLD, toneStyle } from "../screen/style.ts";
 import type { Page } from "../state/state.ts";
 
 export function comparisonPage(
-  { compared, marked: [a, b] }: Extract<Page, { kind: "comparison" }>,
+  { compared, sides: [a, b], title }: Extract<Page, { kind: "comparison" }>,
   width: number,
 ): PageContent {
   const pairs = compared.pairs
     .map(describePair)
-    .flatMap(({ title, tone, facts }) => [
-      ...paragraph(title, width, toneStyle(tone) | BOLD),
-      BLANK,
+    .flatMap(({ title: verdict, tone, facts }) => [
+      ...paragraph(verdict, width, toneStyle(tone) | BOLD),
       ...factLines(facts, width),
+      BLANK,
     ]);
-  if (pairs.length > 0) return { title: "Comparison", lines: pairs };
-  const differing = differences([a], [b]).map((value) => ({ label: "Differs", value }));
+  const unpaired = unpairedFacts(compared.unpaired);
+  if (pairs.length > 0)
+    return {
+      title,
+      lines: [
+        ...pairs,
+        ...(unpaired.length > 0 ? [...heading("With no partner").slice(1), ...factLines(unpaired, width)] : []),
+      ],
+    };
+  const differing = differences(a, b).map((value) => ({ label: "Differs", value }));
   return {
-    title: "Comparison",
-    lines: [
-      ...heading("These two cannot be compared").slice(1),
-      ...factLines([...unpairedFacts(compared.unpaired), ...differing], width),
-    ],
+    title,
+    lines: [...heading("These two cannot be compared").slice(1), ...factLines([...unpaired, ...differing], width)],
   };
 }

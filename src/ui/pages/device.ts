@@ -1,40 +1,73 @@
 import type { FullReport } from "../../core/full-report.ts";
-import { formatElapsed, formatWhole } from "../../core/units.ts";
+import type { Gpu } from "../../core/reading.ts";
+import { GPU_SERIES } from "../../core/series.ts";
+import { joined } from "../../core/strings.ts";
+import { formatBytes } from "../../core/units.ts";
+import { type Fact, facts, formatTime } from "../../text/facts.ts";
 import { gpuFacts } from "../../text/gpu.ts";
 import { hostFacts } from "../../text/host.ts";
-import { paintSparkline } from "../charts/sparkline.ts";
+import { programOf } from "../../text/program.ts";
+import type { Chart } from "../charts/chart.ts";
+import { gpuChart, hostCharts } from "../charts/pane.ts";
+import { chartFigure, chartsThatFit } from "../charts/tiles.ts";
+import { shownWindow } from "../charts/view.ts";
 import { coreLines } from "../devices/cores.ts";
-import type { PageContent } from "../paint/text.ts";
-import { factLines, heading, paragraph } from "../paint/text.ts";
-import { Grid, type Line, Surface } from "../screen/grid.ts";
+import { failedCheck } from "../devices/rows.ts";
+import { factLines, heading, type PageContent, paragraph, withFigure } from "../paint/text.ts";
+import { widthOf } from "../screen/cells.ts";
+import type { Line } from "../screen/grid.ts";
 import { CYAN, DIM } from "../screen/style.ts";
-import type { Metric } from "../state/history.ts";
 import type { Page, State } from "../state/state.ts";
 
-const TRENDS: [Metric, string, string][] = [
-  ["power", "Power", " W"],
-  ["temperature", "Temperature", "°C"],
-  ["clock", "Clock", " MHz"],
-];
-const TREND_ROWS = 2;
+/** From here on, the facts go in two columns. */
+const TWO_COLUMNS = 112;
+/** The charts get at least this share of the page. Facts that leave them less go below them. */
+const CHART_SHARE = 0.5;
 
-function trendLines({ history, unicode }: State, id: string, width: number): Line[] {
-  return TRENDS.flatMap(([metric, name, unit]) => {
-    const slots = history.last(id, metric, width * 2);
-    // The heading must not speak for a time that was not watched.
-    const values = slots.slice(slots.findIndex((value) => !Number.isNaN(value)));
-    const known = values.filter((value) => !Number.isNaN(value));
-    if (known.length < 2) return [];
-    const most = Math.max(...known);
-    const grid = new Grid(width, TREND_ROWS);
-    paintSparkline(new Surface(grid), values, most || 1, CYAN, unicode);
-    const span = formatElapsed((values.length * history.intervalMs) / 1000);
-    const rows = Array.from({ length: TREND_ROWS }, (_, row) => [{ text: grid.textOf(row), style: CYAN }]);
-    return [
-      ...heading(`${name}: ${Math.round(Math.min(...known))} to ${formatWhole(most, unit)} in the last ${span}`),
-      ...rows,
-    ];
+function inColumns(facts: readonly Fact[], width: number): Line[] {
+  if (width < TWO_COLUMNS) return factLines(facts, width);
+  const half = width >> 1;
+  const split = Math.ceil(facts.length / 2);
+  const [left, right] = [factLines(facts.slice(0, split), half - 2), factLines(facts.slice(split), half)];
+  return Array.from({ length: Math.max(left.length, right.length) }, (_, row) => {
+    const used = (left[row] ?? []).reduce((sum, { text }) => sum + widthOf(text), 0);
+    return [...(left[row] ?? []), { text: " ".repeat(half - used) }, ...(right[row] ?? [])];
   });
+}
+
+/** Who has it, and why it failed its check. */
+function useFacts(state: State, gpu: Gpu): Fact[] {
+  const failed = failedCheck(state.checks, gpu.id);
+  const findings =
+    failed?.devices.find(({ id }) => id === gpu.id)?.findings.filter(({ verdict }) => verdict === "fail") ?? [];
+  const use = state.occupancy.gpus.get(gpu.id);
+  const users = (gpu.processes ?? [])
+    .slice(0, 4)
+    .map((each) =>
+      joined([each.user, programOf(each).name, `(PID ${each.pid}, ${formatBytes(each.memoryBytes)})`], " "),
+    );
+  return facts([
+    [
+      "Check",
+      failed &&
+        `Failed on ${formatTime(failed.finishedAt).slice(0, 16)}. ${findings.map(({ message }) => message).join(" ")}`,
+      "bad",
+    ],
+    [
+      "Held",
+      use?.state === "held" &&
+        `Its memory is in use, and it has been idle since ${formatTime(use.sinceMs).slice(5, 16)} or earlier.`,
+      "warn",
+    ],
+    ["Used by", joined([...users, (gpu.processes?.length ?? 0) > users.length && "and more"])],
+  ]);
+}
+
+/** Those of its readings that it gives. A fan or a video engine that has not stirred is left out. */
+function gpuCharts(state: State, gpu: Gpu): Chart[] {
+  const { history, period } = shownWindow(state, 1);
+  const stirred = (name: string): boolean => (history.values(gpu.id, name, period, 1).peaks[0] ?? 0) > 0;
+  return GPU_SERIES.filter(({ name }, at) => at < 2 || stirred(name)).map(({ name }) => gpuChart(gpu, name, ""));
 }
 
 function reportLines(report: FullReport | "reading", width: number): Line[] {
@@ -53,22 +86,39 @@ export function devicePage(
   state: State,
   { id, report }: Extract<Page, { kind: "device" }>,
   width: number,
+  height: number,
 ): PageContent {
   const { snapshot } = state;
+  /** `kept` rows of what is `below` stay in view. */
+  const page = (title: string, all: Fact[], charts: Chart[], below: Line[], kept: number): PageContent => {
+    let count = all.length;
+    while (count > 1 && inColumns(all.slice(0, count), width).length > height * (1 - CHART_SHARE) - kept) count--;
+    const above = inColumns(all.slice(0, count), width);
+    const room = height - above.length - kept;
+    const figure = chartFigure(state, charts.slice(0, chartsThatFit(width, room)), width, room);
+    return { title, ...withFigure(above, figure, [...inColumns(all.slice(count), width), ...below]) };
+  };
   if (snapshot && id === "cpu") {
     const cores = coreLines(snapshot.host.cpu.corePercents ?? [], width, 8, state.unicode);
-    return {
-      title: "CPU and memory",
-      lines: [...factLines(hostFacts(snapshot.host), width), ...(cores.length > 0 ? heading("Cores") : []), ...cores],
-    };
+    const below = cores.length > 0 ? [...heading("Cores").slice(1), ...cores] : [];
+    return page(
+      "CPU and memory",
+      hostFacts(snapshot.host),
+      hostCharts(state),
+      below,
+      Math.min(height >> 2, below.length),
+    );
   }
   const gpu = snapshot?.gpus.find((each) => each.id === id);
   if (!gpu) return { title: "Device", lines: paragraph("It is no longer listed.", width) };
   const full = report
-    ? [...heading("Full report, as of when this page was opened"), ...reportLines(report, width)]
+    ? [...heading("Full report, as of when this page was opened").slice(1), ...reportLines(report, width)]
     : [];
-  return {
-    title: `GPU ${gpu.index}: ${gpu.name ?? gpu.vendor}`,
-    lines: [...factLines(gpuFacts(gpu), width), ...trendLines(state, id, width), ...full],
-  };
+  return page(
+    `GPU ${gpu.index}: ${gpu.name ?? gpu.vendor}`,
+    [...useFacts(state, gpu), ...gpuFacts(gpu)],
+    gpuCharts(state, gpu),
+    full,
+    height >= 30 ? Math.min(2, full.length) : 0,
+  );
 }

@@ -105,7 +105,7 @@ function queuedLines(queued: QueuedJob, width: number, unicode: boolean): Line[]
 
 export function jobPage(state: State, { id, repeats }: Extract<Page, { kind: "job" }>, width: number): PageContent {
   const row = rowById(state, id);
-  if (!row)
+  if (!row || row.check)
     return {
       title: "Run",
       lines: paragraph(`It is no longer in the list. \`gpubench-tui show ${id}\` prints it.`, width),

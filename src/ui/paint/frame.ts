@@ -1,6 +1,7 @@
 import { clip, widthOf } from "../screen/cells.ts";
 import type { Line, Surface, Target } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, PLAIN } from "../screen/style.ts";
+import { paintHint } from "./text.ts";
 
 export interface Frame {
   title: string;
@@ -54,4 +55,19 @@ export function scrollFooter(first: number, shown: number, total: number): strin
 /** The first row to show so that `anchor` is in view, near the middle. */
 export function firstShown(anchor: number, shown: number, total: number): number {
   return Math.max(0, Math.min(total - shown, anchor - Math.floor(shown / 2)));
+}
+
+/** A pane with nothing to list, which takes one line unless it has been given more. */
+export function paintEmpty(surface: Surface, frame: Frame, hint: string): void {
+  if (surface.height > 2) {
+    paintHint(paintFrame(surface, frame), hint);
+    return;
+  }
+  const { title, corner, focused, target } = frame;
+  if (target) surface.answersTo(() => target);
+  surface.put(0, 0, "─", focused ? CYAN : DIM, surface.width);
+  const titleEnd = surface.text(1, 0, ` ${title} `, BOLD | (focused ? CYAN : PLAIN));
+  const cornerColumns = corner?.length ? corner.reduce((sum, { text }) => sum + widthOf(text) + 3, 0) : 0;
+  if (corner) paintCorner(surface, corner, titleEnd);
+  if (hint) surface.text(titleEnd, 0, `${clip(` ${hint}`, surface.width - titleEnd - cornerColumns - 2)} `, DIM);
 }

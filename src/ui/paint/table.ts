@@ -35,16 +35,18 @@ interface Fitted<Row> {
   widths: number[];
   natural: number;
   width: number;
+  /** Cells before it, beyond the one between any two columns. */
+  indent: number;
 }
 
 function measure<Row>(column: Column<Row>, { rows, header }: Table<Row>): Fitted<Row> {
   const cells = column.cell ? rows.map(column.cell) : [];
   const widths = cells.map(({ text }) => widthOf(text));
   const natural = Math.max(column.width ?? 0, header ? column.title.length : 0, ...widths);
-  return { column, cells, widths, natural, width: Math.min(natural, column.shrinksTo ?? natural) };
+  return { column, cells, widths, natural, indent: 0, width: Math.min(natural, column.shrinksTo ?? natural) };
 }
 
-function fit<Row>(table: Table<Row>, room: number): { fitted: Fitted<Row>[]; gap: number } {
+function fit<Row>(table: Table<Row>, room: number): Fitted<Row>[] {
   const fitted = table.columns.map((column) => measure(column, table));
   /** With a gap of one cell. */
   let spare = room + 1;
@@ -61,10 +63,13 @@ function fit<Row>(table: Table<Row>, room: number): { fitted: Fitted<Row>[]; gap
     spare -= more;
     if ((each.column.growsTo ?? 0) > each.width) growing.push(each);
   }
-  const gap = spare >= fitted.length - 1 ? 2 : 1;
-  const share = Math.floor((spare - (gap - 1) * (fitted.length - 1)) / growing.length);
+  // Text that starts just after a figure reads as part of it, so it is the first to get a wider gap.
+  const afterFigure = fitted.filter((each, at) => !each.column.right && fitted[at - 1]?.column.right);
+  const spaced = [fitted.slice(1), afterFigure].find(({ length }) => length <= spare) ?? [];
+  for (const each of spaced) each.indent = 1;
+  const share = Math.floor((spare - spaced.length) / growing.length);
   for (const each of growing) each.width = Math.min(each.column.growsTo ?? 0, each.width + share);
-  return { fitted, gap };
+  return fitted;
 }
 
 /** `used` is the width of the text. */
@@ -76,13 +81,14 @@ function paintCell(column: Surface, y: number, text: string, used: number, style
 /** Aligned columns that fit the surface, with a mark beside the selected row. */
 export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
   const { rows, header, focused } = table;
-  const { fitted, gap } = fit(table, surface.width - 1);
+  const fitted = fit(table, surface.width - 1);
   const top = Number(header);
   const selected = table.selected === undefined ? -1 : rows.indexOf(table.selected);
   if (selected >= 0) surface.put(0, top + selected, "›", focused ? CYAN | BOLD : DIM);
   surface.part(0, top, surface.width, rows.length).answersTo((y) => table.targetOf(rows[y] as Row));
   let x = 1;
-  for (const { column, cells, widths, width } of fitted) {
+  for (const { column, cells, widths, width, indent } of fitted) {
+    x += indent;
     const { title, right, draw } = column;
     const part = surface.part(x, 0, width, surface.height);
     if (header && title) paintCell(part, 0, title, title.length, DIM, right);
@@ -93,6 +99,6 @@ export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
         paintCell(part, top + y, text, widths[y] as number, style || (y === selected && focused ? BOLD : PLAIN), right);
       }
     }
-    x += width + gap;
+    x += width + 1;
   }
 }

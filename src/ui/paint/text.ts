@@ -1,11 +1,22 @@
 import type { Fact } from "../../text/facts.ts";
-import { clip, wrap } from "../screen/cells.ts";
+import type { TextTable } from "../../text/usage.ts";
+import { clip, widthOf, wrap } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";
 import { BOLD, DIM, PLAIN, type Style, toneStyle } from "../screen/style.ts";
 
 export interface PageContent {
   title: string;
   lines: Line[];
+  figure?: Figure;
+  /** The page scrolls to keep this line in view. */
+  inView?: number;
+}
+
+/** Something that is painted over so many blank lines of a page, from one of them on. */
+export interface Figure {
+  line: number;
+  rows: number;
+  paint(surface: Surface): void;
 }
 
 export const BLANK: Line = [];
@@ -43,4 +54,40 @@ export function paintLines(surface: Surface, lines: readonly Line[], x = 0, y = 
 /** What an empty pane says. */
 export function paintHint(surface: Surface, text: string): void {
   paintLines(surface, paragraph(text, surface.width - 2, DIM), 1);
+}
+
+export function withFigure(above: Line[], figure: Omit<Figure, "line">, below: Line[]): Omit<PageContent, "title"> {
+  return {
+    lines: [...above, ...new Array<Line>(figure.rows).fill(BLANK), ...below],
+    figure: { ...figure, line: above.length },
+  };
+}
+
+/** The columns that do not fit are left out, from the right. The last one is cut. */
+export function tableLines({ headings, rows }: TextTable, width: number): Line[] {
+  const all = [
+    headings.map((title) => title.replace(/^>/, "")),
+    ...rows.map((row) => row.map((cell) => clip(cell, width))),
+  ];
+  const widths = headings.map((_, column) => Math.max(...all.map((row) => widthOf(row[column] ?? ""))));
+  const endOf = (column: number): number => widths.slice(0, column + 1).reduce((sum, each) => sum + each + 2, -2);
+  const fits = (column: number): boolean =>
+    endOf(column) <= width || (!headings[column]?.startsWith(">") && endOf(column - 1) + 12 < width);
+  const padded = (cell: string, column: number): string => {
+    const gap = " ".repeat((widths[column] ?? 0) - widthOf(cell));
+    return headings[column]?.startsWith(">") ? gap + cell : cell + gap;
+  };
+  return all.map((row, y) => [
+    {
+      text: clip(
+        row
+          .map(padded)
+          .filter((_, column) => fits(column))
+          .join("  ")
+          .trimEnd(),
+        width,
+      ),
+      style: y === 0 ? DIM : PLAIN,
+    },
+  ]);
 }

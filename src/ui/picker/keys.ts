@@ -1,9 +1,20 @@
+import { cpuDevice, gpuDevice } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
 import { selectedDeviceId } from "../devices/model.ts";
 import { askToQuit, writable } from "../keys/actions.ts";
 import { cycled, edited } from "../keys/key.ts";
 import type { Session } from "../keys/session.ts";
-import { defaultOf, deviceChoices, type Field, fieldsOf, type PickerState, pathOf, requestOf } from "./model.ts";
+import { whoIsUsing } from "../state/in-use.ts";
+import {
+  defaultOf,
+  deviceChoices,
+  type Field,
+  fieldsOf,
+  matching,
+  type PickerState,
+  pathOf,
+  requestOf,
+} from "./model.ts";
 import { pathFromPaste } from "./path.ts";
 
 const MAX_PATH = 4096;
@@ -23,7 +34,8 @@ function change({ store, jobs }: Session, changed: PickerState): void {
   };
   void preview().then((preview) => {
     const now = store.state.picker;
-    if (now?.values === picker.values) store.set({ picker: { ...now, preview } });
+    const likely = (preview && "jobs" in preview && preview.jobs[0]) || picker.likely;
+    if (now?.values === picker.values) store.set({ picker: { ...now, preview, likely } });
   });
 }
 
@@ -51,7 +63,20 @@ export function openPicker(session: Session): void {
     0,
     catalog.workloads.findIndex(({ name, paramsOf }) => (path ? paramsOf : name === chosen.targets[0])),
   );
-  change(session, { catalog, devices: deviceChoices(snapshot, device), workload, field: null, values, preview: null });
+  const gpu = snapshot?.gpus.find(({ id }) => id === device);
+  const likely =
+    snapshot &&
+    (gpu ? { device: gpuDevice(gpu), engine: "cuda" } : { device: cpuDevice(snapshot.host), engine: "ort-cpu" });
+  change(session, {
+    catalog,
+    devices: deviceChoices(snapshot, device),
+    likely,
+    workload,
+    search: null,
+    field: null,
+    values,
+    preview: null,
+  });
 }
 
 function submit({ store, jobs }: Session, picker: PickerState): void {
@@ -59,7 +84,9 @@ function submit({ store, jobs }: Session, picker: PickerState): void {
   jobs?.inTurn(async () => {
     if (!store.state.picker) return;
     const request = requestOf(picker);
-    await jobs.runs.jobsFor(request, store.state.snapshot);
+    // What does not fit beside someone else's work may well fit once that has ended.
+    const options = whoIsUsing(request, store.state) ? { ...request.options, waitUntilFree: true } : request.options;
+    await jobs.runs.jobsFor({ ...request, options }, store.state.snapshot);
     store.set({ picker: null, page: null, chosen: request });
     jobs.run(async () => request);
   });
@@ -79,14 +106,37 @@ function stepped(picker: PickerState, field: Field, steps: number): string {
   return String(field.param.type === "integer" ? Math.ceil(scaled) : scaled);
 }
 
-function listKey(session: Session, picker: PickerState, key: string): void {
-  const steps = { up: -1, k: -1, down: 1, j: 1, pageup: -10, pagedown: 10 }[key];
-  if (key === "right" || key === "tab") session.store.set({ picker: { ...picker, field: 0 } });
-  else if (key === "q") askToQuit(session);
-  if (steps === undefined) return;
-  const workload = Math.max(0, Math.min(picker.catalog.workloads.length - 1, picker.workload + steps));
+function choose(session: Session, picker: PickerState, workload: number): void {
   const values = Object.fromEntries(Object.entries(picker.values).filter(([name]) => name.startsWith("--")));
-  if (workload !== picker.workload) change(session, { ...picker, workload, values, preview: null });
+  if (workload === picker.workload) session.store.set({ picker });
+  else change(session, { ...picker, workload, values, preview: null });
+}
+
+/** The mark goes to the best match: one whose name begins so, or has it, before one whose summary does. */
+function searchFor(session: Session, before: PickerState, search: string | null): void {
+  const picker = { ...before, search };
+  const places = matching(picker);
+  const at = (place: number): number =>
+    picker.catalog.workloads[place]?.name.toLowerCase().indexOf(search?.trim().toLowerCase() ?? "") ?? -1;
+  const best = places.find((place) => at(place) === 0) ?? places.find((place) => at(place) > 0) ?? places[0];
+  choose(session, picker, search && best !== undefined ? best : picker.workload);
+}
+
+function listKey(session: Session, picker: PickerState, key: string): void {
+  const { search } = picker;
+  const steps = { up: -1, down: 1, pageup: -10, pagedown: 10, ...(search === null && { k: -1, j: 1 }) }[key];
+  const places = matching(picker);
+  const typed = edited(search ?? "", key);
+  if (key === "right" || key === "tab")
+    session.store.set({ picker: { ...picker, field: places.length > 0 ? 0 : null } });
+  else if (steps !== undefined)
+    choose(
+      session,
+      picker,
+      places[Math.max(0, Math.min(places.length - 1, places.indexOf(picker.workload) + steps))] ?? picker.workload,
+    );
+  else if (search === null && key === "q") askToQuit(session);
+  else if (typed !== null) searchFor(session, picker, search === null && key === "/" ? "" : typed || null);
 }
 
 export function pickerTakesText(picker: PickerState): boolean {
@@ -122,8 +172,9 @@ function formKey(session: Session, picker: PickerState, position: number, key: s
 }
 
 export function pickerKey(session: Session, picker: PickerState, key: string): void {
-  if (key === "escape") session.store.set({ picker: null });
-  else if (key === "enter") submit(session, picker);
+  if (key === "escape")
+    session.store.set({ picker: picker.search !== null && picker.field === null ? { ...picker, search: null } : null });
+  else if (key === "enter" && matching(picker).length > 0) submit(session, picker);
   else if (picker.field === null) listKey(session, picker, key);
   else formKey(session, picker, picker.field, key);
 }
@@ -138,6 +189,6 @@ export function pastePath(session: Session, picker: PickerState, text: string): 
   // A whole path replaces the one that is there, and a part of one goes on from it.
   const before = picker.field === null || /^[/~]/.test(path) ? "" : (values["--path"] ?? "");
   values["--path"] = (before + path).slice(0, MAX_PATH);
-  change(session, { ...picker, workload, field: 0, values, preview: null });
+  change(session, { ...picker, workload, search: null, field: 0, values, preview: null });
   return true;
 }

@@ -1,7 +1,7 @@
 import { shortName } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
-import type { Param } from "../../core/params.ts";
+import { type Param, type Setting, withDefaults } from "../../core/params.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { NO_OPTIONS, type RunRequest } from "../../core/request.ts";
 import { parseDuration } from "../../core/units.ts";
@@ -25,7 +25,11 @@ export interface Field {
 export interface PickerState {
   catalog: Catalog;
   devices: Choice[];
+  /** The device that the defaults are shown for until the preview has said, and its likely engine. */
+  likely: Omit<Setting, "quick"> | null;
   workload: number;
+  /** What narrows the list. Null until the user types. */
+  search: string | null;
   /** The dynamic axes of the file that the path field names. */
   axes?: readonly Param[];
   /** Null while the list of workloads has the keys. */
@@ -115,13 +119,22 @@ export function requestOf(picker: PickerState): RunRequest {
   };
 }
 
-/** What a parameter that is left alone comes to, once the preview has said. */
-export function defaultOf({ preview }: PickerState, { param }: Field): string {
-  const job = preview && "jobs" in preview ? preview.jobs[0] : undefined;
-  if (!job || !param) return "";
-  return String(
-    job.params[param.name] ??
-      param.default({ device: job.device, engine: job.engine, quick: job.options.quick }, job.params) ??
-      "",
+/** The places in the catalog of the workloads that pass the search. */
+export function matching({ catalog, search }: PickerState): number[] {
+  const words = search?.toLowerCase().split(" ").filter(Boolean) ?? [];
+  return catalog.workloads.flatMap(({ name, summary, group }, place) =>
+    words.every((word) => `${name} ${summary} ${group}`.toLowerCase().includes(word)) ? place : [],
   );
+}
+
+/** What a parameter that is left alone comes to. Finding an engine takes a moment, and few defaults depend on it. */
+export function defaultOf(picker: PickerState, { param }: Field): string {
+  const { preview, likely, values } = picker;
+  const job = preview && "jobs" in preview ? preview.jobs[0] : undefined;
+  const where = job ?? likely;
+  if (!where || !param) return "";
+  const setting = { device: where.device, engine: where.engine, quick: values["--quick"] === "yes" };
+  const params = fieldsOf(picker).flatMap((field) => field.param ?? []);
+  const known = job?.params ?? withDefaults(params, {}, setting);
+  return String(known[param.name] ?? param.default(setting, known) ?? "");
 }

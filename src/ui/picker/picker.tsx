@@ -3,13 +3,18 @@ import type { ReactNode } from "react";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { shortParagraph } from "../paint/text.ts";
 import { Canvas, type Painter } from "../screen/canvas.tsx";
+import { clip } from "../screen/cells.ts";
 import type { Line, Span } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, GREEN, INVERSE, PLAIN, RED, YELLOW } from "../screen/style.ts";
 import { Styled } from "../screen/styled.tsx";
+import type { Catalog } from "../services.ts";
 import { describeJobs } from "../state/jobs.ts";
-import { defaultOf, type Field, fieldsOf, type PickerState } from "./model.ts";
+import { defaultOf, type Field, fieldsOf, matching, type PickerState } from "./model.ts";
 
 const LABEL_COLUMNS = 12;
+const SUMMARIES_FROM_COLUMNS = 120;
+const FORM_COLUMNS = 54;
+const MOST_LIST_COLUMNS = 110;
 
 function previewOf({ preview }: PickerState): [Required<Span>] {
   if (!preview) return [{ text: "Looking for an engine…", style: DIM }];
@@ -42,6 +47,25 @@ function fieldLine(picker: PickerState, field: Field, active: boolean, columns: 
     { text: active && field.typed ? " " : "", style: INVERSE },
     { text: arrows ? " ›" : "", style: CYAN },
   ];
+}
+
+/** Those that pass the search, under their groups' headings. Each has its summary when there is a `width` for that. */
+function listLines(picker: PickerState, width: number): { key: string; place?: number; line: Line }[] {
+  const { workloads } = picker.catalog;
+  const places = matching(picker);
+  if (places.length === 0) return [{ key: "none", line: [{ text: " Nothing matches.", style: DIM }] }];
+  const nameColumns = Math.max(...workloads.map(({ name }) => name.length)) + 2;
+  return places.flatMap((place, at) => {
+    const { name, group, summary } = workloads[place] as Catalog["workloads"][number];
+    const marked = place === picker.workload;
+    const line = [
+      { text: marked ? " ›" : "  ", style: picker.field === null ? CYAN | BOLD : DIM },
+      { text: width > 0 ? name.padEnd(nameColumns) : name, style: marked ? BOLD : PLAIN },
+      { text: clip(summary, width - nameColumns - 2), style: DIM },
+    ];
+    const opens = workloads[places[at - 1] ?? -1]?.group !== group;
+    return [...(opens ? [{ key: group, line: [{ text: ` ${group}`, style: CYAN }] }] : []), { key: name, place, line }];
+  });
 }
 
 /** A border with Ink's text inside it. */
@@ -81,12 +105,21 @@ export function Picker({ picker, columns, rows, corner }: PickerProps): ReactNod
   const { workloads } = picker.catalog;
   const workload = workloads[picker.workload];
   const room = Math.max(1, rows - 2);
-  const first = firstShown(picker.workload, room, workloads.length);
+  const wideColumns = Math.min(MOST_LIST_COLUMNS, columns - FORM_COLUMNS);
+  const listed = listLines(picker, columns >= SUMMARIES_FROM_COLUMNS ? wideColumns - 2 : 0);
+  const first = firstShown(
+    listed.findIndex(({ place }) => place === picker.workload),
+    room,
+    listed.length,
+  );
   const fields = fieldsOf(picker);
   // The rest of the form's room is for the summary, the help and the preview.
   const fieldRoom = Math.max(1, room - 8);
   const firstField = firstShown(picker.field ?? 0, fieldRoom, fields.length);
-  const listColumns = Math.max(16, ...workloads.map(({ name }) => name.length + 4));
+  const listColumns =
+    columns >= SUMMARIES_FROM_COLUMNS
+      ? wideColumns
+      : Math.max(...workloads.map(({ name, group }) => Math.max(name.length + 5, group.length + 3)));
   const [{ text, style }] = previewOf(picker);
   const preview = shortParagraph(
     text,
@@ -101,24 +134,14 @@ export function Picker({ picker, columns, rows, corner }: PickerProps): ReactNod
         width={listColumns}
         paint={(surface) =>
           paintFrame(surface, {
-            title: "Workloads",
+            title: picker.search === null ? "Workloads" : `Workloads: ${picker.search}_`,
             focused: inList,
-            footer: scrollFooter(first, room, workloads.length),
+            footer: scrollFooter(first, room, listed.length),
           })
         }
       >
-        {workloads.slice(first, first + room).map(({ name }) => (
-          <Styled
-            key={name}
-            line={
-              name === workload?.name
-                ? [
-                    { text: "›", style: inList ? CYAN | BOLD : DIM },
-                    { text: name, style: BOLD },
-                  ]
-                : [{ text: ` ${name}` }]
-            }
-          />
+        {listed.slice(first, first + room).map(({ key, line }) => (
+          <Styled key={key} line={line} />
         ))}
       </Framed>
       <Framed

@@ -1,35 +1,51 @@
 import { formatBytes, formatElapsed, formatWhole, UNKNOWN } from "../../core/units.ts";
-import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
+import { indexRanges, placeOf } from "../../text/program.ts";
+import { type Frame, firstShown, paintEmpty, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";
-import { paintHint } from "../paint/text.ts";
-import { clip } from "../screen/cells.ts";
-import type { Span, Surface } from "../screen/grid.ts";
+import { clip, widthOf } from "../screen/cells.ts";
+import type { Line, Span, Surface } from "../screen/grid.ts";
 import { DIM, MAGENTA, PLAIN, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { type ProcessRow, processRows, SORTS, selectedProcess } from "./model.ts";
 
 const value = (text: string): Span => ({ text, style: text === UNKNOWN ? DIM : PLAIN });
 
+/** Where it runs matters more than the end of its arguments, and less than its name. */
+function commandLine({ title, process, ourJob }: ProcessRow, width: number): Line {
+  const place = placeOf(process);
+  const left = place ? width - widthOf(place) - 3 : width;
+  const text = clip(title, Math.max(left, Math.min(width, `${title} `.indexOf(" ") + 2)));
+  return [
+    { text, style: ourJob ? MAGENTA : PLAIN },
+    { text: place && width - widthOf(text) > 9 ? clip(` · ${place}`, width - widthOf(text)) : "", style: DIM },
+  ];
+}
+
 const COLUMNS: Column<ProcessRow>[] = [
-  { title: "PID", priority: 8, right: true, cell: (row) => value(String(row.process.pid)) },
+  {
+    title: "PID",
+    priority: 3.5,
+    right: true,
+    cell: (row) => value(`${row.process.pid}${row.ranks.length > 1 ? "+" : ""}`),
+  },
   { title: "User", priority: 4, shrinksTo: 8, cell: (row) => value(clip(row.process.user ?? UNKNOWN, 16)) },
-  { title: "GPU", priority: 5, right: true, cell: (row) => value(String(row.gpuIndex)) },
-  { title: "Memory", priority: 6, width: 8, right: true, cell: (row) => value(formatBytes(row.process.memoryBytes)) },
+  { title: "GPU", priority: 5, right: true, cell: (row) => value(clip(indexRanges(row.gpuIndexes), 12)) },
+  { title: "Memory", priority: 6, width: 8, right: true, cell: (row) => value(formatBytes(row.memoryBytes)) },
   {
     title: "Use",
     priority: 3,
     width: 4,
     right: true,
-    cell: (row) => value(formatWhole(row.process.utilizationPercent, "%")),
+    cell: (row) => value(formatWhole(row.utilizationPercent, "%")),
   },
-  { title: "CPU", priority: 2, width: 5, right: true, cell: (row) => value(formatWhole(row.process.cpuPercent, "%")) },
+  { title: "CPU", priority: 2, width: 5, right: true, cell: (row) => value(formatWhole(row.cpuPercent, "%")) },
   { title: "Time", priority: 1, width: 6, right: true, cell: (row) => value(formatElapsed(row.process.runSeconds)) },
   {
     title: "Command",
     priority: 7,
-    width: 10,
+    width: 12,
     growsTo: 1000,
-    draw: (row, width) => [{ text: clip(row.title, width), style: row.ourJob ? MAGENTA : PLAIN }],
+    draw: commandLine,
   },
 ];
 
@@ -55,19 +71,19 @@ export function paintProcesses(surface: Surface, state: State): void {
   const first = firstShown(selected ? rows.indexOf(selected) : 0, shown, rows.length);
   const focused = state.focus === "processes";
   const corner = state.processFilter ? [{ text: `filter: ${clip(state.processFilter, 20)}`, style: YELLOW }] : [];
-  const inside = paintFrame(surface, {
+  const frame: Frame = {
     title: "Processes",
     target: { pane: "processes" },
     corner,
     footer: scrollFooter(first, shown, rows.length),
     focused,
-  });
-  if (rows.length === 0) paintHint(inside, whyEmpty(state));
+  };
+  if (rows.length === 0) paintEmpty(surface, frame, whyEmpty(state));
   else
-    paintTable(inside, {
+    paintTable(paintFrame(surface, frame), {
       columns: COLUMNS_BY_SORT[state.processSort] as Column<ProcessRow>[],
       rows: rows.slice(first, first + shown),
-      targetOf: ({ id }) => ({ pane: "processes", id }),
+      targetOf: ({ key }) => ({ pane: "processes", id: key }),
       selected: focused ? selected : undefined,
       focused,
       header,

@@ -1,5 +1,7 @@
 // How text maps to terminal cells.
+
 import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
 import { printable } from "../../core/strings.ts";
 
 /** ASCII, Latin-1 signs, and the arrows, lines, blocks and dots that we draw with: each one cell wide. */
@@ -31,15 +33,7 @@ export function clip(text: string, width: number): string {
 
 /** Lines of at most `width` cells, broken at spaces where there are any. */
 export function wrap(text: string, width: number): string[] {
-  const cells = Array.from(cellsOf(text));
-  const lines: string[] = [];
-  const room = Math.max(2, width);
-  let start = 0;
-  while (cells.length - start > room) {
-    const space = cells.lastIndexOf(" ", start + room);
-    const end = space > start ? space : start + room - Number(cells[start + room] === "");
-    lines.push(cells.slice(start, end).join(""));
-    start = end + Number(space > start);
-  }
-  return [...lines, cells.slice(start).join("")];
+  const cells = cellsOf(text);
+  const shown = typeof cells === "string" ? cells : cells.join("");
+  return cells.length <= width ? [shown] : wrapAnsi(shown, Math.max(2, width), { hard: true }).split("\n");
 }

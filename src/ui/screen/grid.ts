@@ -144,6 +144,13 @@ export class Surface {
     return x + characters.length;
   }
 
+  /** All of another grid that falls within this surface. `y` may be above it. */
+  copy({ cells, columns, rows }: Grid, x: number, y: number): void {
+    const width = Math.min(columns, this.width - x);
+    for (let row = Math.max(0, -y); width > 0 && row < Math.min(rows, this.height - y); row++)
+      this.grid.cells.set(cells.subarray(row * columns, row * columns + width), this.claim(x, x + width, y + row) + x);
+  }
+
   line(x: number, y: number, line: Line): number {
     let at = x;
     for (const { text, style } of line) at = this.text(at, y, text, style);

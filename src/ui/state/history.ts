@@ -1,72 +1,207 @@
+// Every reading of every device over the last week, in rings that never grow.
+import { listedProcesses } from "../../core/gpu-processes.ts";
+import type { Period } from "../../core/past.ts";
 import type { Snapshot } from "../../core/reading.ts";
-import { cpuPercent, hostMemory, percentOf } from "../../text/device-row.ts";
+import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, type Series } from "../../core/series.ts";
+import { type Measured, meanOf, peakOf, type Summary } from "../../core/summary.ts";
 
-/** Two readings to a cell: enough for a chart 512 columns wide. */
-export const HISTORY_LENGTH = 1024;
+export const MINUTE_MS = 60_000;
+export const HOUR_MS: number = 60 * MINUTE_MS;
+export const DAY_MS: number = 24 * HOUR_MS;
 
-/** A slot of a device's ring holds these, in this order. */
-const METRICS = ["busy", "memory", "power", "temperature", "clock"] as const;
+/** How far back each ring reaches, and the length of its slots. The first one's follows the interval. */
+const RINGS = [
+  [10 * MINUTE_MS, 1000],
+  [HOUR_MS, 10_000],
+  [6 * HOUR_MS, MINUTE_MS],
+  [DAY_MS, 5 * MINUTE_MS],
+  [7 * DAY_MS, 30 * MINUTE_MS],
+] as const;
+const SHORTEST_SLOT_MS = 250;
+/** A slot holds which lap of its ring it is from, a mean, the time that the mean is of, and a peak. */
+const SLOT = 4;
+const FOLLOWED_PROCESSES = 64;
+/** What is kept of a host that is not in detail. */
+const BRIEF = ["utilizationPercent", "memoryUsedBytes"];
 
-export type Metric = (typeof METRICS)[number];
+interface Ring {
+  spanMs: number;
+  slotMs: number;
+  slots: number;
+  /** Where it begins in a track. */
+  offset: number;
+  /** The recording has been asked for what came before the first reading. */
+  filled: boolean;
+}
 
-/** The latest readings of each device, one slot for each interval. A reading that is missing is NaN, and a gap. */
+/** A chart's values, oldest first. NaN is a time that was not watched, or a reading that was unknown. */
+export interface Values {
+  means: number[];
+  peaks: number[];
+}
+
 export class History {
   readonly intervalMs: number;
-  /** When the newest slot was read. */
+  /** When the newest reading was taken. */
   latestMs: number | null = null;
-  private slots = 0;
-  private readonly devices = new Map<string, Float32Array>();
+  /** The earliest time of which anything is known. */
+  earliestMs: number = Number.POSITIVE_INFINITY;
+  /** Grows when the past changes. */
+  revision = 0;
+  /** Among dozens of hosts, all readings are kept only of those that have been looked at. */
+  inDetail = true;
+  private startedMs: number | null = null;
+  private readonly rings: Ring[] = [];
+  private readonly trackLength: number;
+  /** By the id of a GPU, `cpu` or the key of a process, and then by the name of a reading. */
+  private readonly tracks = new Map<string, Map<string, Float32Array>>();
+  /** The slots that the values now being added go to: for each, its place, its lap and the time that it gets. */
+  private targets: number[] = [];
 
   constructor(intervalMs: number) {
     this.intervalMs = intervalMs;
+    let offset = 0;
+    for (const [spanMs, usualMs] of RINGS) {
+      const slotMs = offset === 0 ? Math.min(usualMs, Math.max(SHORTEST_SLOT_MS, intervalMs)) : usualMs;
+      const slots = Math.ceil(spanMs / slotMs) + 2;
+      this.rings.push({ spanMs, slotMs, slots, offset, filled: false });
+      offset += SLOT * slots;
+    }
+    this.trackLength = offset;
   }
 
-  add(snapshot: Snapshot, timeMs: number | null): void {
-    const elapsed =
-      timeMs === null || this.latestMs === null ? 1 : Math.round((timeMs - this.latestMs) / this.intervalMs);
-    for (let step = 0; step < Math.min(HISTORY_LENGTH, Math.max(1, elapsed)); step++) this.advance();
+  /** A reading stands for the time since the one before, unless one was missed between them. */
+  add(snapshot: Snapshot, timeMs: number): void {
+    const elapsedMs = timeMs - (this.latestMs ?? Number.NaN);
+    const fromMs = timeMs - (elapsedMs > 0 && elapsedMs < 1.5 * this.intervalMs + 400 ? elapsedMs : this.intervalMs);
+    this.startedMs ??= fromMs;
+    this.earliestMs = Math.min(this.earliestMs, fromMs);
     this.latestMs = timeMs;
     if (snapshot.stale) return;
-    const { usedBytes, totalBytes } = hostMemory(snapshot.host);
-    this.set("cpu", [cpuPercent(snapshot.host), percentOf(usedBytes, totalBytes)]);
-    for (const gpu of snapshot.gpus) {
-      if (gpu.status !== "ok") continue;
-      // A GPU that shares the host's memory may not say how much it could have.
-      const memory = percentOf(
-        gpu.memoryUsedBytes,
-        gpu.memoryTotalBytes ?? (gpu.memoryShared ? snapshot.host.memory.totalBytes : null),
-      );
-      this.set(gpu.id, [gpu.utilizationPercent, memory, gpu.powerWatts, gpu.temperatureCelsius, gpu.clockMhz]);
+    this.aim(this.rings, fromMs, timeMs);
+    this.read("cpu", HOST_SERIES, snapshot.host);
+    for (const gpu of snapshot.gpus) if (gpu.status === "ok") this.read(gpu.id, GPU_SERIES, gpu);
+    const processes = this.inDetail ? listedProcesses(snapshot).slice(0, FOLLOWED_PROCESSES) : [];
+    for (const listed of processes) this.read(listed.key, PROCESS_SERIES, listed);
+    if (this.tracks.size <= 1 + snapshot.gpus.length + processes.length) return;
+    const present = new Set(["cpu", ...snapshot.gpus.map(({ id }) => id), ...processes.map(({ key }) => key)]);
+    for (const id of this.tracks.keys()) if (!present.has(id)) this.tracks.delete(id);
+  }
+
+  /** What the recording should be asked for so that a span can be drawn, or null when it has been. */
+  lacks(spanMs: number): { period: Period; stepMs: number } | null {
+    const ring = this.ringFor(spanMs);
+    if (ring.filled || this.latestMs === null || this.startedMs === null) return null;
+    return { period: { fromMs: this.latestMs - ring.spanMs, toMs: this.startedMs }, stepMs: ring.slotMs };
+  }
+
+  /** Takes in the answer to `lacks`, of the things in this snapshot. */
+  fill(spanMs: number, summaries: readonly Summary[], snapshot: Snapshot): void {
+    const [ring, wanted] = [this.ringFor(spanMs), this.lacks(spanMs)];
+    if (!wanted) return;
+    const listed = new Set(listedProcesses(snapshot).map(({ key }) => key));
+    for (const { fromMs, toMs, names, host, gpus, processes } of summaries) {
+      const startMs = Math.max(fromMs, wanted.period.fromMs);
+      this.earliestMs = Math.min(this.earliestMs, startMs);
+      this.aim([ring], startMs, Math.min(toMs, wanted.period.toMs));
+      this.merge("cpu", names.host, host);
+      for (const gpu of gpus) this.merge(gpu.id, names.gpu, gpu);
+      for (const each of processes) if (listed.has(each.key)) this.merge(each.key, names.process, each);
     }
-    if (this.devices.size <= snapshot.gpus.length + 1) return;
-    for (const id of this.devices.keys())
-      if (id !== "cpu" && !snapshot.gpus.some((gpu) => gpu.id === id)) this.devices.delete(id);
+    ring.filled = true;
+    this.revision++;
   }
 
-  /** The last `count` slots, oldest first. */
-  last(deviceId: string, metric: Metric, count: number): number[] {
-    const ring = this.devices.get(deviceId);
-    const values = new Array<number>(count).fill(Number.NaN);
-    const [offset, known] = [METRICS.indexOf(metric), Math.min(count, this.slots, HISTORY_LENGTH)];
-    for (let age = 0; ring && age < known; age++) values[count - 1 - age] = ring[this.startOf(age) + offset] as number;
-    return values;
+  /** An empty one that ends at another time, for the recording to fill. */
+  endingAt(timeMs: number): History {
+    const other = new History(this.intervalMs);
+    other.latestMs = other.startedMs = timeMs;
+    return other;
   }
 
-  /** Where in a ring the slot of that age begins. */
-  private startOf(age: number): number {
-    return ((this.slots - 1 - age) % HISTORY_LENGTH) * METRICS.length;
+  has(id: string, name: string): boolean {
+    return this.tracks.get(id)?.has(name) ?? false;
   }
 
-  private advance(): void {
-    this.slots++;
-    const start = this.startOf(0);
-    for (const ring of this.devices.values()) ring.fill(Number.NaN, start, start + METRICS.length);
+  /** `count` values, each of an equal part of the period. */
+  values(id: string, name: string, { fromMs, toMs }: Period, count: number): Values {
+    const [means, peaks] = [new Array<number>(count).fill(Number.NaN), new Array<number>(count).fill(Number.NaN)];
+    const track = this.tracks.get(id)?.get(name);
+    const { latestMs } = this;
+    if (!track || latestMs === null) return { means, peaks };
+    const { slotMs, slots, offset } = this.ringFor(latestMs - fromMs);
+    const partMs = (toMs - fromMs) / count;
+    for (let part = 0; part < count; part++) {
+      const [startMs, endMs] = [fromMs + part * partMs, Math.min(latestMs, fromMs + (part + 1) * partMs)];
+      let [sum, time, peak] = [0, 0, Number.NEGATIVE_INFINITY];
+      for (let slot = Math.max(0, Math.floor(startMs / slotMs)); startMs < endMs && slot * slotMs < endMs; slot++) {
+        const at = offset + SLOT * (slot % slots);
+        if (track[at] !== Math.floor(slot / slots) + 1) continue;
+        sum += (track[at + 1] as number) * (track[at + 2] as number);
+        time += track[at + 2] as number;
+        peak = Math.max(peak, track[at + 3] as number);
+      }
+      if (time > 0) [means[part], peaks[part]] = [sum / time, peak];
+    }
+    return { means, peaks };
   }
 
-  private set(deviceId: string, values: readonly (number | null)[]): void {
-    const ring = this.devices.get(deviceId) ?? new Float32Array(HISTORY_LENGTH * METRICS.length).fill(Number.NaN);
-    this.devices.set(deviceId, ring);
-    const start = this.startOf(0);
-    for (let offset = 0; offset < values.length; offset++) ring[start + offset] = values[offset] ?? Number.NaN;
+  private ringFor(ageMs: number): Ring {
+    return this.rings.find(({ spanMs }) => ageMs <= spanMs + 1) ?? (this.rings.at(-1) as Ring);
+  }
+
+  private aim(rings: readonly Ring[], fromMs: number, toMs: number): void {
+    this.targets = [];
+    for (const { spanMs, slotMs, slots, offset } of rings) {
+      for (
+        let slot = Math.floor(Math.max(0, fromMs, toMs - spanMs) / slotMs);
+        fromMs < toMs && slot * slotMs < toMs;
+        slot++
+      ) {
+        const overlapMs = Math.min(toMs, (slot + 1) * slotMs) - Math.max(fromMs, slot * slotMs);
+        // Laps count from 1, so that a slot which was never written is of none.
+        this.targets.push(offset + SLOT * (slot % slots), Math.floor(slot / slots) + 1, overlapMs);
+      }
+    }
+  }
+
+  private read<Of>(id: string, series: readonly Series<Of>[], of: Of): void {
+    const tracks = this.tracksOf(id);
+    for (const { name, read } of series) {
+      const value = this.inDetail || BRIEF.includes(name) ? read(of) : null;
+      if (value !== null) this.put(tracks, name, value, value);
+    }
+  }
+
+  private merge(id: string, names: readonly string[], { figures }: Measured): void {
+    const tracks = this.tracksOf(id);
+    for (let place = 0; place < names.length; place++) {
+      const mean = meanOf(figures[place]);
+      if (mean !== null) this.put(tracks, names[place] as string, mean, peakOf(figures[place]) ?? mean);
+    }
+  }
+
+  private tracksOf(id: string): Map<string, Float32Array> {
+    if (!this.tracks.has(id)) this.tracks.set(id, new Map());
+    return this.tracks.get(id) as Map<string, Float32Array>;
+  }
+
+  private put(tracks: Map<string, Float32Array>, name: string, mean: number, peak: number): void {
+    let track = tracks.get(name);
+    if (!track) {
+      track = new Float32Array(this.trackLength);
+      tracks.set(name, track);
+    }
+    const { targets } = this;
+    for (let next = 0; next < targets.length; next += 3) {
+      const at = targets[next] as number;
+      const fresh = track[at] !== targets[next + 1];
+      const before = fresh ? 0 : (track[at + 2] as number);
+      const added = targets[next + 2] as number;
+      track[at] = targets[next + 1] as number;
+      track[at + 1] = ((track[at + 1] as number) * before + mean * added) / (before + added);
+      track[at + 2] = before + added;
+      if (fresh || peak > (track[at + 3] as number)) track[at + 3] = peak;
+    }
   }
 }

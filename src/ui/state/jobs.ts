@@ -10,12 +10,14 @@ import { plural } from "../../core/strings.ts";
 import { checkHeadline } from "../../text/check.ts";
 import { jobTitle } from "../../text/result.ts";
 import type { Runs } from "../services.ts";
+import { whoIsUsing } from "./in-use.ts";
 import type { Store } from "./store.ts";
 
 /** The queue is looked at often just after the user has changed it, and seldom while it is idle or a job is measuring. */
 const POLL_MS = { eager: 30, busy: 250, calm: 1200 };
 /** How many stored results the history and a trend hold at a time. */
 const LISTED_RESULTS = 200;
+const MOST_COMPARED = 1000;
 const EAGER_FOR_MS = 600;
 const PENDING_PATIENCE_MS = 700;
 
@@ -86,16 +88,25 @@ export class Jobs {
     });
   }
 
-  /** `request` is asked for in its turn. */
+  /** `request` is asked for in its turn. It is queued only after a yes if someone else is using its GPU. */
   run(request: () => Promise<RunRequest>): void {
     this.store.say("Queueing…", "muted");
     this.inTurn(async () => {
-      const jobs = await this.runs.jobsFor(await request(), this.store.state.snapshot);
-      await this.runs.submit(jobs);
-      this.store.set({ selected: { ...this.store.state.selected, queue: null } });
-      const warning = jobs.flatMap(({ warnings }) => warnings)[0];
-      this.store.say(warning ?? `Queued ${describeJobs(jobs)}.`, warning ? "warn" : undefined);
+      const asked = await request();
+      const use = whoIsUsing(asked, this.store.state);
+      const answer = (wait: boolean): void =>
+        this.inTurn(() => this.submit(wait ? { ...asked, options: { ...asked.options, waitUntilFree: true } } : asked));
+      if (use) this.store.set({ prompt: { kind: "in-use", use, answer }, message: null });
+      else await this.submit(asked);
     });
+  }
+
+  private async submit(request: RunRequest): Promise<void> {
+    const jobs = await this.runs.jobsFor(request, this.store.state.snapshot);
+    await this.runs.submit(jobs);
+    this.store.set({ selected: { ...this.store.state.selected, queue: null } });
+    const warning = jobs.flatMap(({ warnings }) => warnings)[0];
+    this.store.say(warning ?? `Queued ${describeJobs(jobs)}.`, warning ? "warn" : undefined);
   }
 
   /** A filter that is half typed leaves the list as it was. */
@@ -110,17 +121,25 @@ export class Jobs {
     }
   }
 
-  /** The stored runs that did the same as this one. */
-  repeatsOf(result: Result): Result[] {
-    const filter = { workload: [result.workload], engine: [result.engine], status: ["ok"] };
+  /** The stored runs that did the same as this one, under any tag unless one is given. */
+  async repeatsOf(result: Result, tag?: string | null): Promise<Result[]> {
+    const filter = { workload: [result.workload], engine: [result.engine], status: ["ok"], ...(tag && { tag: [tag] }) };
     try {
-      return this.runs
-        .find(filter, LISTED_RESULTS, this.store.state.results)
-        .results.filter((other) => runKey(other) === runKey(result));
+      const { results } = await this.runs.findAll(filter, LISTED_RESULTS);
+      return results.filter((other) => runKey(other) === runKey(result) && (tag === undefined || other.tag === tag));
     } catch (error) {
       this.store.complain(error);
       return [];
     }
+  }
+
+  /** All of them, or a UserError. */
+  async tagged(tag: string): Promise<Result[]> {
+    const { results, older } = await this.runs.findAll({ tag: [tag] }, MOST_COMPARED);
+    if (older > 0)
+      throw new UserError(`Over ${MOST_COMPARED} results have the tag "${tag}". Use \`gpubench-tui compare\`.`);
+    if (results.length === 0) throw new UserError(`No result has the tag "${tag}".`);
+    return results;
   }
 
   startCheck(): void {
@@ -134,7 +153,7 @@ export class Jobs {
     const { check: before, page } = this.store.state;
     const check = before === "starting" ? before : this.runs.check();
     if (check === before) return;
-    this.store.set({ check });
+    this.store.set({ check, checks: this.runs.checks() });
     if (
       typeof before === "object" &&
       before?.status === "running" &&
@@ -150,10 +169,10 @@ export class Jobs {
   private announce(results: readonly Result[]): void {
     const isNew = ({ id }: Result): boolean => !this.store.state.results.some((old) => old.id === id);
     const trouble = results.findLast(
-      (result) => isNew(result) && result.status !== "ok" && result.status !== "stopped",
+      (result) => isNew(result) && !result.checkId && result.status !== "ok" && result.status !== "stopped",
     );
     // A check words its own failures.
-    if (trouble && this.loaded && this.store.state.page?.kind !== "check") {
+    if (trouble && this.loaded) {
       this.store.say(
         `${describeJobs([trouble])}: ${trouble.status}. ${trouble.reason}`,
         trouble.status === "skipped" ? "warn" : "bad",

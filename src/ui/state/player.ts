@@ -1,3 +1,4 @@
+import { typicalIntervalMs } from "../../core/recording.ts";
 import type { Replay } from "../services.ts";
 import { Readings } from "./readings.ts";
 import type { ReplayState } from "./state.ts";
@@ -8,15 +9,6 @@ const TICK_MS = { least: 100, most: 1000 };
 /** After a seek, this many earlier readings fill the charts and the event list. */
 const BACKFILL = 400;
 const SPEEDS = [1, 2, 5, 10, 30, 100];
-
-function typicalIntervalMs({ recording }: Replay): number {
-  const gaps: number[] = [];
-  for (let position = 1; position < Math.min(recording.length, 100); position++) {
-    const [before, after] = [recording.timeAt(position - 1), recording.timeAt(position)];
-    if (before !== null && after !== null && after > before) gaps.push(after - before);
-  }
-  return gaps.sort((a, b) => a - b)[gaps.length >> 1] ?? 1000;
-}
 
 /** Plays a recording into the store. */
 export class Player {
@@ -29,7 +21,7 @@ export class Player {
   constructor(store: Store, source: Replay) {
     this.store = store;
     this.source = source;
-    this.intervalMs = typicalIntervalMs(source);
+    this.intervalMs = typicalIntervalMs(source.recording);
     this.readings = new Readings(this.intervalMs);
     const { length } = source.recording;
     this.replay = { name: source.name, position: -1, length, playing: true, speed: 1 };
@@ -55,6 +47,15 @@ export class Player {
     for (; next <= position; next++) seen = this.readings.add(recording.at(next), recording.timeAt(next));
     this.replay = { ...this.replay, position, playing: this.replay.playing && position < recording.length - 1 };
     this.store.set({ ...seen, replay: this.replay });
+  }
+
+  /** Stops at the first reading that is not before this time. */
+  pauseAt(timeMs: number): void {
+    const { recording } = this.source;
+    let position = 0;
+    while (position < recording.length - 1 && (recording.timeAt(position) ?? 0) < timeMs) position++;
+    this.replay = { ...this.replay, playing: false };
+    this.seek(position);
   }
 
   /** Playing from the end starts over. */

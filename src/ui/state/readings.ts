@@ -1,5 +1,6 @@
+import type { MachineEvent } from "../../core/event.ts";
 import type { Snapshot } from "../../core/reading.ts";
-import { EventWatch, type MachineEvent } from "../../text/events.ts";
+import { EventWatch } from "../../text/events.ts";
 import { History } from "./history.ts";
 import type { Seen } from "./state.ts";
 
@@ -7,23 +8,31 @@ const MAX_EVENTS = 500;
 
 /** Folds snapshots, in order, into the charts' history and the event list. */
 export class Readings {
-  /** The last of the grave events that the latest snapshot brought. Those of the first are no news. */
+  /** The events that the latest snapshot brought. */
+  fresh: MachineEvent[] = [];
+  /** The last of those that is serious. Those of the first snapshot are no news. */
   alarm: MachineEvent | undefined;
-  private readonly history: History;
-  private readonly watch = new EventWatch();
+  readonly history: History;
+  private readonly watch: EventWatch;
   private events: MachineEvent[] = [];
-  private first = true;
 
   constructor(intervalMs: number) {
     this.history = new History(intervalMs);
+    this.watch = new EventWatch(intervalMs);
   }
 
   add(snapshot: Snapshot, timeMs: number | null = Date.parse(snapshot.time ?? "") || Date.now()): Seen {
-    this.history.add(snapshot, timeMs);
-    const fresh = this.watch.next(snapshot);
-    if (fresh.length > 0) this.events = [...this.events, ...fresh].slice(-MAX_EVENTS);
-    this.alarm = this.first ? undefined : fresh.findLast(({ tone }) => tone === "bad");
-    this.first = false;
-    return { snapshot, history: this.history, events: this.events };
+    const first = this.history.latestMs === null;
+    const { occupancy } = this.watch;
+    this.fresh = this.watch.next(snapshot, timeMs);
+    this.history.add(snapshot, occupancy.timeMs);
+    this.alarm = first ? undefined : this.fresh.findLast(({ severity }) => severity === "serious");
+    return { snapshot, history: this.history, occupancy, events: this.note(this.fresh) };
+  }
+
+  /** Gives all the events so far. */
+  note(events: readonly MachineEvent[]): MachineEvent[] {
+    if (events.length > 0) this.events = [...this.events, ...events].slice(-MAX_EVENTS);
+    return this.events;
   }
 }

@@ -1,12 +1,16 @@
-import type { CheckState } from "../../core/check.ts";
+import type { CheckReport, CheckState } from "../../core/check.ts";
+import type { Child } from "../../core/child-process.ts";
+import type { MachineEvent } from "../../core/event.ts";
 import type { FullReport } from "../../core/full-report.ts";
 import type { QueueState } from "../../core/job.ts";
+import { Occupancy } from "../../core/occupancy.ts";
 import type { Compared } from "../../core/pairing.ts";
 import type { GpuProcess, Snapshot } from "../../core/reading.ts";
 import { NO_OPTIONS, type RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
-import type { MachineEvent } from "../../text/events.ts";
+import type { Usage } from "../../core/usage.ts";
 import type { Tone } from "../../text/facts.ts";
+import type { ChartView } from "../charts/view.ts";
 import type { PickerState } from "../picker/model.ts";
 import type { Surface } from "../screen/grid.ts";
 import type { Remote } from "../services.ts";
@@ -19,8 +23,13 @@ export type Pane = (typeof PANES)[number];
 
 /** What takes the place of the dashboard. */
 export type Page =
-  | { kind: "help" | "events" | "check" | "charts" }
-  | { kind: "comparison"; compared: Compared; marked: [Result, Result] }
+  | { kind: "help" | "charts" }
+  | { kind: "events"; selected?: MachineEvent }
+  /** The latest, unless an earlier one was opened from a list. */
+  | { kind: "check"; earlier?: CheckState }
+  | { kind: "every-gpu"; event?: MachineEvent }
+  | { kind: "usage"; spanMs: number; usage: Usage | { problem: string } | null }
+  | { kind: "comparison"; title: string; compared: Compared; sides: [Result[], Result[]] }
   | { kind: "device"; id: string; report: FullReport | "reading" | null }
   | {
       kind: "job";
@@ -28,11 +37,15 @@ export type Page =
       /** Stored runs of the same thing, for its trend. */
       repeats: Result[];
     }
-  | { kind: "process"; id: string };
+  | { kind: "process"; id: string; children: Child[] | null };
 
 /** A question at the foot of the screen, which takes all keys until it is answered. */
 export type Prompt =
   | { kind: "quit" | "filter" }
+  | { kind: "tags"; text: string; problem?: string }
+  | { kind: "export"; text: string; problem?: string; results: Result[] }
+  /** `answer` queues the run, now or for when the GPU is free. */
+  | { kind: "in-use"; use: string; answer(wait: boolean): void }
   | { kind: "delete"; result: Result }
   | { kind: "signal"; target: GpuProcess; signal: NodeJS.Signals };
 
@@ -61,8 +74,11 @@ export interface State {
   readonly: boolean;
   snapshot: Snapshot | null;
   history: History;
-  /** Oldest first. */
+  view: ChartView;
+  occupancy: Occupancy;
+  /** Those that this screen has seen, and those of the recording once it has been read. Oldest first. */
   events: MachineEvent[];
+  pastEvents: MachineEvent[] | null;
   replay: ReplayState | null;
   queue: QueueState;
   /** The latest, oldest first. */
@@ -73,6 +89,8 @@ export interface State {
   /** A and B, for a comparison. */
   marked: Result[];
   check: CheckState | "starting" | null;
+  /** The latest that have finished, oldest first. */
+  checks: CheckReport[];
   mouse: boolean;
   focus: Pane;
   /** By id, so that the mark stays on the same thing when a list changes. Null until the user moves. */
@@ -89,7 +107,7 @@ export interface State {
 }
 
 /** What a reading changes. */
-export type Seen = Pick<State, "snapshot" | "history" | "events">;
+export type Seen = Pick<State, "snapshot" | "history" | "occupancy" | "events">;
 
 export function initialState(
   given: Pick<State, "columns" | "rows" | "unicode" | "readonly" | "mouse">,
@@ -100,7 +118,10 @@ export function initialState(
     fleet: null,
     snapshot: null,
     history: new History(intervalMs),
+    view: { reading: "utilizationPercent", spanMs: null, past: null },
+    occupancy: new Occupancy(intervalMs),
     events: [],
+    pastEvents: null,
     replay: null,
     queue: { jobs: [], pauseReason: null },
     results: [],
@@ -108,6 +129,7 @@ export function initialState(
     historyFilter: "",
     marked: [],
     check: null,
+    checks: [],
     focus: "devices",
     selected: { devices: null, queue: null, processes: null, history: null },
     processSort: 0,

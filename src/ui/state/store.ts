@@ -5,9 +5,10 @@ import type { Seen, State } from "./state.ts";
 /** A message stays for a moment, and longer the more there is to read. */
 const MESSAGE_MS = { least: 4000, perCharacter: 50 };
 
-/** Only figures are new: the devices, the notices and the events are as they were. */
+/** Only figures are new: the devices, the number of processes, the notices and the events are as they were. */
 function isRoutine({ snapshot: before, events }: State, { snapshot: now, events: eventsNow }: Seen): boolean {
   if (!before || !now || events !== eventsNow || before.gpus.length !== now.gpus.length) return false;
+  if (now.gpus.some((gpu, at) => gpu.processes?.length !== before.gpus[at]?.processes?.length)) return false;
   return (
     before.notices.length + now.notices.length === 0 || JSON.stringify(before.notices) === JSON.stringify(now.notices)
   );

@@ -1,0 +1,124 @@
+import { sumKnown } from "../../core/gpu-processes.ts";
+import type { Gpu } from "../../core/reading.ts";
+import { formatRate, formatWhole, UNKNOWN } from "../../core/units.ts";
+import { sparkline } from "../charts/sparkline.ts";
+import { spanOf, spanWords, windowOf } from "../charts/view.ts";
+import { bar } from "../paint/bar.ts";
+import type { Column } from "../paint/table.ts";
+import { clip } from "../screen/cells.ts";
+import type { Line, Span } from "../screen/grid.ts";
+import { BLUE, DIM, GREEN, PLAIN, type Style, toneStyle, YELLOW } from "../screen/style.ts";
+import type { History } from "../state/history.ts";
+import type { State } from "../state/state.ts";
+import type { Row } from "./rows.ts";
+
+/** Past this share of memory, the next allocation may well fail. */
+const FULL_PERCENT = 95;
+const SPARKLINE_FROM_COLUMNS = 100;
+const USED_BY_PRIORITY = 12;
+/** Fewer letters of a program's name than this say nothing. */
+const LEAST_PROGRAM = 5;
+
+const reading = (row: Row, text: string): Span => ({ text, style: text === UNKNOWN || row.stale ? DIM : PLAIN });
+
+const drawn = new WeakMap<History, Map<string, { key: string; text: string }>>();
+
+function recentUse(state: State, { source }: Row, width: number): string {
+  if (!source) return "";
+  const { id, watched } = source;
+  const { history } = watched;
+  const { period, key } = windowOf(history, spanOf(state), width);
+  const lines = drawn.get(history) ?? new Map<string, { key: string; text: string }>();
+  drawn.set(history, lines);
+  if (lines.get(id)?.key !== key)
+    lines.set(id, {
+      key,
+      text: sparkline(history.values(id, "utilizationPercent", period, width).means, state.unicode),
+    });
+  return lines.get(id)?.text ?? "";
+}
+
+function usedByLine({ gpu, usedBy }: Row, width: number): Line {
+  const [first = ""] = usedBy;
+  if (gpu) return [{ text: clip(width - first.length > LEAST_PROGRAM ? usedBy.join(" ") : first, width) }];
+  return [{ text: clip(usedBy.join("  ").length <= width ? usedBy.join("  ") : first, width), style: DIM }];
+}
+
+/** Those of readings that only some cards give are there only when one of these does. */
+export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[] {
+  const gauge = (row: Row, percent: number | null, width: number, style: Style): Line =>
+    bar(percent, width, row.stale ? DIM : style, state.unicode);
+  const optional = (
+    title: string,
+    priority: number,
+    width: number,
+    read: (gpu: Gpu) => number | null,
+    words: (value: number | null) => string,
+  ): Column<Row>[] =>
+    rows.some(({ gpu }) => gpu && read(gpu) !== null)
+      ? [{ title, priority, width, right: true, cell: (row) => reading(row, row.gpu ? words(read(row.gpu)) : "") }]
+      : [];
+  const percent = (value: number | null): string => formatWhole(value, "%");
+  const hasGpus = rows.some(({ gpu }) => gpu);
+  const owned = rows.some(({ gpu, usedBy }) => usedBy.length > 0 && (gpu || !hasGpus || state.columns >= 140));
+  // On a narrow screen, who has a card matters more than gauges do.
+  const crowded = hasGpus && owned && state.columns < SPARKLINE_FROM_COLUMNS;
+  const columns: (Column<Row> | false)[] = [
+    { title: "#", priority: 20, cell: (row) => ({ text: row.index }) },
+    { title: "Name", priority: 17, shrinksTo: 14, cell: (row) => ({ text: row.name }) },
+    state.columns >= SPARKLINE_FROM_COLUMNS
+      ? {
+          title: `Last ${spanWords(spanOf(state))}`,
+          priority: 13,
+          width: 12,
+          growsTo: 40,
+          draw: (row, width) => [{ text: recentUse(state, row, width), style: GREEN }],
+        }
+      : {
+          title: "",
+          priority: 7,
+          width: 6,
+          growsTo: 36,
+          draw: (row, width) => gauge(row, row.busyPercent, width, GREEN),
+        },
+    { title: "Busy", priority: 18, right: true, cell: (row) => reading(row, percent(row.busyPercent)) },
+    ...optional("SM", 9, 4, (gpu) => gpu.smActivePercent, percent),
+    ...optional("Tensor", 10, 4, (gpu) => gpu.tensorActivePercent, percent),
+    ...optional("DRAM", 5, 4, (gpu) => gpu.memoryActivePercent, percent),
+    {
+      title: "",
+      priority: 8,
+      width: 6,
+      growsTo: 24,
+      draw: (row, width) =>
+        gauge(row, row.memoryPercent, width, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
+    },
+    { title: "Memory", priority: 16, width: 10, right: true, cell: (row) => reading(row, row.memory) },
+    { title: "Temp", priority: 15, right: true, cell: (row) => reading(row, row.temperature) },
+    hasGpus && { title: "Power", priority: 14, width: 9, right: true, cell: (row) => reading(row, row.power) },
+    hasGpus && { title: "Clock", priority: 4, width: 8, right: true, cell: (row) => reading(row, row.clock) },
+    ...optional(
+      "NVLink",
+      3,
+      9,
+      (gpu) => sumKnown(gpu.nvlinkRxBytesPerSecond, gpu.nvlinkTxBytesPerSecond),
+      (rate) => formatRate(rate, "B/s"),
+    ),
+    owned && {
+      title: hasGpus ? "Used by" : "",
+      priority: USED_BY_PRIORITY,
+      width: crowded ? 8 : hasGpus ? 17 : 28,
+      growsTo: 30,
+      draw: usedByLine,
+    },
+    {
+      title: "State",
+      priority: 19,
+      width: hasGpus ? 14 : 9,
+      cell: ({ state }) => ({ text: state.words, style: toneStyle(state.tone) }),
+    },
+  ];
+  return columns
+    .filter((column) => column !== false)
+    .filter(({ priority }) => !crowded || priority >= USED_BY_PRIORITY);
+}

@@ -1,0 +1,105 @@
+// A row of the device list: what `snapshot` prints, and what only a screen that has been watching knows.
+
+import type { CheckReport } from "../../core/check.ts";
+import { sumKnown } from "../../core/gpu-processes.ts";
+import { isWork } from "../../core/in-use.ts";
+import type { Gpu, Host } from "../../core/reading.ts";
+import { joined, known } from "../../core/strings.ts";
+import { formatRate } from "../../core/units.ts";
+import { coreCount, type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
+import { programOf } from "../../text/program.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
+import type { State } from "../state/state.ts";
+
+const UNITS = [
+  ["d", DAY_MS],
+  ["h", HOUR_MS],
+  ["m", MINUTE_MS],
+] as const;
+
+/** Among several hosts, each has its own. */
+export type Watched = Pick<State, "history" | "occupancy" | "checks">;
+
+export interface Row extends DeviceRow {
+  /** Absent in the CPU's row and in a host's heading. */
+  gpu?: Gpu;
+  /** Whose history its sparkline is drawn from. */
+  source?: { watched: Watched; id: string };
+  /** These are the last readings that came, and more are overdue. */
+  stale: boolean;
+  /** Who has the GPU, or what the host's disks and network are doing. The parts that fit are shown. */
+  usedBy: string[];
+}
+
+/** The latest check that could judge this card, if the card failed it. */
+export function failedCheck(checks: readonly CheckReport[], id: string): CheckReport | undefined {
+  const verdictIn = ({ devices }: CheckReport): string | undefined => devices.find((each) => each.id === id)?.verdict;
+  const latest = checks.findLast((report) => (verdictIn(report) ?? "not-judged") !== "not-judged");
+  return latest && verdictIn(latest) === "fail" ? latest : undefined;
+}
+
+/** The one with the most memory, and how many others there are. */
+function usedBy({ processes }: Gpu): string[] {
+  const working = processes?.filter(isWork) ?? [];
+  if (working.length === 0) return [];
+  const largest = working.reduce((most, each) => ((each.memoryBytes ?? 0) > (most.memoryBytes ?? 0) ? each : most));
+  const program = programOf(largest).name || `PID ${largest.pid}`;
+  return [largest.user, joined([program, working.length > 1 && `+${working.length - 1}`], " ")].filter(
+    (part) => part !== null,
+  );
+}
+
+/** `6h` or `45s`: it need not change every second. */
+export function roughly(ms: number): string {
+  const [unit, unitMs] = UNITS.find(([, each]) => ms >= each) ?? ["s", 1000];
+  return `${Math.floor(ms / unitMs)}${unit}`;
+}
+
+function stateOf(gpu: Gpu, said: DeviceRow["state"], { occupancy, checks }: Watched): DeviceRow["state"] {
+  if (said.tone === "bad" || gpu.status !== "ok") return said;
+  if (failedCheck(checks, gpu.id)) return { words: "failed check", tone: "bad" };
+  // Limits on the clocks say nothing of a card that does no work, but that it needs a reset does.
+  if (said.tone === "warn" && gpuRow({ ...gpu, throttleReasons: null }).state.tone === "warn") return said;
+  const use = occupancy.gpus.get(gpu.id);
+  if (use?.state === "held") return { words: `held, idle ${roughly(occupancy.timeMs - use.sinceMs)}`, tone: "warn" };
+  return use?.state === "free" ? { words: "free", tone: "good" } : said;
+}
+
+/** `H100` for `H100 80GB HBM3`, and `RTX 4090` as it is. */
+function modelOf(name: string): string {
+  return (
+    /^(?:Tesla |AMD (?:Instinct |Radeon )?)?(.*?\d\S*?(?: (?:Ti|SUPER|XTX?|Ada|Max|Pro|Ultra))*)(?:[ -]|$)/.exec(
+      name,
+    )?.[1] ?? name
+  );
+}
+
+export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean): Row {
+  const row = gpuRow(gpu);
+  const state = stateOf(gpu, row.state, watched);
+  return {
+    ...row,
+    name: brief ? modelOf(row.name) : row.name,
+    state,
+    gpu,
+    stale: gpu.status === "stale",
+    source: { watched, id: gpu.id },
+    usedBy: usedBy(gpu),
+  };
+}
+
+export function rowOfHost(host: Host, stale: boolean, watched: Watched, brief: boolean): Row {
+  const row = hostRow(host, stale);
+  const rate = (label: string, oneWay: number | null, otherWay: number | null): string | null =>
+    known(sumKnown(oneWay, otherWay), (sum) => `${label} ${formatRate(sum, "B/s")}`);
+  return {
+    ...row,
+    name: (brief && known(coreCount(host), (count) => `×${count}`)) || row.name,
+    stale,
+    source: { watched, id: "cpu" },
+    usedBy: [
+      rate("disk", host.diskReadBytesPerSecond, host.diskWriteBytesPerSecond),
+      rate("net", host.networkRxBytesPerSecond, host.networkTxBytesPerSecond),
+    ].filter((part) => part !== null),
+  };
+}

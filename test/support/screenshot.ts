@@ -1,22 +1,94 @@
-// npm run screenshot: the README's picture, of real runs beside stand-in GPUs that say what they are.
-import { writeFileSync } from "node:fs";
+// npm run screenshot: the README's picture, of a busy shared machine whose GPUs are stand-ins and say so.
+// With a folder after `--`: every view there instead, at three sizes, light and dark, on that machine and two others.
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { movingGpus, rig } from "../performance/rig.ts";
-import { ROOT } from "./paths.ts";
+import { setTimeout as delay } from "node:timers/promises";
+import { folder, output, rig } from "../performance/rig.ts";
+import { standinNvml } from "../standins/nvml.ts";
+import { need, REQUIRED } from "./extras.ts";
+import { BIN, ROOT } from "./paths.ts";
 import { picture } from "./picture.ts";
-import { openTerminal } from "./terminal.ts";
+import { sharedBox } from "./shared-box.ts";
+import { KEY, openTerminal } from "./terminal.ts";
 
-const gpus = movingGpus();
-const names = Object.fromEntries([0, 1, 2, 3].map((index) => [`gpu${index}.name`, "Stand-in GPU"]));
-gpus.set({ count: 4, ...names, "gpu0.processes": `${process.pid}:23000:C:80`, "gpu2.throttle": 4 });
-const { env, json } = rig(gpus.env);
-const tui = openTerminal({ env, args: ["--interval", "500ms"], columns: 150, rows: 24 });
-await tui.see("Stand-in GPU");
-for (const workload of ["matmul", "add", "mandelbrot"])
-  await json("run", workload, "--device", "cpu", "--threads", "1", "--duration", "4s");
-await json("run", "resnet50", "bert-base", "--device", "cpu", "--duration", "8s", "--detach");
-await tui.see(/measuring ██/);
-writeFileSync(join(ROOT, "docs/screenshot.png"), await picture(tui.emulator));
-await json("queue", "stop", "all");
-tui.close();
+const SIZES = [
+  [80, 24],
+  [120, 35],
+  [200, 50],
+] as const;
+/** The keys that open each, from the dashboard. */
+const VIEWS = {
+  dashboard: "",
+  "every-gpu": "g",
+  device: KEY.enter,
+  process: `${KEY.tab}${KEY.tab}${KEY.enter}`,
+  usage: "u",
+  events: "e",
+  "event-charts": `ej${KEY.enter}`,
+  history: "h",
+  result: `h${KEY.enter}`,
+  picker: "a",
+  help: "?",
+  hours: "zz",
+};
+
+async function busy() {
+  const machine = sharedBox();
+  for (const workload of ["matmul", "mandelbrot"])
+    await output(process.execPath, [BIN, "run", workload, "--device", "cpu", "--threads", "1", "--duration", "1s"], {
+      ...machine.env,
+      GPUBENCH_TUI_NO_RECORD: "1",
+    });
+  machine.recordNight();
+  return machine;
+}
+
+function idle() {
+  const settings = {
+    count: 4,
+    "all.util": 0,
+    "all.usedMib": 0,
+    "all.smActive": 0,
+    "all.tensorActive": 0,
+    "all.memoryActive": 0,
+  };
+  return { ...rig(standinNvml({ header: need(REQUIRED, "nvmlHeader"), folder: folder() }, settings).env), args: [] };
+}
+
+async function opened({ env, args }, columns: number, rows: number) {
+  const tui = openTerminal({ env, args, columns, rows });
+  await tui.see(/CPU \d+%/);
+  // A card is `held` after ten seconds, and rates need two readings.
+  await delay(12_000);
+  return tui;
+}
+
+const [target, ...chosen] = process.argv.slice(2);
+if (target) {
+  mkdirSync(target, { recursive: true });
+  const machines = { busy, idle, "no-gpu": () => ({ ...rig(), args: [] }) };
+  for (const [name, make] of Object.entries(machines).filter(
+    ([name]) => chosen.length === 0 || chosen.includes(name),
+  )) {
+    const tui = await opened(await make(), 80, 24);
+    for (const [view, keys] of Object.entries(VIEWS)) {
+      for (const key of keys.match(/./gs) ?? []) {
+        tui.press(key);
+        await delay(200);
+      }
+      for (const [columns, rows] of SIZES) {
+        tui.resize(columns, rows);
+        await delay(400);
+        for (const theme of ["dark", "light"] as const)
+          writeFileSync(join(target, `${name}-${view}-${columns}-${theme}.png`), await picture(tui.emulator, theme));
+      }
+      tui.press(`${KEY.escape}~`.repeat(3));
+    }
+    tui.close();
+  }
+} else {
+  const tui = await opened(await busy(), 150, 42);
+  writeFileSync(join(ROOT, "docs/screenshot.png"), await picture(tui.emulator));
+  tui.close();
+}
 process.exit();

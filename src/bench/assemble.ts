@@ -1,6 +1,6 @@
 import { arch, hostname, release } from "node:os";
 import packageJson from "../../package.json" with { type: "json" };
-import { deviceLabel } from "../core/device.ts";
+import { deviceLabel, isVgpu } from "../core/device.ts";
 import type { Job } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { type Machine, type Result, resultSchema } from "../core/result.ts";
@@ -46,7 +46,7 @@ export function withMachine(result: Result, snapshot: Snapshot | null): Result {
   return {
     ...result,
     machine,
-    reference: slice ? undefined : referenceFor(result),
+    reference: slice || (gpu && isVgpu(gpu)) ? undefined : referenceFor(result, { eccEnabled: gpu?.ecc?.enabled }),
     notes: [...result.notes, ...(slice ? ["MIG is on, so this ran on one instance and not on the whole card."] : [])],
     versions: {
       gpubenchTui: packageJson.version,

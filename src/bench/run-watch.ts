@@ -131,7 +131,7 @@ export class RunWatch {
     if (!gpu.processes) return;
     // The job's process leads a group, which holds whatever its engine has started.
     const ours = ({ pid, foreign }: GpuProcess): boolean =>
-      !foreign && (ownPids.includes(pid) || processStat(pid)?.groupId === this.record.pid);
+      ownPids.includes(pid) || (!foreign && processStat(pid)?.groupId === this.record.pid);
     const others = gpu.processes.filter((each) => each !== own && isWork(each) && !ours(each));
     // In a container the driver lists us under the host's PID, so one process that is not from here is taken to be us.
     const disguised =

@@ -1,89 +1,85 @@
+// Which of a check's jobs may start.
+import { ownPids } from "../bench/job/job-child.ts";
 import { anyUse, listedUse } from "../core/in-use.ts";
 import type { Device, Job } from "../core/job.ts";
-import type { Snapshot } from "../core/reading.ts";
-import type { MachineWatch } from "../telemetry/machine-watch.ts";
-import { takenSince } from "../telemetry/machine-watch.ts";
-import { logFailure, resultsOf, SAMPLER_PATIENCE_MS } from "./conclude.ts";
-import { LEFT_OUT } from "./judge.ts";
-import type { Plan } from "./open-check.ts";
+import type { Gpu, Snapshot } from "../core/reading.ts";
+import { type MachineWatch, takenSince } from "../telemetry/machine-watch.ts";
+import { resultsOf, SAMPLER_PATIENCE_MS } from "./conclude.ts";
+import type { OpenCheck } from "./open-check.ts";
 import { CheckStore } from "./store.ts";
 
-/** Waits, but not for long, for the GPUs to be free, and notes in the plan those that are not. */
+const LEFT_OUT = "The check left this out: its GPU was in use, or had not finished the work before it.";
+
+/** Once we have loaded a GPU, its load is ours. In a container so is one process that is listed under the host's PID. */
+function laterUse(gpu: Gpu): string | null {
+  const all = gpu.processes ?? [];
+  const disguised = all.some(({ pid }) => ownPids.includes(pid))
+    ? undefined
+    : all.findLast(({ foreign, startTicks }) => foreign || startTicks === null);
+  return listedUse({ ...gpu, processes: all.filter((process) => process !== disguised) }, ownPids);
+}
+
+/** Waits, but not for long, for the GPUs to be free, and notes in the check those that are not. */
 async function noteUse(
-  plan: Plan,
+  check: OpenCheck,
   ids: readonly string[],
   untouched: boolean,
   machine: MachineWatch,
   giveUp: () => boolean,
 ): Promise<void> {
-  const { limits } = plan.rules;
+  const { limits } = check.rules;
   const uses = ({ gpus }: Snapshot): [string, string][] =>
     gpus.flatMap((gpu): [string, string][] => {
-      // After our own first stage, a high load is the echo of that.
-      const use = ids.includes(gpu.id) && (untouched ? anyUse(gpu, limits) : listedUse(gpu));
+      const use = ids.includes(gpu.id) && (untouched ? anyUse(gpu, limits, ownPids) : laterUse(gpu));
       return use ? [[gpu.id, use]] : [];
     });
   const sinceMs = Date.now();
+  await machine.driverStarted(giveUp);
   await machine.until(
     (snapshot) => takenSince(snapshot, sinceMs) && snapshot.gpus.length > 0,
     SAMPLER_PATIENCE_MS,
     giveUp,
   );
   await machine.until((snapshot) => uses(snapshot).length === 0, limits.settleSeconds * 1000, giveUp);
-  if (!giveUp()) Object.assign(plan.inUse, Object.fromEntries(uses(machine.latest ?? plan.before)));
+  if (!giveUp()) Object.assign(check.inUse, Object.fromEntries(uses(machine.latest ?? check.before)));
 }
 
-async function screen(
+/**
+ * The jobs of a group that is about to start, with a reason to skip those that must not. This is decided now and not
+ * when it was queued, since the work that it waited behind may have been our own.
+ */
+export async function admit(
   jobs: readonly Job[],
-  plan: Plan,
+  check: OpenCheck,
   stateDir: string,
   machine: MachineWatch,
   giveUp: () => boolean,
 ): Promise<Job[]> {
-  const earlier = resultsOf(plan, stateDir);
-  // A card that has hung once would cost every later stage its whole deadline.
+  const earlier = resultsOf(check, stateDir);
+  // A card that has hung once would cost every later stage its whole deadline, and one that needs a reset may hang.
   const sound = ({ id }: Device): boolean =>
-    earlier.every(({ device, status }) => device.id !== id || status === "ok" || status === "skipped");
+    earlier.every(
+      ({ devices, status }) => devices.every((device) => device.id !== id) || status === "ok" || status === "skipped",
+    ) &&
+    (check.force || (check.before.gpus.find((gpu) => gpu.id === id)?.recoveryAction ?? "none") === "none");
   const devicesOf = (job: Job): Device[] => (job.skipReason === null ? job.devices.filter(sound) : []);
-  const ids = jobs.flatMap(devicesOf).flatMap(({ id }) => (id in plan.inUse ? [] : id));
+  const ids = jobs.flatMap(devicesOf).flatMap(({ id }) => (id in check.inUse ? [] : id));
   if (ids.length > 0) {
     await noteUse(
-      plan,
+      check,
       ids,
       earlier.every(({ status }) => status === "skipped"),
       machine,
       giveUp,
     );
-    new CheckStore(stateDir).savePlan(plan);
+    new CheckStore(stateDir).saveOpen(check);
   }
-  return jobs.map((job) => {
-    const [device, ...peers] = devicesOf(job).filter(({ id }) => plan.force || !(id in plan.inUse));
-    if (!device || (job.devices.length > 1 && peers.length === 0))
-      return { ...job, skipReason: job.skipReason ?? LEFT_OUT };
-    return { ...job, device, devices: [device, ...peers] };
+  return jobs.map((job): Job => {
+    if (job.skipReason !== null) return job;
+    const devices = devicesOf(job).filter(({ id }) => check.force || !(id in check.inUse));
+    const enough = devices[0] && devices.length >= Math.min(2, job.devices.length);
+    return enough
+      ? { ...job, device: devices[0] as Device, devices }
+      : { ...job, skipReason: LEFT_OUT, problem: "left-out" };
   });
-}
-
-/**
- * The jobs of a group that is about to start, with a reason to skip those of a check that must not. This is decided
- * now and not when it was queued, since the work that it waited behind may have been our own.
- */
-export async function admit(
-  jobs: readonly Job[],
-  stateDir: string,
-  machine: MachineWatch,
-  giveUp: () => boolean,
-): Promise<readonly Job[]> {
-  const id = jobs[0]?.checkId;
-  if (id === undefined) return jobs;
-  try {
-    const plan = new CheckStore(stateDir).plan(id);
-    if (plan) return await screen(jobs, plan, stateDir, machine, giveUp);
-  } catch (error) {
-    logFailure(error);
-  }
-  return jobs.map((job) => ({
-    ...job,
-    skipReason: "Its check's files cannot be read or written. Run the check again.",
-  }));
 }

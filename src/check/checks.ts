@@ -6,26 +6,29 @@ import type { QueueClient } from "../queue/client.ts";
 import { lockState } from "../queue/lock.ts";
 import { Queue } from "../queue/queue.ts";
 import { usingStateDir } from "../system/state-dir.ts";
+import { readFaultRecord } from "../telemetry/faults/record.ts";
 import { allEnded, conclude } from "./conclude.ts";
-import { type Plan, STAGES } from "./open-check.ts";
+import type { OpenCheck } from "./open-check.ts";
+import { openCheck } from "./request.ts";
 import { readRules } from "./rules/settings-file.ts";
-import { planCheck } from "./stages/jobs.ts";
+import { jobsOfCheck } from "./stages/jobs.ts";
+import { STAGES } from "./stages/list.ts";
 import { CheckStore } from "./store.ts";
 
-function progressOf(plan: Plan, queue: QueueState): RunningCheck {
-  const left = plan.jobs.flatMap((job) => {
+function progressOf(check: OpenCheck, queue: QueueState): RunningCheck {
+  const left = check.jobs.flatMap((job) => {
     const entry = queue.jobs.find((each) => each.job.id === job.id);
     return entry ? { ...job, entry, done: entry.status === "running" ? (entry.progress?.fraction ?? 0) : 0 } : [];
   });
   const total = (jobs: { seconds: number; done?: number }[]): number =>
     jobs.reduce((sum, { seconds, done = 0 }) => sum + seconds * (1 - done), 0);
   const [next] = left;
-  let activity: string = next ? STAGES[next.stage] : "judging";
+  let activity: string = next ? STAGES[next.stage].activity : "judging";
   if (next?.entry.status === "waiting" && next.entry.paused) activity = "the queue is paused";
-  else if (next && queue.jobs.some(({ status, job }) => status === "running" && job.checkId !== plan.id))
+  else if (next && queue.jobs.some(({ status, job }) => status === "running" && job.checkId !== check.id))
     activity = "waiting in the queue";
-  const { id, startedAt, quick } = plan;
-  const fraction = 1 - total(left) / total(plan.jobs);
+  const { id, startedAt, quick } = check;
+  const fraction = 1 - total(left) / total(check.jobs);
   return { status: "running", id, startedAt, quick, jobIds: left.map((job) => job.id), activity, fraction };
 }
 
@@ -45,21 +48,23 @@ export class Checks {
   }
 
   /** Resolves to its id once it is queued. With no GPU to load, it has finished by then. */
-  async start(request: CheckRequest, view: MachineView): Promise<string> {
+  async start(request: CheckRequest, view: MachineView, sysroot = "/"): Promise<string> {
     if (this.readonly) throw readonlyRefusal("starting a check");
     const rules = readRules(request.rulesPath);
     const baseline = usingStateDir(this.stateDir, () => this.store.baseline());
-    const { plan, jobs } = await planCheck(request, rules, baseline, view);
+    const recordBefore = readFaultRecord(sysroot, view.snapshot.gpus);
+    const check = { ...openCheck(request, rules, view.snapshot, view.env), baseline, recordBefore, sysroot };
+    const jobs = await jobsOfCheck(check, request.durationSeconds, view);
     usingStateDir(this.stateDir, () =>
-      jobs.length === 0 ? conclude(plan, this.stateDir, plan.before) : this.store.savePlan(plan),
+      jobs.length === 0 ? conclude(check, this.stateDir, check.before) : this.store.saveOpen(check),
     );
     try {
       if (jobs.length > 0) this.client.submit(jobs);
     } catch (error) {
-      this.store.dropPlan(plan.id);
+      this.store.dropOpen(check.id);
       throw error;
     }
-    return plan.id;
+    return check.id;
   }
 
   /** Oldest first. */
@@ -75,16 +80,16 @@ export class Checks {
 
   read(id: string): CheckState | null {
     if (this.finished?.id === id) return this.finished;
-    // The plan first: it goes only after the report is there.
-    const plan = this.store.plan(id);
+    // The open check first: it goes only after the report is there.
+    const check = this.store.open(id);
     let report = this.store.report(id);
-    if (plan && !report) {
+    if (check && !report) {
       const ours = this.client.look();
-      const its = new Queue(this.stateDir, plan.allotment ?? null);
+      const its = new Queue(this.stateDir, check.allotment ?? null);
       const queue = its.home === new Queue(this.stateDir).home ? ours : its.read();
-      if (!allEnded(plan, this.stateDir) || lockState(its.home) === "held") return progressOf(plan, queue);
+      if (!allEnded(check, this.stateDir) || lockState(its.home) === "held") return progressOf(check, queue);
       // Unless the runner has just given the verdict, it died before it could, and its last readings with it.
-      report = this.store.report(id) ?? conclude(plan, this.stateDir, null, { save: !this.readonly });
+      report = this.store.report(id) ?? conclude(check, this.stateDir, null, { save: !this.readonly });
     }
     this.finished = report && { status: "finished", id, report };
     return this.finished;

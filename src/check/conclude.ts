@@ -1,42 +1,53 @@
 // A check's verdict, once its jobs have all ended.
+
 import type { CheckReport } from "../core/check.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { ResultStore } from "../results/store.ts";
 import { allocationOf } from "../system/slurm.ts";
+import { readFaultRecord } from "../telemetry/faults/record.ts";
+import { isDriverStarting } from "../telemetry/feed.ts";
 import type { MachineWatch } from "../telemetry/machine-watch.ts";
 import { takenSince } from "../telemetry/machine-watch.ts";
 import { judge } from "./judge.ts";
-import type { Plan } from "./open-check.ts";
+import type { OpenCheck } from "./open-check.ts";
 import { CheckStore } from "./store.ts";
 
 export const SAMPLER_PATIENCE_MS = 10_000;
 
-export function resultsOf(plan: Plan, stateDir: string): Result[] {
+export function resultsOf(check: OpenCheck, stateDir: string): Result[] {
   const store = new ResultStore(stateDir);
-  return plan.jobs.flatMap(({ id }) => store.read(id) ?? []);
+  return check.jobs.flatMap(({ id }) => store.read(id) ?? []);
 }
 
-export function allEnded(plan: Plan, stateDir: string): boolean {
+export function allEnded(check: OpenCheck, stateDir: string): boolean {
   const store = new ResultStore(stateDir);
-  return plan.jobs.every(({ id }) => store.has(id));
+  return check.jobs.every(({ id }) => store.has(id));
 }
 
 /** With no reading from after the jobs, the errors that they may have raised are unknown. */
-function unwatched({ before }: Plan): Snapshot {
+function unwatched({ before }: OpenCheck): Snapshot {
   return { ...before, gpus: before.gpus.map((gpu) => ({ ...gpu, xids: null, ecc: null, remappedRows: null })) };
 }
 
-export function conclude(plan: Plan, stateDir: string, after: Snapshot | null, { save = true } = {}): CheckReport {
-  const { report, toSave } = judge(plan, resultsOf(plan, stateDir), after ?? unwatched(plan));
-  const whole = { ...report, finishedAt: new Date().toISOString() };
+export function conclude(
+  check: OpenCheck,
+  stateDir: string,
+  after: Snapshot | null,
+  { save = true } = {},
+): CheckReport {
+  const record = readFaultRecord(check.sysroot, check.before.gpus);
+  const { report, toSave } = judge(check, resultsOf(check, stateDir), {
+    after: after && !isDriverStarting(after) ? after : unwatched(check),
+    record,
+  });
   if (save) {
     const store = new CheckStore(stateDir);
     store.addToBaseline(toSave);
-    store.saveReport(whole);
+    store.saveReport(report);
   }
-  return whole;
+  return report;
 }
 
 /** A check's files must not be able to stop the runner. Whoever reads the check is told what is wrong with them. */
@@ -44,21 +55,23 @@ export function logFailure(error: unknown): void {
   console.error(`A check cannot go on: ${messageOf(error)}`);
 }
 
-export async function concludeEnded(stateDir: string, machine: MachineWatch | null): Promise<void> {
+export async function concludeEnded(stateDir: string, machine: MachineWatch | null): Promise<CheckReport[]> {
   const store = new CheckStore(stateDir);
+  const reports: CheckReport[] = [];
   for (const id of store.openIds()) {
     try {
-      const plan = store.plan(id);
-      if (!plan || plan.allotment !== allocationOf(process.env)?.key || !allEnded(plan, stateDir)) continue;
+      const check = store.open(id);
+      if (!check || check.allotment !== allocationOf(process.env)?.key || !allEnded(check, stateDir)) continue;
       const sinceMs = Date.now();
       await machine?.until(
         (snapshot) => takenSince(snapshot, sinceMs),
         SAMPLER_PATIENCE_MS,
         () => false,
       );
-      conclude(plan, stateDir, machine?.latest ?? null);
+      reports.push(conclude(check, stateDir, machine?.latest ?? null));
     } catch (error) {
       logFailure(error);
     }
   }
+  return reports;
 }

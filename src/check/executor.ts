@@ -1,11 +1,33 @@
 // The executor of a check's jobs. They are benchmarks, with one process for each card, and a verdict after the last.
-import type { Executor } from "../bench/executor.ts";
+import type { Executor, ExecutorContext } from "../bench/executor.ts";
 import { WarmProcesses } from "../bench/job/warm-processes.ts";
-import { runGroup } from "../bench/run-group.ts";
+import { type GroupOptions, runGroup } from "../bench/run-group.ts";
+import type { CheckReport } from "../core/check.ts";
+import type { Job } from "../core/job.ts";
 import { admit } from "./admit.ts";
-import { concludeEnded } from "./conclude.ts";
+import { concludeEnded, logFailure } from "./conclude.ts";
+import { STAGES } from "./stages/list.ts";
+import { CheckStore } from "./store.ts";
 
-export function checkExecutor(): Executor {
+async function prepare(
+  jobs: readonly Job[],
+  { stateDir, machine, stopping }: ExecutorContext,
+): Promise<[Job[], GroupOptions]> {
+  try {
+    const check = new CheckStore(stateDir).open(jobs[0]?.checkId ?? "");
+    const stage = check?.jobs.find(({ id }) => id === jobs[0]?.id)?.stage;
+    const stopped = (): boolean => jobs.every(({ id }) => stopping().has(id));
+    if (check && stage) return [await admit(jobs, check, stateDir, machine, stopped), { inTurn: STAGES[stage].inTurn }];
+  } catch (error) {
+    logFailure(error);
+  }
+  return [
+    jobs.map((job) => ({ ...job, skipReason: "Its check's files cannot be read or written. Run the check again." })),
+    {},
+  ];
+}
+
+export function checkExecutor({ onVerdict }: { onVerdict?(report: CheckReport): void } = {}): Executor {
   const warm = new WarmProcesses();
   let checkId: string | undefined;
   return {
@@ -13,12 +35,12 @@ export function checkExecutor(): Executor {
       checkId = jobs[0]?.checkId;
       await warm.release(jobs);
       const sinceMs = Date.now();
-      const stopped = (): boolean => jobs.every(({ id }) => context.stopping().has(id));
-      await runGroup(await admit(jobs, context.stateDir, context.machine, stopped), context, { warm, sinceMs });
+      const [admitted, options] = await prepare(jobs, context);
+      await runGroup(admitted, context, { ...options, warm, sinceMs });
     },
     async between([next], stateDir, machine) {
       if (next?.checkId !== checkId) await warm.release();
-      await concludeEnded(stateDir, machine);
+      for (const report of await concludeEnded(stateDir, machine)) onVerdict?.(report);
     },
   };
 }

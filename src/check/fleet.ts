@@ -39,5 +39,6 @@ export function mergeChecks(
     problem: report ? null : (problem ?? "It gave no report."),
   }));
   const findings = checks.flatMap(({ host, report }) => report?.findings.map((each) => ({ ...each, host })) ?? []);
-  return { verdict: worst(hosts.map(({ verdict }) => verdict)), hosts, findings, devices };
+  const passive = checks.some(({ report }) => report?.passive);
+  return { verdict: worst(hosts.map(({ verdict }) => verdict)), passive, hosts, findings, devices };
 }

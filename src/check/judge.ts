@@ -1,157 +1,167 @@
 // From a check's results and readings to its verdicts.
 import type { CheckedDevice, CheckReport, Finding, Verdict } from "../core/check.ts";
+import type { FaultRecord } from "../core/fault-record.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
-import { lostWords } from "../text/gpu-state.ts";
 import {
-  type Baseline,
   baselineKey,
   type CheckedGpu,
+  type Evidence,
   finding,
-  kindOfWork,
-  type Plan,
-  STAGES,
-  type Stage,
+  largest,
+  type Sample,
   verifiedRate,
-} from "./open-check.ts";
-import { healthFindings } from "./rules/health.ts";
-import { linkFindings } from "./rules/links.ts";
-import { speedFindings, whyNotComparable } from "./rules/speed.ts";
+  whyNotComparable,
+  workAndSetup,
+} from "./evidence.ts";
+import type { Baseline, OpenCheck } from "./open-check.ts";
+import { relevantLines } from "./rules/kernel-log.ts";
+import { ANY_CARD_RULES, CARD_RULES, LOAD_RULES, MACHINE_RULES } from "./rules/list.ts";
+import { hottest, usualClockMhz } from "./rules/load.ts";
+import { pairsOf } from "./rules/nvlink.ts";
+import { linkOf } from "./rules/pcie.ts";
+import { driverFindings } from "./rules/presence.ts";
+import { softwareFindings, wasInterrupted, workFindings } from "./rules/work.ts";
+import { STAGE_NAMES, STAGES, type StageName } from "./stages/list.ts";
 
-/** The reason of a job that is left out because of what its GPU's findings already say. */
-export const LEFT_OUT = "The check left this out: its GPU was in use, or had not finished the work before it.";
-
-const RESET =
-  "Look for Xid lines in `sudo dmesg`, and reset the GPU or restart the machine. If it comes back, have the card replaced.";
-
-function work(stage: Stage, result: Result): Finding[] {
-  const what = `${STAGES[stage][0]?.toUpperCase()}${STAGES[stage].slice(1)}`;
-  const reason = (result.reason ?? "").replace("raise --timeout", "raise limits.patienceSeconds with --rules");
-  const said = (verdict: Verdict, words: string, advice?: string): Finding[] => [
-    finding(stage, verdict, `${what} ${words}`, advice),
-  ];
-  if (result.status === "skipped") return reason === LEFT_OUT ? [] : said("not-judged", `were not tried. ${reason}`);
-  if (result.status === "stopped") return said("not-judged", "did not finish: the check was stopped.");
-  if (result.status === "wrong")
-    return said("fail", `gave wrong values. ${reason}`, `The card corrupts data. ${RESET}`);
-  if (result.status === "failed") return said("fail", `did not finish. ${reason}`, RESET);
-  if (result.device.kind !== "gpu") return said("fail", "ran on the CPU, and not on the GPU.", "Check the driver.");
-  if (verifiedRate(result) === null) return said("fail", "ended with no verified work.", RESET);
-  const { checkedValues, against } = result.correctness ?? {};
-  return stage === "compute" ? said("pass", `were right: ${checkedValues} values agree with ${against}.`) : [];
-}
-
-function presence({ gpu, inUse, results }: CheckedGpu, { force }: Plan): Finding[] {
-  if (gpu.status === "lost") return [finding("present", "fail", `${lostWords(gpu, "The GPU is lost")}.`, RESET)];
-  if (gpu.status === "stale") return [finding("present", "fail", "Its driver has stopped answering.", RESET)];
-  const joined = Object.values(results).some(
-    (result) => result.workload !== "peer-copy" && result.telemetry?.otherProcesses,
-  );
-  if (inUse === undefined && !joined) return [];
-  const loaded = verifiedRate(results.compute) !== null;
-  const advice = `Check again when it is free${force || loaded ? "" : ", or load it anyway with --force"}.`;
-  return [
-    finding(
-      "in-use",
-      loaded ? "warn" : "not-judged",
-      `It was in use: ${inUse ?? "another process came during the check"}.`,
-      advice,
-    ),
-  ];
+/** What is read once the jobs have ended or, in a passive check, all that is read. */
+export interface Observed {
+  after: Snapshot;
+  record: FaultRecord | null;
+  /** A passive check's readings, in order. */
+  readings?: readonly Snapshot[];
 }
 
 const has = (findings: readonly { verdict: Verdict }[], verdict: Verdict): boolean =>
   findings.some((each) => each.verdict === verdict);
+const staged = (results: Evidence["results"]): [StageName, Result][] =>
+  Object.entries(results) as [StageName, Result][];
 
-function judgeGpu(subject: CheckedGpu, all: readonly CheckedGpu[], plan: Plan): CheckedDevice {
-  const { gpu, results } = subject;
-  const own = (Object.entries(results) as [Stage, Result][]).filter(([stage]) => stage !== "pairs");
-  const findings = [
-    ...presence(subject, plan),
-    ...own.flatMap(([stage, result]) => work(stage, result)),
-    ...speedFindings(subject, all, plan),
-    ...(gpu.status === "lost" ? [] : [...healthFindings(subject, plan), ...linkFindings(subject, all, plan)]),
+/** A GPU that was there at the start and is no longer listed is lost. */
+function latestReading(first: Gpu, after: Snapshot): Gpu {
+  const last = after.gpus.find(({ id }) => id === first.id);
+  if (last?.status === "ok") return { ...last, details: last.details ?? first.details };
+  const {
+    status = "lost",
+    statusReason = "it is no longer listed",
+    recoveryAction = null,
+    xids = first.xids,
+  } = last ?? {};
+  return { ...first, status, statusReason, recoveryAction, xids };
+}
+
+function samplesOf(id: string, compute: Result | undefined, readings: readonly Snapshot[] = []): Sample[] {
+  const { timeline = [], measuredFromSeconds: from = null, measuredToSeconds: to = null } = compute?.detail ?? {};
+  const read = readings.flatMap(({ gpus }) => gpus.filter((gpu) => gpu.id === id && gpu.status === "ok"));
+  return [
+    ...timeline.filter(({ atSeconds }) => from !== null && atSeconds >= from && atSeconds <= (to ?? atSeconds)),
+    ...read.map((gpu) => ({
+      ...gpu,
+      gpuPercent: gpu.utilizationPercent,
+      memoryTemperatureCelsius: gpu.memoryTemperatureCelsius ?? undefined,
+    })),
   ];
-  // Readings can fail a card, but only completed and verified work can pass one.
-  const proved =
-    verifiedRate(results.compute) !== null && Object.values(results).every(({ status }) => status !== "stopped");
-  const verdict = has(findings, "fail") ? "fail" : !proved ? "not-judged" : has(findings, "warn") ? "warn" : "pass";
-  const figures = own.flatMap(([stage, result]) => {
-    const rate = verifiedRate(result);
-    return rate === null ? [] : [[stage, rate] as const];
+}
+
+function gather(check: OpenCheck, results: readonly Result[], { after, record, readings }: Observed): Evidence {
+  const byStage = (scope: "card" | "machine", id?: string): Evidence["results"] =>
+    Object.fromEntries(
+      check.jobs.flatMap(({ id: jobId, stage }) => {
+        const result = results.find((each) => each.id === jobId && (id === undefined || each.device.id === id));
+        return result && STAGES[stage].scope === scope ? [[stage, result]] : [];
+      }),
+    );
+  const gpus = check.gpuIds.map((id): CheckedGpu => {
+    const [before, own] = [check.before.gpus.find((gpu) => gpu.id === id) as Gpu, byStage("card", id)];
+    return {
+      gpu: latestReading(before, after),
+      before,
+      results: own,
+      samples: samplesOf(id, own.compute, readings),
+      inUse: check.inUse[id],
+    };
   });
-  const fair = own.filter(([, result]) => verifiedRate(result) !== null && !whyNotComparable(subject, result));
+  return { check, gpus, results: byStage("machine"), record };
+}
+
+function cardFindings(card: CheckedGpu, evidence: Evidence): Finding[] {
+  const loaded =
+    evidence.check.passive ||
+    Object.values(card.results).some(({ detail, telemetry }) => telemetry || detail.timeline.length > 0) ||
+    verifiedRate(card.results.compute) !== null;
+  const answers = card.gpu.status === "ok" || card.gpu.status === "stale";
+  const rules = [
+    ...STAGE_NAMES.flatMap((name) => STAGES[name].rules ?? []),
+    ...(answers && loaded ? LOAD_RULES : []),
+    ...(answers ? CARD_RULES : []),
+  ];
+  // Of a card that is out of reach, each stage would only say so again.
+  const tried = staged(card.results).filter(([, { status }]) => answers || status !== "skipped");
+  return [
+    ...ANY_CARD_RULES.flatMap((rule) => rule(card, evidence)),
+    ...(card.gpu.recoveryAction === "restart-container" ? [] : tried).flatMap(([name, result]) =>
+      workFindings(name, STAGES[name], result, evidence),
+    ),
+    ...rules.flatMap((rule) => rule(card, evidence)),
+  ];
+}
+
+/** Readings can fail a card. Only verified work can pass one, but in a passive check, which says that it did none. */
+function proved({ gpu, results }: CheckedGpu, findings: readonly Finding[], { check }: Evidence): boolean {
+  if (gpu.status !== "ok") return false;
+  if (check.passive) return has(findings, "pass") || has(findings, "warn");
+  return verifiedRate(results.compute) !== null && !Object.values(results).some(wasInterrupted);
+}
+
+function judgeCard(card: CheckedGpu, evidence: Evidence): CheckedDevice {
+  const { gpu, results, samples } = card;
+  const findings = cardFindings(card, evidence);
+  const rated = staged(results).flatMap(([stage, result]) =>
+    [verifiedRate(result)].flatMap((rate) => (rate === null ? [] : { stage, result, rate })),
+  );
+  const fair = rated.filter(({ result }) => !whyNotComparable(card, result));
+  const link = linkOf(card, evidence.check.passive);
+  const { serial = null, vbiosVersion = null } = gpu.details ?? {};
   return {
     id: gpu.id,
     index: gpu.index,
     name: gpu.name ?? "unknown",
-    verdict,
+    verdict: has(findings, "fail")
+      ? "fail"
+      : !proved(card, findings, evidence)
+        ? "not-judged"
+        : has(findings, "warn")
+          ? "warn"
+          : "pass",
     findings,
-    figures: Object.fromEntries(figures),
-    work: Object.fromEntries(fair.map(([stage, result]) => [stage, kindOfWork(result)])),
+    figures: Object.fromEntries(rated.map(({ stage, rate }) => [stage, rate])),
+    work: Object.fromEntries(fair.map(({ stage, result }) => [stage, workAndSetup(card, result)])),
+    identity: { serial, pciAddress: gpu.pciAddress, vbiosVersion, driverVersion: gpu.driverVersion },
+    readings: {
+      maxTemperatureCelsius: hottest(card, "temperatureCelsius"),
+      maxPowerWatts: largest(samples.map(({ powerWatts }) => powerWatts)),
+      powerLimitWatts: gpu.powerLimitWatts,
+      clockMhz: usualClockMhz(samples),
+      pcieGeneration: link.generation,
+      pcieWidth: link.width,
+    },
   };
-}
-
-function count({ expectGpus, hiddenIds }: Plan, { gpus }: Snapshot): Finding[] {
-  const hidden = `CUDA_VISIBLE_DEVICES hides ${plural(hiddenIds.length, "GPU")}, which the check left alone.`;
-  const findings = hiddenIds.length > 0 ? [finding("hidden", "not-judged", hidden)] : [];
-  if (expectGpus === null) return findings;
-  const found = gpus.filter(({ id, status }) => status !== "lost" && !hiddenIds.includes(id)).length;
-  const verdict = found < expectGpus ? "fail" : found > expectGpus ? "warn" : "pass";
-  const advice =
-    "Compare `lspci` with `nvidia-smi -L`: a card may have dropped off the bus, or not have been passed to this container.";
-  return [
-    ...findings,
-    finding("gpu-count", verdict, `${plural(found, "GPU")} found, and ${expectGpus} expected.`, advice),
-  ];
-}
-
-function drivers({ before }: Plan, after: Snapshot): Finding[] {
-  const notices = new Map([...before.notices, ...after.notices].map((notice) => [notice.message, notice]));
-  return [...notices.values()].flatMap(({ kind, message, fix }) => {
-    if (kind === "info") return [];
-    return kind === "fault" ? finding("driver", "fail", message, fix) : finding("no-gpu", "not-judged", message, fix);
-  });
-}
-
-/** A GPU that was there at the start and is no longer listed is lost. */
-function latestReading(id: string, before: Snapshot, after: Snapshot): Gpu {
-  const [first, last] = [before, after].map(({ gpus }) => gpus.find((gpu) => gpu.id === id));
-  if (last && (last.status === "ok" || !first)) return last;
-  return {
-    ...(first as Gpu),
-    status: last?.status ?? "lost",
-    statusReason: last ? last.statusReason : "it is no longer listed",
-  };
-}
-
-function subjectsOf(plan: Plan, results: readonly Result[], after: Snapshot): CheckedGpu[] {
-  return plan.gpuIds.map((id) => {
-    const staged = plan.jobs.flatMap(({ id: jobId, stage }) => {
-      const result = results.find((each) => each.id === jobId);
-      return result && (stage === "pairs" || result.device.id === id) ? [[stage, result] as const] : [];
-    });
-    return { gpu: latestReading(id, plan.before, after), results: Object.fromEntries(staged), inUse: plan.inUse[id] };
-  });
 }
 
 /** The speeds of the GPUs that did not fail, where they say something of the card. Being under the old baseline is no bar. */
-function newBaseline(subjects: readonly CheckedGpu[], devices: readonly CheckedDevice[]): Baseline {
+function newBaseline({ gpus }: Evidence, devices: readonly CheckedDevice[]): Baseline {
   const baseline: Baseline = {};
-  for (const [at, subject] of subjects.entries()) {
+  for (const [at, card] of gpus.entries()) {
     const { verdict, findings } = devices[at] as CheckedDevice;
     if (
       verdict === "not-judged" ||
-      has(
-        findings.filter(({ rule }) => !rule.endsWith("-baseline")),
-        "fail",
-      )
+      findings.some((each) => each.verdict === "fail" && !each.rule.endsWith("-baseline"))
     )
       continue;
-    for (const [stage, result] of Object.entries(subject.results)) {
+    for (const [stage, result] of staged(card.results)) {
       const rate = verifiedRate(result);
-      if (stage !== "pairs" && rate !== null && !whyNotComparable(subject, result))
+      if (STAGES[stage].baseline && rate !== null && !whyNotComparable(card, result))
         baseline[baselineKey(result)] = rate;
     }
   }
@@ -160,30 +170,41 @@ function newBaseline(subjects: readonly CheckedGpu[], devices: readonly CheckedD
 
 function saved(baseline: Baseline): Finding {
   const speeds = Object.keys(baseline).length;
-  if (speeds > 0) return finding("baseline", "pass", `${plural(speeds, "speed")} saved as the baseline.`);
+  if (speeds > 0)
+    return { ...finding("baseline", "pass", `${plural(speeds, "speed")} saved as the baseline.`), note: true };
   return finding("baseline", "not-judged", "No baseline was saved: no healthy GPU was measured alone.");
 }
 
-/** `after` is the machine once the jobs have ended. `toSave` is empty unless a baseline was asked for. */
+/** `toSave` is empty unless a baseline was asked for. */
 export function judge(
-  plan: Plan,
+  check: OpenCheck,
   results: readonly Result[],
-  after: Snapshot,
-): { report: Omit<CheckReport, "finishedAt">; toSave: Baseline } {
-  const subjects = subjectsOf(plan, results, after);
-  const devices = subjects.map((subject) => judgeGpu(subject, subjects, plan));
-  const toSave = plan.saveBaseline ? newBaseline(subjects, devices) : {};
-  const pairs = subjects[0]?.results.pairs;
+  observed: Observed,
+): { report: CheckReport; toSave: Baseline } {
+  const evidence = gather(check, results, observed);
+  const devices = evidence.gpus.map((card) => judgeCard(card, evidence));
+  const toSave = check.saveBaseline ? newBaseline(evidence, devices) : {};
   const findings = [
-    ...drivers(plan, after),
-    ...count(plan, after),
-    ...(pairs ? work("pairs", pairs) : []),
-    ...(plan.saveBaseline ? [saved(toSave)] : []),
+    ...driverFindings([...check.before.notices, ...observed.after.notices], evidence),
+    ...STAGE_NAMES.flatMap((name) => softwareFindings(name, evidence)),
+    ...staged(evidence.results).flatMap(([name, result]) => workFindings(name, STAGES[name], result, evidence)),
+    ...[...STAGE_NAMES.flatMap((name) => STAGES[name].machineRules ?? []), ...MACHINE_RULES].flatMap((rule) =>
+      rule(evidence),
+    ),
+    ...(check.saveBaseline ? [saved(toSave)] : []),
   ];
   const all = [...findings, ...devices];
-  const whole = devices.length > 0 && !has(devices, "not-judged");
-  const verdict = has(all, "fail") ? "fail" : !whole ? "not-judged" : has(all, "warn") ? "warn" : "pass";
-  const { id, startedAt, quick } = plan;
-  const jobIds = plan.jobs.map((job) => job.id);
-  return { report: { id, startedAt, host: plan.before.host.name, quick, verdict, findings, devices, jobIds }, toSave };
+  const whole =
+    devices.length > 0 && !has(devices, "not-judged") && !Object.values(evidence.results).some(wasInterrupted);
+  const { id, startedAt, quick, passive } = check;
+  const report: CheckReport = {
+    ...{ id, startedAt, finishedAt: new Date().toISOString(), host: check.before.host.name, quick, passive },
+    verdict: has(all, "fail") ? "fail" : !whole ? "not-judged" : has(all, "warn") ? "warn" : "pass",
+    findings,
+    devices,
+    pairs: pairsOf(evidence),
+    kernelLog: relevantLines(evidence),
+    jobIds: check.jobs.map((job) => job.id),
+  };
+  return { report, toSave };
 }

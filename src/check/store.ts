@@ -5,7 +5,7 @@ import type * as z from "zod";
 import { type CheckReport, checkReportSchema } from "../core/check.ts";
 import { UserError } from "../core/errors.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writeWhole } from "../system/files.ts";
-import { type Baseline, baselineSchema, type Plan, planSchema } from "./open-check.ts";
+import { type Baseline, baselineSchema, type OpenCheck, openCheckSchema } from "./open-check.ts";
 
 const SCHEMA = 1;
 
@@ -44,15 +44,15 @@ export class CheckStore {
     return this.idsOf(/^([a-z0-9]{12})\.plan\.json$/);
   }
 
-  plan(id: string): Plan | null {
-    return this.read(`${id}.plan.json`, planSchema);
+  open(id: string): OpenCheck | null {
+    return this.read(`${id}.plan.json`, openCheckSchema);
   }
 
-  savePlan(plan: Plan): void {
-    this.write(`${plan.id}.plan.json`, plan);
+  saveOpen(check: OpenCheck): void {
+    this.write(`${check.id}.plan.json`, check);
   }
 
-  dropPlan(id: string): void {
+  dropOpen(id: string): void {
     rmSync(join(this.folder, `${id}.plan.json`), { force: true });
   }
 
@@ -68,7 +68,7 @@ export class CheckStore {
 
   saveReport(report: CheckReport): void {
     this.write(`${report.id}.json`, report);
-    this.dropPlan(report.id);
+    this.dropOpen(report.id);
   }
 
   baseline(): Baseline {

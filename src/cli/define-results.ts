@@ -57,7 +57,10 @@ function addReports(program: Command): void {
       program
         .command("export")
         .description("write results as a table, a page or a picture")
-        .argument("[selector...]", "tags, ids or exported JSON files, as for `compare` (default: all results)")
+        .argument(
+          "[selector...]",
+          "tags, ids or exported JSON files, as for `compare`, or a check's id (default: all results)",
+        )
         .option("--format <format>", "json, csv, md, html, svg or png (default: by the file's extension)")
         .option("-o, --output <file>", "the file to write (default: stdout)")
         .option("--anonymous", "leave out host names, user names, UUIDs, PCI addresses, commands and paths"),
@@ -73,9 +76,10 @@ export function addResults(program: Command): void {
   runs(
     program
       .command("show")
-      .description("print all of one result")
+      .description("print all of one result, or a check")
       .argument("<id>", "an id, or enough of its start or end")
-      .option("--png <file>", "save its picture, as mandelbrot keeps one"),
+      .option("--png <file>", "save its picture, as mandelbrot keeps one")
+      .option("--all", "of a check: print every finding, also those that pass"),
     "show mjkf3x0a9q2z --json",
     async () => (await import("./commands/show.ts")).show,
   );

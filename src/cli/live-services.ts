@@ -50,6 +50,9 @@ function groupOf(name: string): string {
   return /^(train-|llm$)/.test(name) || MODELS.some((model) => model.name === name) ? GROUPS.models : GROUPS.kernels;
 }
 
+/** The screen says by itself that a driver is starting. */
+const UNSAID = { onSlowDriver() {} };
+
 const FILE_ENTRY: Catalog["workloads"][number] = {
   group: GROUPS.models,
   name: "ONNX file",
@@ -113,7 +116,7 @@ export function runsOf(settings: Settings): Runs {
   let probed: { key: string; atMs: number; probe: MachineView["probe"] } | null = null;
 
   async function siteFor(seen: Snapshot | null): Promise<MachineView> {
-    const view = seen && sampler.sysroot === "/" ? viewOf(seen) : await thisMachine(settings);
+    const view = seen && sampler.sysroot === "/" ? viewOf(seen) : await thisMachine(settings, "first", UNSAID);
     const key = view.snapshot.gpus.map(({ id }) => id).join();
     if (probed?.key !== key || performance.now() - probed.atMs > PROBE_LIFE_MS)
       probed = { key, atMs: performance.now(), probe: view.probe };
@@ -134,8 +137,8 @@ export function runsOf(settings: Settings): Runs {
     delete: (id) => store.delete([id]),
     check: () => checks.latest(),
     checks: finishedChecks(stateDir),
-    async startCheck(snapshot) {
-      await checks.start({}, await siteFor(snapshot));
+    async startCheck() {
+      await checks.start({}, await thisMachine(settings, "first", { details: true, ...UNSAID }), sampler.sysroot);
     },
     move: (id, places) => client.move(id, places),
     catalog,

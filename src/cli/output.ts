@@ -3,15 +3,14 @@
 import stringWidth from "string-width";
 import { ascii, terminalHasUnicode } from "../core/ascii.ts";
 import { printable, toJson } from "../core/strings.ts";
-import type { Fact, Tone } from "../text/facts.ts";
+import { type Cell, cellOf, type Fact, type Tone } from "../text/facts.ts";
 import type { Line, Span } from "../ui/screen/grid.ts";
 import { PLAIN, transition } from "../ui/screen/style.ts";
 import type { Settings } from "./settings.ts";
 
 const COLOR: Record<Tone, string> = { good: "32", warn: "33", bad: "31", muted: "2" };
 
-/** A table's cell. */
-export type Cell = string | { text: string; tone?: Tone };
+export type { Cell };
 
 export class Output {
   private readonly settings: Settings;
@@ -93,7 +92,7 @@ export class Output {
     const header = headings.map((heading): Cell => ({ text: heading.replace(/^>/, ""), tone: "muted" }));
     const lines = [...(headings.some(Boolean) ? [header] : []), ...rows].map((row) =>
       row.map((cell) => {
-        const { text, tone } = typeof cell === "string" ? { text: cell, tone: undefined } : cell;
+        const { text, tone } = cellOf(cell);
         const clean = this.clean(text);
         return { text: clean, tone, width: stringWidth(clean) };
       }),

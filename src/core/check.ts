@@ -12,6 +12,8 @@ const findingSchema = z.object({
   message: z.string(),
   /** The likely cause, and what to do. */
   advice: maybeText,
+  /** It passed, and is worth knowing all the same. */
+  note: z.literal(true).optional(),
 });
 
 const checkedDeviceSchema = z.object({
@@ -24,6 +26,21 @@ const checkedDeviceSchema = z.object({
   figures: z.record(z.string(), z.number()).default({}),
   /** What work each figure is of, where the card was measured whole and alone. Only like work is compared. */
   work: z.record(z.string(), z.string()).optional(),
+  /** What a provider asks for. */
+  identity: z
+    .object({ serial: maybeText, pciAddress: maybeText, vbiosVersion: maybeText, driverVersion: maybeText })
+    .optional(),
+  /** Under load, or in a passive check as they were. */
+  readings: z
+    .object({
+      maxTemperatureCelsius: maybeNumber,
+      maxPowerWatts: maybeNumber,
+      powerLimitWatts: maybeNumber,
+      clockMhz: maybeNumber,
+      pcieGeneration: maybeNumber,
+      pcieWidth: maybeNumber,
+    })
+    .optional(),
 });
 
 export const checkReportSchema = z.object({
@@ -32,10 +49,18 @@ export const checkReportSchema = z.object({
   finishedAt: z.string(),
   host: maybeText,
   quick: z.boolean(),
+  /** Nothing was loaded. */
+  passive: z.boolean().default(false),
   verdict: verdictSchema,
   /** About the machine as a whole. */
   findings: z.array(findingSchema),
   devices: z.array(checkedDeviceSchema),
+  /** Copies between GPUs, by their ids. */
+  pairs: z
+    .array(z.object({ from: z.string(), to: z.string(), bytesPerSecond: z.number(), direct: z.boolean() }))
+    .default([]),
+  /** The kernel's lines about these GPUs and their links. */
+  kernelLog: z.array(z.string()).default([]),
   /** The results that it rests on. */
   jobIds: z.array(z.string()),
 });
@@ -54,6 +79,7 @@ export interface HostCheck {
 
 export interface FleetReport {
   verdict: Verdict;
+  passive: boolean;
   hosts: { host: string; verdict: Verdict; id: string | null; problem: string | null }[];
   findings: (Finding & { host: string })[];
   devices: (CheckedDevice & { host: string })[];
@@ -61,6 +87,9 @@ export interface FleetReport {
 
 export interface CheckRequest {
   quick?: boolean;
+  passive?: boolean;
+  /** A soak of this length. */
+  durationSeconds?: number;
   /** As `run --device` takes them. By default, every GPU. */
   devices?: string[];
   expectGpus?: number;

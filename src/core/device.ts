@@ -49,3 +49,8 @@ export function shortName(name: string): string {
     .replace(/\s+/g, " ")
     .trim();
 }
+
+/** A slice of a card in a virtual machine. Where the driver was not asked, its profile's name tells, as in L4-3Q. */
+export function isVgpu({ details, name }: Gpu): boolean {
+  return details?.vgpu === true || /^GRID |-\d+[QCAB]$/.test(name ?? "");
+}

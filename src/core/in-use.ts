@@ -25,7 +25,7 @@ export function isWork({ kind, memoryBytes, utilizationPercent }: GpuProcess): b
 /** The processes that work on a GPU, in words, or null when it lists none. `ownPids` are ours, and on their way out. */
 export function listedUse({ processes }: Gpu, ownPids: readonly number[] = []): string | null {
   const names = (processes ?? [])
-    .filter((process) => isWork(process) && (process.foreign || !ownPids.includes(process.pid)))
+    .filter((process) => isWork(process) && !ownPids.includes(process.pid))
     .map(({ pid, name, foreign }) => `${name ?? "a process"} (${foreign ? "host " : ""}PID ${pid})`);
   const more = names.length > NAMED_PROCESSES ? ` and ${names.length - NAMED_PROCESSES} more` : "";
   return names.length === 0 ? null : names.slice(0, NAMED_PROCESSES).join(", ") + more;
@@ -40,8 +40,11 @@ export function anyUse(
   const listed = listedUse(gpu, ownPids);
   if (listed) return listed;
   const { utilizationPercent: percent, memoryUsedBytes: used, memoryTotalBytes: total } = gpu;
+  const processes = gpu.processes ?? [];
+  if (processes.some(({ pid }) => ownPids.includes(pid))) return null;
   if (percent !== null && percent >= busyPercent) return `${formatWhole(percent, "%")} busy with other work`;
-  if (gpu.memoryShared || gpu.processes?.length || used === null || total === null) return null;
-  const held = used > Math.max(GIB, (total * heldMemoryPercent) / 100);
-  return held ? `${formatBytes(used)} of its memory held by a process that is not listed` : null;
+  if (gpu.memoryShared || used === null || total === null) return null;
+  const unlisted = processes.reduce((left, { memoryBytes }) => left - (memoryBytes ?? used), used);
+  const held = unlisted > Math.max(GIB, (total * heldMemoryPercent) / 100);
+  return held ? `${formatBytes(unlisted)} of its memory held by a process that is not listed` : null;
 }

@@ -201,7 +201,7 @@ export const snapshotSchema = z.object({
         /** `fault`: a driver or device that is there does not work. `no-gpu`: why there is none. */
         kind: z.enum(["fault", "no-gpu", "info"]).default("info"),
         /** For the few that a program has to tell from the rest. */
-        code: z.enum(["driver-starting", "container-lost-gpus", "impossible-reading"]).optional(),
+        code: z.enum(["driver-starting", "gpu-lost", "container-lost-gpus", "impossible-reading"]).optional(),
       }),
     )
     .default([]),

@@ -9,12 +9,13 @@ export interface Identity {
   salt: string;
 }
 
-type Kind = "host" | "user" | "path" | "command";
+type Kind = "host" | "user" | "path" | "command" | "serial";
 
 const KIND_OF_KEY: [RegExp, Kind][] = [
   [/^(host|hostname|machine\.name|host\.name)$/i, "host"],
   [/^user(name)?$/i, "user"],
   [/^command$/i, "command"],
+  [/^serial$/, "serial"],
 ];
 /** These hold one of our own words. A host that is called "gpu" or "cuda" must not change them. */
 const VOCABULARY =
@@ -56,6 +57,7 @@ function gather(value: unknown, key: string, parent: string, learn: (text: strin
 function withoutProcesses(text: string): string {
   if (!/\bpid\b/i.test(text)) return text;
   return text
+    .replace(/\bpid='?[^,]*, name=[^,]*/g, "a process")
     .replace(/(^.*?in use: |, )?.*?\((?:host )?PID \d+\)/gsy, "$1a process")
     .replace(/\b(pid)[ =:]*\d+(?: \([^)]*\))?/gi, "$1 hidden");
 }

@@ -7,6 +7,8 @@ export interface Report {
   results: readonly Result[];
   /** The latest finished check of a machine that these results are from. */
   check: CheckReport | null;
+  /** The check is what the report is about, and the results are its own. */
+  ofCheck?: true;
   /** How many older results were asked for, and are more than the format draws. */
   older: number;
   anonymous: boolean;

@@ -1,6 +1,7 @@
 // Finds what an export is to hold.
 
 import { CheckStore } from "../check/store.ts";
+import type { CheckReport } from "../core/check.ts";
 import { UserError } from "../core/errors.ts";
 import { passes, type ResultFilter } from "../core/filter.ts";
 import type { Result } from "../core/result.ts";
@@ -36,6 +37,21 @@ function selected(selectors: readonly string[], store: ResultStore, problems: st
   );
 }
 
+export function evidenceOf(check: CheckReport, results: readonly Result[]): Report {
+  return { results, check, ofCheck: true, older: 0, anonymous: false };
+}
+
+/** The finished check whose id starts or ends so. A tag or a result of that name comes first. */
+function checkNamed(selector: string, stateDir: string, store: ResultStore): CheckReport | null {
+  const checks = new CheckStore(stateDir);
+  const names = (id: string): boolean => id.startsWith(selector) || id.endsWith(selector);
+  const [id, other] = usingStateDir(stateDir, () => checks.ids()).filter(names);
+  if (!id || other || store.entries([]).some((entry) => entry.tag === selector || names(entry.id))) return null;
+  const report = checks.report(id);
+  if (!report) throw new UserError(`Check ${id} has not finished. \`gpubench-tui check --last\` waits for it.`);
+  return report;
+}
+
 export function gatherReport(
   { stateDir, readonly }: { stateDir: string; readonly: boolean },
   { selectors, filter }: { selectors: readonly string[]; filter: ResultFilter },
@@ -53,6 +69,15 @@ export function gatherReport(
     const result = unlessDamaged(() => store.read(id), problems);
     return result ? [format.detailed ? result : { ...result, detail: NO_DETAIL }] : [];
   };
+  const asked = selectors.length === 1 ? checkNamed(selectors[0] as string, stateDir, store) : null;
+  if (asked)
+    return {
+      report: evidenceOf(
+        asked,
+        asked.jobIds.flatMap((id) => read({ id })),
+      ),
+      problems,
+    };
   const named = selected(selectors, store, problems).filter((result) => passes(result, filter));
   const stored = selectors.length > 0 ? [] : store.entries(problems).filter((entry) => passes(entry, filter));
   const results = [...withinLimit(named), ...withinLimit(stored).flatMap(read)];

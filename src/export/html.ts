@@ -1,35 +1,18 @@
 // One page that needs no script and fetches nothing.
-import type { CheckReport } from "../core/check.ts";
 import type { Result } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
-import { checkHeadline, checkSections } from "../text/check.ts";
-import { type Fact, facts } from "../text/facts.ts";
+import { facts } from "../text/facts.ts";
 import { figureFacts, orderFacts, outcome, STATUS_TONE } from "../text/result.ts";
 import { runnerLabel } from "../text/speed-charts.ts";
+import { burnCharts, checkPart } from "./check-html.ts";
 import { svgOf } from "./draw/figure.ts";
 import { type Content, type Markup, markup } from "./draw/markup.ts";
 import { speedFigures } from "./draw/speed-figures.ts";
 import { timelineFigures } from "./draw/timelines.ts";
 import type { Format, Report } from "./format.ts";
+import { factList } from "./html-parts.ts";
 import { STYLE } from "./html-style.ts";
 import { hostOf, machines, overview, remarks, runTitle, shortTime, tableColumns } from "./report-text.ts";
-
-function factList(all: readonly Fact[]): Markup {
-  return markup`<dl>${all.map(({ label, value, tone }) => markup`<dt>${label}</dt><dd class="${tone}">${value}</dd>`)}</dl>\n`;
-}
-
-function checkPart(check: CheckReport | null): Markup {
-  if (!check)
-    return markup`<h2>Health check</h2><p class="muted">This report has none, and does not judge the GPUs' health.</p>`;
-  const { text, tone } = checkHeadline({ status: "finished", id: check.id, report: check });
-  const ids = [...(check.findings.length > 0 ? [null] : []), ...check.devices.map(({ id }) => id)];
-  const sections = checkSections(check).map(
-    (section, at) =>
-      markup`<h3 class="${section.tone}">${section.title} <small class="muted">${ids[at]}</small></h3>${factList(section.facts)}`,
-  );
-  return markup`<h2>Health check</h2><p class="verdict ${tone}">${text}</p>
-<p class="muted">The latest check of ${check.host ?? "this machine"}, finished ${shortTime(check.finishedAt)} UTC.</p>${sections}`;
-}
 
 function chartsPart(results: readonly Result[]): Content {
   const { figures, notes } = speedFigures(results);
@@ -72,19 +55,26 @@ ${factList(all)}${timelineFigures(result).map((figure) => svgOf(figure))}</secti
 function page(report: Report): Markup {
   const { results, check } = report;
   const all = machines(results);
-  const title = joined(["Benchmark report", all.length === 1 ? all[0]?.name : all.length === 0 && check?.host], ": ");
+  const title = joined(
+    [
+      report.ofCheck ? "Health check" : "Benchmark report",
+      all.length === 1 ? all[0]?.name : all.length === 0 && check?.host,
+    ],
+    ": ",
+  );
   const runs = markup`${tablePart(results)}<h2>Each run</h2>
 <p class="muted">The shaded part of a timeline is the time that was measured. A gap is a reading that was missed.</p>${results.map(runPart)}`;
+  const machineParts = all.map(({ name, facts: own }) => markup`<h2>Machine: ${name}</h2>${factList(own)}`);
+  const parts = report.ofCheck
+    ? [checkPart(check), burnCharts(results), machineParts]
+    : [machineParts, checkPart(check), chartsPart(results), results.length > 0 && runs];
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}</title><style>${STYLE}</style></head>
 <body><h1>${title}</h1><p class="muted">${overview(report)}</p>
-${all.map(({ name, facts: own }) => markup`<h2>Machine: ${name}</h2>${factList(own)}`)}
-${checkPart(check)}
-${chartsPart(results)}
-${results.length > 0 && runs}
+${parts}
 <footer>Made by gpubench-tui. A step's time is the median of its samples, after warm-up. A run whose answer was wrong has no speed.</footer>
 </body></html>
 `;

@@ -7,9 +7,10 @@ export const json: Format = {
   kind: "data",
   mostResults: 20_000,
   detailed: true,
-  write({ results }) {
+  write({ results, check, ofCheck }) {
+    const head = toJson({ schema: 1, ...(ofCheck && check) }).slice(0, -1);
     // A line for each result keeps diffs short, and no string grows past what V8 allows.
     const lines = results.map((result, at) => `${at > 0 ? "," : ""}\n${toJson(result)}`);
-    return Buffer.concat(['{"schema":1,"results":[', ...lines, "\n]}\n"].map((text) => Buffer.from(text)));
+    return Buffer.concat([`${head},"results":[`, ...lines, "\n]}\n"].map((text) => Buffer.from(text)));
   },
 };

@@ -1,35 +1,9 @@
-import { printable } from "../core/strings.ts";
 import { formatNumber } from "../core/units.ts";
-import { checkHeadline, checkSections } from "../text/check.ts";
-import type { Fact } from "../text/facts.ts";
 import { speedCharts } from "../text/speed-charts.ts";
+import { checkBlocks, checkEvidence } from "./check-markdown.ts";
 import type { Format, Report } from "./format.ts";
-import { type Column, machines, overview, remarks, shortTime, tableColumns } from "./report-text.ts";
-
-/** Outside text never starts a line, so only what is markup within one is escaped, and what GitHub turns into links. */
-const plain = (text: string): string =>
-  printable(text).replace(/[\\`*_[\]<>|&~#$@]|:(?=\S)(?!\d\d\b)|(?<=www)\./gi, "\\$&");
-
-function table(columns: readonly Omit<Column, "cell">[], rows: readonly string[][]): string {
-  const rule = columns.map(({ number }) => (number ? "--:" : "---"));
-  const lines = [columns.map(({ title }) => title), rule, ...rows.map((row) => row.map(plain))];
-  return lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
-}
-
-const factTable = (facts: readonly Fact[], first: string, second: string): string =>
-  table(
-    [{ title: first }, { title: second }],
-    facts.map(({ label, value }) => [label, value]),
-  );
-
-function checkBlocks({ check }: Report): string[] {
-  if (!check) return [];
-  return [
-    `## Health check of ${plain(check.host ?? "this machine")}, ${shortTime(check.finishedAt)} UTC`,
-    plain(checkHeadline({ status: "finished", id: check.id, report: check }).text),
-    ...checkSections(check).flatMap(({ title, facts }) => [`### ${plain(title)}`, factTable(facts, "Rule", "Finding")]),
-  ];
-}
+import { factTable, plain, table } from "./markdown-parts.ts";
+import { machines, overview, remarks, tableColumns } from "./report-text.ts";
 
 function speedBlocks({ results }: Report): string[] {
   const { bars, notes } = speedCharts(results);
@@ -50,17 +24,20 @@ export const markdown: Format = {
     const remarked = results.some((result) => remarks(result) !== "");
     const columns = [...tableColumns(results), ...(remarked ? [{ title: "Remarks", cell: remarks }] : [])];
     const rows = results.map((result) => columns.map(({ cell }) => cell(result)));
-    const blocks = [
-      "# Benchmark report",
-      plain(overview(report)),
-      ...machines(results).flatMap(({ name, facts }) => [
-        `## Machine: ${plain(name)}`,
-        factTable(facts, "Part", "What"),
-      ]),
-      ...checkBlocks(report),
-      ...speedBlocks(report),
-      ...(results.length > 0 ? ["## Results", table(columns, rows)] : []),
-    ];
+    const machineBlocks = machines(results).flatMap(({ name, facts }) => [
+      `## Machine: ${plain(name)}`,
+      factTable(facts, "Part", "What"),
+    ]);
+    const blocks = report.ofCheck
+      ? ["# Health check", plain(overview(report)), ...checkBlocks(report), ...checkEvidence(report), ...machineBlocks]
+      : [
+          "# Benchmark report",
+          plain(overview(report)),
+          ...machineBlocks,
+          ...checkBlocks(report),
+          ...speedBlocks(report),
+          ...(results.length > 0 ? ["## Results", table(columns, rows)] : []),
+        ];
     return Buffer.from(`${blocks.join("\n\n")}\n`);
   },
 };

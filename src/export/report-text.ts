@@ -1,5 +1,7 @@
 // What several formats say in the same words. A report travels, so its times are in UTC.
 
+import type { CheckReport } from "../core/check.ts";
+import { deviceLabel } from "../core/device.ts";
 import { grouped } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { joined, known, plural } from "../core/strings.ts";
@@ -21,6 +23,16 @@ export function shortTime(time: string): string {
 export const runTitle = (result: Result): string => jobTitle(result) + (result.options.quick ? " (quick)" : "");
 
 export const hostOf = ({ machine }: Result): string => machine?.name ?? "an unknown machine";
+
+export function checkCaption({ host, finishedAt, id, passive }: CheckReport): string {
+  return `Checked ${host ? `on ${host} ` : ""}at ${shortTime(finishedAt)} UTC${passive ? "" : `, id ${id}`}.`;
+}
+
+export function burnsOf(results: readonly Result[]): { title: string; result: Result }[] {
+  return results
+    .filter(({ workload, status }) => workload === "burn" && status !== "skipped")
+    .map((result) => ({ title: `${deviceLabel(result.device)}${result.params.pulse ? ", in steps" : ""}`, result }));
+}
 
 /** How many results there are, how they ended and when. */
 export function overview({ results, older, anonymous }: Report): string {

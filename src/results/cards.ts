@@ -1,75 +1,108 @@
-// Published figures for NVIDIA cards, by the name that the driver gives. docs/check.md has their sources.
-import { shortName } from "../core/device.ts";
+// What a card should reach: a figure that was measured, one estimated from a like card, or its arithmetic ceiling.
 import type { Result } from "../core/result.ts";
+import { type Card, cardNamed, type Figures, plainName } from "./card-list.ts";
 
-/** Dense TFLOP/s for each format, with sums kept in f32; `memory` is GB/s. */
-export type Figures = Partial<Record<"f64" | "f32" | "tf32" | "f16" | "bf16" | "memory", number>>;
+type Quantity = keyof Figures;
 
-const half = (tflops: number): Figures => ({ f16: tflops, bf16: tflops });
-const A100: Figures = { f32: 19.5, tf32: 156, ...half(312) };
-const HOPPER_SXM: Figures = { f32: 67, tf32: 494.5, ...half(989) };
+export interface Yardstick {
+  perSecond: number;
+  kind: "measured" | "estimated" | "ceiling";
+}
 
-/** No card reaches these, so a speed is shown against them and not judged. */
-const DATASHEET: Record<string, Figures> = {
-  T4: { f32: 8.1, f16: 65, memory: 320 },
-  "V100-SXM2": { f32: 15.7, f16: 125, memory: 900 },
-  "V100-PCIE": { f32: 14, f16: 112, memory: 900 },
-  A10: { f32: 31.2, tf32: 62.5, ...half(125), memory: 600 },
-  "A100-PCIE-40GB": A100,
-  "A100-SXM4-40GB": { ...A100, memory: 1555 },
-  "A100 80GB PCIe": { ...A100, memory: 1940 },
-  "A100-SXM4-80GB": { ...A100, memory: 2000 },
-  L4: { f32: 30.3, tf32: 60, ...half(121), memory: 300 },
-  L40S: { f32: 91.6, tf32: 183, ...half(362), memory: 860 },
-  "H100 80GB HBM3": { ...HOPPER_SXM, memory: 3350 },
-  "H100 PCIe": { f32: 51, tf32: 378, ...half(756), memory: 2000 },
-  "H100 NVL": { f32: 60, tf32: 417.5, ...half(835.5) },
-  H200: { ...HOPPER_SXM, memory: 4800 },
-  B200: { f32: 80, tf32: 1125, ...half(2250), memory: 8000 },
-  "RTX 3090": { f32: 35.6, tf32: 35.6, ...half(71), memory: 936 },
-  "RTX 4090": { f32: 82.6, tf32: 82.6, ...half(165.2), memory: 1008 },
-  "RTX 5090": { f32: 105, ...half(209.5), memory: 1792 },
-  "RTX A6000": { f32: 38.7, tf32: 77.4, ...half(154.8), memory: 768 },
-};
+/** What is known of a card besides its name. */
+export interface Chip {
+  eccEnabled?: boolean | null;
+  smCount?: number | null;
+  memoryBusBits?: number | null;
+  maxClockMhz?: number | null;
+  maxMemoryClockMhz?: number | null;
+}
 
-/** What others measured on healthy cards: the sustained figure, where there is one. */
-const MEASURED: Record<string, Figures> = {
-  "V100-SXM2": { f32: 14 },
-  "A100-PCIE-40GB": { bf16: 224 },
-  "A100-SXM4-40GB": { f32: 19.2 },
-  "A100 80GB PCIe": { bf16: 252.9 },
-  "A100-SXM4-80GB": { bf16: 270 },
-  "H100 80GB HBM3": { bf16: 730, memory: 2540 },
-  H200: { bf16: 730 },
-  B200: { bf16: 1745 },
-};
+/** GDDR was 14 to 17% slower with ECC on. Each factor errs toward the lower figure. */
+const ECC_FACTOR = { toOff: 1.16, toOn: 0.83 };
+/** By compute capability: the operations of one SM in one clock, in f32 and on 16-bit inputs with f32 sums. */
+const PER_CLOCK: readonly (readonly [from: number, f32: number, half: number | null])[] = [
+  [3, 384, null],
+  [5, 256, null],
+  [6, 128, null],
+  [6.1, 256, null],
+  [7, 128, 1024],
+  [8, 128, 2048],
+  [8.6, 256, 1024],
+  [9, 256, 4096],
+  [10, 256, 8192],
+  [11, 256, 1024],
+];
+const LATEST_KNOWN = 12.1;
+const HBM_BUS_BITS = 2048;
+/** Turing cards without tensor cores. */
+const NO_TENSOR_CORES = /GTX 16|\bMX\d|\bT\d{3,4}\b/;
 
-/** The whole name has to match: an A10G is no A10, and a laptop's RTX 4090 is not the desktop's. */
-function keyOf(name: string): string {
-  return shortName(name)
-    .replace(/^Tesla /, "")
-    .replace(/^(V100-\w+)-\d+GB$/, "$1")
+const unitOf = (quantity: Quantity): number => (quantity === "memory" ? 1e9 : 1e12);
+
+export const sameCard = (a: string, b: string): boolean => keyOf(a) === keyOf(b);
+const keyOf = (name: string): string =>
+  plainName(name)
+    .replace(/^(V100-\w+)-\d+GB$/i, "$1")
     .toLowerCase();
+
+function healthy(card: Card, quantity: Quantity, eccEnabled: boolean | null): Yardstick | null {
+  const own = card.measured?.[quantity] ?? card.rough?.[quantity];
+  if (own !== undefined) {
+    const switched = quantity === "memory" && card.eccWas === (eccEnabled === false ? "on" : eccEnabled ? "off" : "");
+    const factor = switched ? ECC_FACTOR[eccEnabled ? "toOn" : "toOff"] : 1;
+    return { perSecond: own * factor * unitOf(quantity), kind: card.measured?.[quantity] ? "measured" : "estimated" };
+  }
+  const [ours, theirs] = [card.peak[quantity], card.like?.peak[quantity]];
+  const like = card.like && healthy(card.like, quantity, eccEnabled);
+  return like && ours && theirs ? { perSecond: (like.perSecond * ours) / theirs, kind: "estimated" } : null;
 }
 
-function figureOf(table: Record<string, Figures>, name: string, which: string): number | undefined {
-  return Object.entries(table).find(([card]) => keyOf(card) === keyOf(name))?.[1][which as keyof Figures];
+function ceiling({ name, computeCapability }: Result["device"], quantity: Quantity, chip: Chip): number | null {
+  const { smCount, memoryBusBits, maxClockMhz, maxMemoryClockMhz } = chip;
+  if (quantity === "memory")
+    return memoryBusBits && maxMemoryClockMhz ? (maxMemoryClockMhz * 2e6 * memoryBusBits) / 8 : null;
+  const capability = Number(computeCapability);
+  const [, f32, listed] = PER_CLOCK.findLast(([from]) => capability >= from) ?? [];
+  // A card that is newer than this table does at least what the last of its kind did.
+  const half = capability > LATEST_KNOWN && (memoryBusBits ?? 0) >= HBM_BUS_BITS ? 4096 : listed;
+  const tensor = half && !NO_TENSOR_CORES.test(name) ? half / (/GeForce/.test(name) ? 2 : 1) : null;
+  const perClock = { f64: null, f32, tf32: tensor && tensor / 2, f16: tensor, bf16: tensor }[quantity];
+  return perClock && smCount && maxClockMhz ? perClock * smCount * maxClockMhz * 1e6 : null;
 }
 
-/**
- * A result's speed against its card's figure, the user's `own` first. Other engines miss the tensor cores, and would
- * make a healthy card look broken.
- */
-export function referenceFor(result: Result, own: Record<string, Figures> = {}): Result["reference"] {
-  const { workload, engine, device, params, options } = result;
-  const multiplies = workload === "matmul" || workload === "burn";
-  const rate = multiplies ? result.flopsPerSecond : result.bytesPerSecond;
-  if (engine !== "cuda" || options.quick || rate === null || !(multiplies || workload === "bandwidth"))
-    return undefined;
-  const which = multiplies ? String(params.dtype) : "memory";
-  const measured = figureOf(own, device.name, which) ?? figureOf(MEASURED, device.name, which);
-  const figure = measured ?? figureOf(DATASHEET, device.name, which);
-  if (figure === undefined) return undefined;
-  const perSecond = figure * (multiplies ? 1e12 : 1e9);
-  return { percent: (100 * rate) / perSecond, perSecond, kind: measured === undefined ? "datasheet" : "measured" };
+function quantityOf({ workload, params, burn }: Result): Quantity | null {
+  if (workload === "bandwidth") return "memory";
+  // Our own kernel does not try for a card's peak.
+  return (workload === "matmul" || workload === "burn") && burn?.kernel !== "own" ? (params.dtype as Quantity) : null;
+}
+
+/** The user's `own` figures come first. Other engines miss the tensor cores, and would make a healthy card look broken. */
+export function yardstickFor(result: Result, chip: Chip, own: Record<string, Figures> = {}): Yardstick | null {
+  const { device, engine } = result;
+  const quantity = quantityOf(result);
+  if (quantity === null || (engine !== "cuda" && engine !== "torch")) return null;
+  const given = Object.entries(own).find(([name]) => sameCard(name, device.name))?.[1][quantity];
+  if (given !== undefined) return { perSecond: given * unitOf(quantity), kind: "measured" };
+  const card = cardNamed(device.name);
+  const found = card && healthy(card, quantity, chip.eccEnabled ?? null);
+  // The measured figures are of bare library calls.
+  if (found) return engine === "cuda" ? found : { ...found, kind: "estimated" };
+  const perSecond = ceiling(device, quantity, chip);
+  return perSecond ? { perSecond, kind: "ceiling" } : null;
+}
+
+/** What a result shows beside its speed: a measured figure for its card, or else the datasheet's. */
+export function referenceFor(result: Result, chip: Chip = {}): Result["reference"] {
+  const quantity = quantityOf(result);
+  const rate = quantity === "memory" ? result.bytesPerSecond : result.flopsPerSecond;
+  if (quantity === null || result.engine !== "cuda" || result.options.quick || rate === null) return undefined;
+  const found = yardstickFor(result, chip);
+  const measured = found?.kind === "measured";
+  const perSecond = measured
+    ? found.perSecond
+    : (cardNamed(result.device.name)?.peak[quantity] ?? 0) * unitOf(quantity);
+  return perSecond
+    ? { percent: (100 * rate) / perSecond, perSecond, kind: measured ? "measured" : "datasheet" }
+    : undefined;
 }

@@ -1,8 +1,7 @@
-// A check in words, for the CLI and the TUI alike.
-import type { CheckedDevice, CheckReport, CheckState, Finding, Verdict } from "../core/check.ts";
-import { shortName } from "../core/device.ts";
+// A check's verdict in one line.
+import type { CheckReport, CheckState, Finding, Verdict } from "../core/check.ts";
 import { joined, plural } from "../core/strings.ts";
-import type { Fact, Tone } from "./facts.ts";
+import type { Tone } from "./facts.ts";
 
 export const VERDICT_TONE: Record<Verdict, Tone> = { pass: "good", warn: "warn", fail: "bad", "not-judged": "muted" };
 
@@ -10,52 +9,60 @@ export const WORST_FIRST: readonly Verdict[] = ["fail", "warn", "not-judged", "p
 
 export const word = (verdict: Verdict): string => verdict.replace("-", " ");
 
-export interface CheckSection {
-  title: string;
-  tone: Tone;
-  facts: Fact[];
+export const rulesWith = (findings: readonly Finding[], verdict: Verdict): string[] => [
+  ...new Set(findings.flatMap((each) => (each.verdict === verdict ? each.rule.replaceAll("-", " ") : []))),
+];
+
+export function gpuList(devices: readonly { index: number | null }[]): string {
+  return devices.map(({ index }) => `GPU ${index ?? "?"}`).join(", ");
 }
 
-/** One line: how far it has come, or how it ended. */
-export function checkHeadline(state: CheckState): { text: string; tone: Tone } {
-  if (state.status === "running") {
-    return { text: `Checking: ${state.activity}, ${Math.round(100 * state.fraction)}%`, tone: "muted" };
-  }
-  const { verdict, devices, findings, quick } = state.report;
+function badGpus({ devices }: CheckReport, verdict: Verdict, label: string): string | false {
+  const bad = devices.filter((device) => device.verdict === verdict);
+  const findings = bad.flatMap((device) => device.findings);
+  return bad.length > 0 && `${label}: ${gpuList(bad)} (${rulesWith(findings, verdict).join(", ")}).`;
+}
+
+function notJudged({ devices, findings, passive }: CheckReport): string | false {
+  const whole = devices.filter(({ verdict }) => verdict === "not-judged");
+  const rest = devices.filter((device) => !whole.includes(device));
+  const lacking = rulesWith(
+    rest.flatMap((device) => device.findings),
+    "not-judged",
+  ).map((rule) => {
+    const some = rest.filter((device) => rulesWith(device.findings, "not-judged").includes(rule));
+    return some.length === devices.length ? rule : `${rule} (${gpuList(some)})`;
+  });
+  const all = [
+    ...(whole.length > 0 ? [gpuList(whole)] : []),
+    ...(passive && devices.length > 0 ? ["speed", "right answers"] : []),
+    ...lacking,
+    ...(devices.length > 0 ? rulesWith(findings, "not-judged") : []),
+  ];
+  return all.length > 0 && `Not judged: ${[...new Set(all)].join(", ")}.`;
+}
+
+export function verdictLine(report: CheckReport): { text: string; tone: Tone } {
+  const { verdict, devices, findings, quick, passive } = report;
   const counts = WORST_FIRST.map((each) => {
     const count = devices.filter((device) => device.verdict === each).length;
     return count > 0 && `${count} ${word(each)}`;
   });
-  const machine = findings.filter((finding) => finding.verdict === verdict && verdict !== "pass");
-  const gpus = devices.length === 0 ? "No GPU was checked." : `${plural(devices.length, "GPU")}: ${joined(counts)}.`;
-  const text = joined(
-    [`${quick ? "Quick check" : "Check"}: ${word(verdict).toUpperCase()}.`, gpus, machine[0]?.message],
-    " ",
-  );
-  return { text, tone: VERDICT_TONE[verdict] };
+  const decides = verdict !== "pass" && (verdict !== "not-judged" || devices.length === 0);
+  const parts = [
+    `${quick ? "Quick check" : "Check"}: ${word(verdict).toUpperCase()}.`,
+    devices.length === 0 ? "No GPU was checked." : `${plural(devices.length, "GPU")}: ${joined(counts)}.`,
+    passive && "Passive: nothing was loaded.",
+    badGpus(report, "fail", "Failed"),
+    badGpus(report, "warn", "Warned"),
+    decides && findings.find((finding) => finding.verdict === verdict)?.message,
+    notJudged(report),
+  ];
+  return { text: joined(parts, " "), tone: VERDICT_TONE[verdict] };
 }
 
-function findingFacts(findings: readonly Finding[]): Fact[] {
-  return findings
-    .toSorted((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict))
-    .flatMap(({ rule, verdict, message, advice }): Fact[] => [
-      {
-        label: `${word(verdict)}: ${rule}`,
-        value: message,
-        tone: verdict === "pass" ? undefined : VERDICT_TONE[verdict],
-      },
-      ...(advice ? [{ label: "", value: advice }] : []),
-    ]);
-}
-
-function deviceSection({ index, name, verdict, findings }: CheckedDevice): CheckSection {
-  const title = `GPU ${index ?? "?"} (${shortName(name)}): ${word(verdict)}`;
-  return { title, tone: VERDICT_TONE[verdict], facts: findingFacts(findings) };
-}
-
-/** The machine's findings and then each GPU's, the worst first within each. */
-export function checkSections({ findings, devices }: CheckReport): CheckSection[] {
-  const worst = WORST_FIRST.find((verdict) => findings.some((finding) => finding.verdict === verdict));
-  const machine = worst ? [{ title: "This machine", tone: VERDICT_TONE[worst], facts: findingFacts(findings) }] : [];
-  return [...machine, ...devices.map(deviceSection)];
+/** How far it has come, or how it ended. */
+export function checkHeadline(state: CheckState): { text: string; tone: Tone } {
+  if (state.status === "finished") return verdictLine(state.report);
+  return { text: `Checking: ${state.activity}, ${Math.round(100 * state.fraction)}%`, tone: "muted" };
 }

@@ -8,6 +8,16 @@ export interface Fact {
 /** What a colour means. The words always say it too. */
 export type Tone = "good" | "warn" | "bad" | "muted";
 
+export type Cell = string | { text: string; tone?: Tone };
+
+export interface TextTable {
+  /** One that starts with `>` aligns its column to the right. */
+  headings: string[];
+  rows: Cell[][];
+}
+
+export const cellOf = (cell: Cell): { text: string; tone?: Tone } => (typeof cell === "string" ? { text: cell } : cell);
+
 /** Facts from label and value pairs, without those that have no value. */
 export function facts(rows: readonly [string, string | null | undefined | false, Tone?][]): Fact[] {
   return rows.flatMap(([label, value, tone]) => (value ? [{ label, value, tone }] : []));

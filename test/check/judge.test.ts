@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { judge } from "../../src/check/judge.ts";
-import { type Plan, planSchema } from "../../src/check/open-check.ts";
+import { type OpenCheck, openCheckSchema } from "../../src/check/open-check.ts";
 import { readRules } from "../../src/check/rules/settings-file.ts";
 import { gpuDevice } from "../../src/core/device.ts";
 import { anyUse } from "../../src/core/in-use.ts";
@@ -58,7 +58,7 @@ const resultOf = (id: string, gpu: Gpu, fields: object) =>
     ...fields,
   });
 
-function judged(cards: Card[], more: Partial<Plan> = {}, links?: object[]) {
+function judged(cards: Card[], more: Partial<OpenCheck> = {}, links?: object[]) {
   const gpus = cards.map(gpuOf);
   const staged = cards.flatMap((card, index) => {
     const telemetry = {
@@ -91,7 +91,7 @@ function judged(cards: Card[], more: Partial<Plan> = {}, links?: object[]) {
       result: resultOf("pairs", gpus[0]!, { workload: "peer-copy", bytesPerSecond: 1, links }),
     });
   const snapshot = snapshotSchema.parse({ schema: 1, gpus });
-  const plan = planSchema.parse({
+  const plan = openCheckSchema.parse({
     ...{
       id: "c",
       startedAt: START,

@@ -3,7 +3,8 @@ import type { Availability, Engine } from "../../engines/engine.ts";
 import { programPath } from "../../system/programs.ts";
 import { spawnTethered } from "../../system/tethered.ts";
 
-const PATIENCE_SECONDS = 30;
+/** Without persistence mode, a healthy driver can take a minute to start. */
+const PATIENCE_SECONDS = 80;
 
 export type Prober = (engine: Engine, device: Device) => Promise<Availability>;
 

@@ -15,11 +15,12 @@ const limitsSchema = z.strictObject({
   /** Behind the median of the identical cards. gpu-fryer fails at 10 behind the best. */
   siblingWarnPercent: percent(5),
   siblingFailPercent: percent(10),
-  /** Of the link's raw rate. It is low because all GPUs copy at once, through switches and memory that they share. */
-  transferWarnPercent: percent(25),
-  /** Of the median of the pairs of GPUs. */
+  /** Of the negotiated link's raw rate. Healthy cards reach about 82, and 39 where a virtual machine overstates its link. */
+  transferWarnPercent: percent(30),
+  /** Of the median pair, on a board that links every pair. */
   pairWarnPercent: percent(50),
-  stopCelsius: z.number().int().min(1).max(120).default(90),
+  /** By default, where each card slows itself down. */
+  stopCelsius: z.number().int().min(1).max(120).optional(),
   /** A GPU that lists no process is in use from this load, or from this share of its memory. */
   busyPercent: percent(USE_LIMITS.busyPercent),
   heldMemoryPercent: percent(USE_LIMITS.heldMemoryPercent),
@@ -68,6 +69,7 @@ export const rulesSchema = z.strictObject({
 });
 
 export type Rules = z.infer<typeof rulesSchema>;
+export type Sizes = Rules["full"];
 export type Limits = Rules["limits"];
 
 export function namesIn(table: string | undefined): string[] {

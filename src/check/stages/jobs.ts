@@ -1,61 +1,18 @@
-// Turns a request for a check into jobs: each stage runs on all GPUs at once.
-
-import { findDevices, whyOffLimits } from "../../bench/place/devices.ts";
+// Turns a check's stages into jobs.
 import { jobFor } from "../../bench/place/jobs.ts";
-import { type MachineView, placeOn } from "../../bench/place/place.ts";
-import type { CheckRequest } from "../../core/check.ts";
+import { type MachineView, placeOn, type Task } from "../../bench/place/place.ts";
 import { gpuDevice } from "../../core/device.ts";
-import { UserError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
-import type { Device, Job, JobOptions, Params } from "../../core/job.ts";
+import type { Job } from "../../core/job.ts";
+import type { Gpu } from "../../core/reading.ts";
 import { NO_OPTIONS } from "../../core/request.ts";
-import { allocationOf } from "../../system/slurm.ts";
+import { findEngine } from "../../engines/list.ts";
 import { findWorkload } from "../../workloads/list.ts";
-import type { Baseline, Plan, Stage } from "../open-check.ts";
-import type { Rules } from "../rules/settings.ts";
+import type { OpenCheck } from "../open-check.ts";
+import { STAGE_NAMES, STAGES, type Stage, type StageSetup } from "./list.ts";
 
-/** About what it takes to start a process, a context and the data. It only weighs the stages in the progress shown. */
-const START_SECONDS = 2;
-
-interface Step {
-  stage: Stage;
-  workload: string;
-  given: Params;
-  options: Partial<JobOptions>;
-}
-
-function stepsOf(rules: Rules, quick: boolean): Step[] {
-  const work = quick ? rules.quick : rules.full;
-  const copying = { durationSeconds: work.copySeconds, warmup: 3 };
-  const burn: Params = { celsius: rules.limits.stopCelsius };
-  if (work.matrixSize !== undefined) burn.size = work.matrixSize;
-  if (work.memoryShare !== undefined) burn.share = work.memoryShare;
-  const directions = quick ? (["to-device"] as const) : (["to-device", "to-host"] as const);
-  return [
-    { stage: "compute", workload: "burn", given: burn, options: { durationSeconds: work.burnSeconds } },
-    { stage: "memory", workload: "bandwidth", given: { mib: work.memoryMib }, options: copying },
-    ...directions.map((direction) => {
-      return { stage: direction, workload: "transfer", given: { mib: work.transferMib, direction }, options: copying };
-    }),
-    {
-      stage: "pairs",
-      workload: "peer-copy",
-      given: { mib: work.pairMib, pairs: "all" },
-      options: { samples: 3, warmup: 1 },
-    },
-  ];
-}
-
-function chosenDevices(names: readonly string[], { snapshot }: MachineView, hiddenIds: readonly string[]): Device[] {
-  const everyGpu = snapshot.gpus.filter(({ id }) => !hiddenIds.includes(id)).map(gpuDevice);
-  const named = names.flatMap((name) => (/^(all|auto)$/i.test(name) ? everyGpu : findDevices(name, snapshot)));
-  const other = named.find(({ kind }) => kind !== "gpu");
-  if (other)
-    throw new UserError(
-      `check judges GPUs, and --device ${other.id} is none. \`run burn --device ${other.id}\` loads it.`,
-    );
-  return [...new Map(named.map((device) => [device.id, device])).values()];
-}
+/** About what it takes to prepare a stage's data. It only weighs the stages in the progress shown. */
+const START_SECONDS = 1;
 
 /** A CUDA driver that does not start must fail the check. So its jobs are tried, and do not go to another engine. */
 function withoutWayRound(view: MachineView): MachineView {
@@ -68,56 +25,63 @@ function withoutWayRound(view: MachineView): MachineView {
   };
 }
 
-async function jobsOf(step: Step, devices: readonly Device[], rules: Rules, view: MachineView): Promise<Job[]> {
-  const task = { workload: findWorkload(step.workload), given: step.given, quick: false };
-  const timeoutSeconds = (step.options.durationSeconds ?? 0) + rules.limits.patienceSeconds;
-  const request = { tag: "check", options: { ...NO_OPTIONS, ...step.options, timeoutSeconds } };
-  const group = newId();
-  const jobs: Job[] = [];
-  for (const device of devices) {
-    if (step.workload === "transfer" && device.memoryShared) continue;
-    jobs.push({ ...jobFor(task, await placeOn(device, null, task, view), request, view), group });
-  }
-  if (step.stage !== "pairs") return jobs;
-  // One process does every pair in turn: a process for each would take minutes.
-  const [first, ...others] = jobs.filter(({ skipReason }) => skipReason === null);
-  return first && others.length > 0 ? [{ ...first, devices: [first, ...others].map(({ device }) => device) }] : [];
+/** Notes in the check what CUDA says of a GPU, and gives whether only our own kernels can multiply on it. */
+async function askCuda(gpu: Gpu, check: OpenCheck, view: MachineView): Promise<boolean> {
+  const [cuda, device] = [findEngine("cuda"), gpuDevice(gpu)];
+  if (gpu.status === "lost" || !cuda.suits(device)) return false;
+  const answer = await view.probe(cuda, device);
+  const { smCount = null, memoryBusBits = null, cannotCompute = null } = answer.usable ? answer : {};
+  check.cuda[gpu.id] = { smCount, memoryBusBits, lacks: answer.usable ? cannotCompute : answer.reason };
+  return cannotCompute !== null && !(await view.probe(findEngine("torch"), device)).usable;
 }
 
-export async function planCheck(
-  request: CheckRequest,
-  rules: Rules,
-  baseline: Baseline,
-  view: MachineView,
-): Promise<{ plan: Plan; jobs: Job[] }> {
-  const { snapshot, env } = view;
-  const { quick = false, force = false, saveBaseline = false, expectGpus = null } = request;
-  const hiddenIds = snapshot.gpus
-    .filter((gpu) => gpu.status !== "lost" && whyOffLimits(gpu, snapshot, env))
-    .map(({ id }) => id);
-  const devices = chosenDevices(request.devices ?? ["all"], view, hiddenIds);
-  const plan: Plan = {
-    id: newId(),
-    startedAt: new Date().toISOString(),
-    quick,
-    force,
-    saveBaseline,
-    expectGpus,
-    rules,
-    baseline,
-    before: snapshot,
-    gpuIds: devices.map(({ id }) => id),
-    hiddenIds,
-    jobs: [],
-    inUse: {},
-    allotment: allocationOf(env)?.key,
-  };
+async function jobsOfStage(stage: Stage, setups: readonly StageSetup[], view: MachineView): Promise<Job[]> {
+  const [workload, group, engine] = [
+    findWorkload(stage.workload),
+    newId(),
+    stage.engine ? findEngine(stage.engine) : null,
+  ];
   const jobs: Job[] = [];
-  for (const step of stepsOf(rules, quick)) {
-    for (const job of await jobsOf(step, devices, rules, withoutWayRound(view))) {
-      jobs.push({ ...job, kind: "check", checkId: plan.id });
-      plan.jobs.push({ id: job.id, stage: step.stage, seconds: START_SECONDS + (job.options.durationSeconds ?? 0) });
+  for (const setup of setups) {
+    const work = stage.work(setup);
+    if (!work) continue;
+    const task: Task = { workload, given: work.params, quick: false };
+    const timeoutSeconds = (work.options.durationSeconds ?? 0) + setup.limits.patienceSeconds;
+    const request = { tag: "check", options: { ...NO_OPTIONS, ...work.options, timeoutSeconds } };
+    jobs.push({ ...jobFor(task, await placeOn(gpuDevice(setup.gpu), engine, task, view), request, view), group });
+  }
+  if (stage.scope === "card") return jobs;
+  const able = jobs.filter(({ skipReason, device }) => skipReason === null && device.vendor === jobs[0]?.device.vendor);
+  if (able[0] && able.length > 1) return [{ ...able[0], devices: able.map(({ device }) => device) }];
+  // A stage that several GPUs should have had is reported as not tried.
+  const alike = jobs.filter(({ device }) => device.vendor === jobs[0]?.device.vendor);
+  return alike.length > 1 ? alike.filter(({ skipReason }) => skipReason !== null).slice(0, 1) : [];
+}
+
+/** Also lists them in the check. */
+export async function jobsOfCheck(
+  check: OpenCheck,
+  soakSeconds: number | undefined,
+  machine: MachineView,
+): Promise<Job[]> {
+  const view = withoutWayRound(machine);
+  const { rules, quick } = check;
+  const gpus = check.gpuIds.flatMap((id) => check.before.gpus.find((gpu) => gpu.id === id) ?? []);
+  const shared = {
+    sizes: quick ? rules.quick : rules.full,
+    limits: rules.limits,
+    quick,
+    soakSeconds,
+    gpuCount: gpus.length,
+  };
+  const setups: StageSetup[] = [];
+  for (const gpu of gpus) setups.push({ ...shared, gpu, driverOnly: await askCuda(gpu, check, view) });
+  const jobs: Job[] = [];
+  for (const name of STAGE_NAMES) {
+    for (const job of await jobsOfStage(STAGES[name], setups, view)) {
+      jobs.push({ ...job, kind: "check", checkId: check.id });
+      check.jobs.push({ id: job.id, stage: name, seconds: START_SECONDS + (job.options.durationSeconds ?? 0) });
     }
   }
-  return { plan, jobs };
+  return jobs;
 }

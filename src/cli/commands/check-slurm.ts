@@ -9,7 +9,7 @@ import { plural } from "../../core/strings.ts";
 import { checkNode } from "../../remote/slurm/node-check.ts";
 import { findNodes, type LeftOutNode, type Node, type UsableNode } from "../../remote/slurm/nodes.ts";
 import { programPath } from "../../system/programs.ts";
-import type { CheckFlags } from "../check-flags.ts";
+import { type CheckFlags, checkRequestFrom, refuseOutputOfMany } from "../check-flags.ts";
 import { Output } from "../output.ts";
 import { printFleetCheck } from "../print-check.ts";
 import { defaultStateDir, requireWritable, type Settings } from "../settings.ts";
@@ -23,6 +23,8 @@ interface SlurmFlags extends CheckFlags {
 }
 
 const WAIT_MS = 600_000;
+const LIMIT_MINUTES = 15;
+const SOAK_ROOM = 1.2;
 const MOST_NAMED = 10;
 
 function srunArgs(node: UsableNode, flags: SlurmFlags, settings: Settings): string[] {
@@ -33,7 +35,7 @@ function srunArgs(node: UsableNode, flags: SlurmFlags, settings: Settings): stri
   const ownState = settings.stateDir !== defaultStateDir(process.env);
   const args = [
     "--job-name=gpubench-check",
-    "--time=15",
+    `--time=${LIMIT_MINUTES + Math.ceil((SOAK_ROOM * (flags.duration ?? 0)) / 60_000)}`,
     `--immediate=${Math.ceil((flags.slurmWait ?? WAIT_MS) / 1000)}`,
     whole && [`--gres=gpu:${node.gpus}`, "--exclusive"],
     whole && !given(/^--mem(=|-per)/) && "--mem=0",
@@ -43,6 +45,8 @@ function srunArgs(node: UsableNode, flags: SlurmFlags, settings: Settings): stri
     ownState && `--state-dir=${join(settings.stateDir, "nodes", node.name)}`,
     settings.python !== null && `--python=${settings.python}`,
     flags.quick && "--quick",
+    flags.passive && "--passive",
+    flags.duration !== undefined && `--duration=${flags.duration}ms`,
     flags.force && "--force",
     flags.saveBaseline && "--save-baseline",
     flags.device && `--device=${flags.device.join(",")}`,
@@ -62,6 +66,8 @@ export async function checkSlurm(settings: Settings, _args: string[], flags: Slu
   if (!flags.slurm)
     throw new UserError("--partition, --nodelist, --slurm-option and --slurm-wait are for a cluster. Add --slurm.");
   if (flags.last) throw new UserError("--last prints this machine's latest check and starts none. Leave out --slurm.");
+  refuseOutputOfMany(flags);
+  checkRequestFrom(flags);
   requireWritable(settings);
   const odd = flags.slurmOption?.find((option) => !/^--[a-z]/.test(option));
   if (odd !== undefined)

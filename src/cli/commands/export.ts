@@ -1,42 +1,16 @@
-import { randomInt } from "node:crypto";
-import { hostname, userInfo } from "node:os";
-import { extname } from "node:path";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { ResultFilter } from "../../core/filter.ts";
-import { plural, suggest } from "../../core/strings.ts";
-import { anonymized, type Identity } from "../../export/anonymous.ts";
-import type { Format } from "../../export/format.ts";
+import { plural } from "../../core/strings.ts";
 import { gatherReport } from "../../export/gather.ts";
-import { FORMATS } from "../../export/list.ts";
 import { isSameFile, writeOutput } from "../../system/output-file.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
+import { bytesOf, formatOf } from "../write-report.ts";
 
 interface ExportFlags extends ResultFilter {
   format?: string;
   output?: string;
   anonymous?: boolean;
-}
-
-function formatOf(name: string | undefined, path: string | null): Format {
-  const extension = name === undefined ? extname(path ?? "") : `.${name}`;
-  const format = FORMATS.find(({ extensions }) => extensions.includes(extension.toLowerCase()));
-  if (format) return format;
-  const names = FORMATS.map((each) => each.name);
-  if (name !== undefined) throw new UserError(`There is no format "${name}". ${suggest(name, names)}`);
-  const why = path === null ? "No format is given" : `The name ${path} does not tell the format`;
-  throw new UserError(`${why}. Give --format with one of ${names.join(", ")}, or an --output that ends in one.`);
-}
-
-function ownIdentity(): Identity {
-  const { USER, LOGNAME, SUDO_USER } = process.env;
-  const users = [USER, LOGNAME, SUDO_USER].flatMap((name) => name ?? []);
-  try {
-    users.push(userInfo().username);
-  } catch {
-    // A container's user may have no name at all.
-  }
-  return { hosts: [hostname()], users, salt: randomInt(36 ** 3, 36 ** 4).toString(36) };
 }
 
 export async function exportResults(settings: Settings, selectors: string[], flags: ExportFlags): Promise<number> {
@@ -66,12 +40,15 @@ export async function exportResults(settings: Settings, selectors: string[], fla
   const count = report.results.length;
   if (report.older > 0)
     output.warn(`${format.name} draws the latest ${count} results. Filters reach the ${report.older} older.`);
-  const bytes = await format.write(anonymous ? { ...anonymized(report, ownIdentity()), anonymous } : report);
+  const bytes = await bytesOf(report, format, anonymous);
   if (path === null) process.stdout.write(bytes);
   else {
     writeOutput(path, bytes);
     if (settings.json) output.json({ output: path, format: format.name, exported: count, older: report.older });
-    else output.remark(`Wrote ${plural(count, "result")}${report.check ? " and the latest check" : ""} to ${path}.`);
+    else
+      output.remark(
+        `Wrote ${plural(count, "result")}${report.check ? ` and ${report.ofCheck ? "their" : "the latest"} check` : ""} to ${path}.`,
+      );
   }
   return EXIT.done;
 }

@@ -44,7 +44,9 @@ async function runAsked(
   validateRequests(asked);
   const output = new Output(settings);
   const summarize = beginSummary(settings.stateDir);
-  const view = { ...(await thisMachine(settings)), onReadingData: output.progress("Checking the files of --data") };
+  const cpuOnly = asked.every(({ request }) => request.devices.join() === "cpu");
+  const machine = await thisMachine(settings, "first", cpuOnly ? { onSlowDriver: undefined } : {});
+  const view = { ...machine, onReadingData: output.progress("Checking the files of --data") };
   const placed = await jobsOf(asked, view.snapshot, (request) => placeChosen(request, view));
   const jobs = await asNode(placed, node, view.env);
   for (const warning of new Set(jobs.flatMap(({ warnings }) => warnings))) output.warn(warning);

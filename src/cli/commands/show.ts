@@ -11,7 +11,11 @@ import type { Settings } from "../settings.ts";
 
 const PICTURE_COLUMNS = 72;
 
-export async function show(settings: Settings, [given = ""]: string[], { png }: { png?: string }): Promise<number> {
+export async function show(
+  settings: Settings,
+  [given = ""]: string[],
+  { png, all }: { png?: string; all?: boolean },
+): Promise<number> {
   const output = new Output(settings);
   const store = new ResultStore(settings.stateDir, settings);
   const unfinished = new QueueClient(settings.stateDir, { readonly: true }).look().jobs.map(({ job }) => job.id);
@@ -20,7 +24,7 @@ export async function show(settings: Settings, [given = ""]: string[], { png }: 
   const check = checks.read(id);
   if (check?.status === "finished" && png === undefined) {
     if (settings.json) output.json(check.report);
-    else printCheck(output, check.report);
+    else printCheck(output, check.report, { all });
     return EXIT.done;
   }
   const result = store.read(id);

@@ -2,6 +2,7 @@
 
 import { execFile } from "node:child_process";
 import { Checks } from "../../check/checks.ts";
+import { checkPassively } from "../../check/passive.ts";
 import { readRules } from "../../check/rules/settings-file.ts";
 import type { CheckRequest } from "../../core/check.ts";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
@@ -85,7 +86,9 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
       ),
     result: (id: string) => new ResultStore(settings.stateDir, settings).read(id),
     changes: () => summarize([]),
-    startCheck: async (request: CheckRequest) => checks.start(request, await thisMachine(settings)),
+    startCheck: async (request: CheckRequest) =>
+      checks.start(request, await thisMachine(settings, "first", { details: true }), settings.sampler.sysroot),
+    checkPassively: (request: CheckRequest) => checkPassively(request, settings.sampler, () => {}),
     readCheck: (id: string | null) => (id === null ? checks.latest() : checks.read(id)),
     siblingLimits: (path: string) => readRules(path).limits,
     plan: (request: RunRequest) => runs.jobsFor(request, seen),

@@ -50,6 +50,7 @@ export const ANSWERS = {
   result: resultSchema.nullable(),
   changes: z.object({ memoryChangeBytes: maybeNumber, diskChangeBytes: maybeNumber }),
   startCheck: z.string(),
+  checkPassively: checkReportSchema,
   readCheck: checkSchema,
   siblingLimits: z.object({ siblingWarnPercent: z.number(), siblingFailPercent: z.number() }),
   find: z.object({ results, older: z.number() }),

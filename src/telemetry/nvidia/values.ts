@@ -155,7 +155,7 @@ export function deviceNotices(gpus: readonly Gpu[]): Notice[] {
   const notices = gpus.flatMap((gpu): Notice[] => {
     const asked = recovery(gpu);
     if (gpu.status === "lost")
-      return [{ kind: "fault", message: `${lostWords(gpu)}.`, fix: asked?.advice ?? LOST_FIX }];
+      return [{ kind: "fault", code: "gpu-lost", message: `${lostWords(gpu)}.`, fix: asked?.advice ?? LOST_FIX }];
     if (!gpu.failedQueries) return [];
     const message = `GPU ${gpu.index} gives errors when asked for its ${gpu.failedQueries.join(", ")}.`;
     return [{ kind: "info", message, fix: "Look for Xid lines in `sudo dmesg`. The card may need a reset." }];

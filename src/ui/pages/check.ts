@@ -1,8 +1,9 @@
 import type { CheckReport, RunningCheck } from "../../core/check.ts";
 import { formatWhole } from "../../core/units.ts";
-import { checkHeadline, checkSections } from "../../text/check.ts";
+import { checkHeadline } from "../../text/check.ts";
+import { gpuTable, pairMatrix, problemFacts } from "../../text/check-report.ts";
 import { gpuRow } from "../../text/device-row.ts";
-import { formatTime } from "../../text/facts.ts";
+import { type Cell, cellOf, formatTime, type TextTable } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
 import { BLANK, factLines, type PageContent, paragraph } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";
@@ -35,21 +36,34 @@ function runningLines(check: RunningCheck, { snapshot, unicode }: State, width: 
   ];
 }
 
+function tableLines({ headings, rows }: TextTable, width: number): Line[] {
+  const all = [headings.map((text): Cell => ({ text: text.replace(/^>/, ""), tone: "muted" })), ...rows].map((row) =>
+    row.map(cellOf),
+  );
+  const widths = headings.map((_, at) => Math.max(...all.map((row) => row[at]?.text.length ?? 0)));
+  const fits = (at: number): boolean => widths.slice(0, at + 1).reduce((sum, each) => sum + each + 2, -2) <= width;
+  return all.map((row) =>
+    row.flatMap(({ text, tone }, at) => {
+      const padded = headings[at]?.startsWith(">") ? text.padStart(widths[at] ?? 0) : text.padEnd(widths[at] ?? 0);
+      return fits(at) ? { text: (at > 0 ? "  " : "") + padded, style: toneStyle(tone) } : [];
+    }),
+  );
+}
+
 function reportLines(report: CheckReport, width: number): Line[] {
-  const sections = checkSections(report);
-  // What is wrong comes first, so that one bad card among eight needs no scrolling.
-  const ordered = [
-    ...sections.filter(({ tone }) => tone !== "good"),
-    ...sections.filter(({ tone }) => tone === "good"),
+  const [pairs, problems] = [pairMatrix(report), problemFacts(report)];
+  const blocks = [
+    report.devices.length > 0 ? tableLines(gpuTable(report), width) : [],
+    // Before the matrix, so that one bad card among eight needs no scrolling.
+    factLines(problems, width),
+    pairs ? [...paragraph(pairs.title, width, DIM), ...tableLines(pairs, width)] : [],
+    paragraph(
+      `Finished ${formatTime(report.finishedAt)}, id ${report.id}. \`gpubench-tui show ${report.id} --all\` gives every finding.`,
+      width,
+      DIM,
+    ),
   ];
-  return [
-    ...paragraph(`Finished ${formatTime(report.finishedAt)}, id ${report.id}`, width, DIM),
-    ...ordered.flatMap(({ title, tone, facts }) => [
-      BLANK,
-      [{ text: title, style: toneStyle(tone) | BOLD }],
-      ...factLines(facts, width),
-    ]),
-  ];
+  return blocks.flatMap((lines) => (lines.length > 0 ? [BLANK, ...lines] : []));
 }
 
 export function checkPage(state: State, width: number): PageContent {

@@ -1,0 +1,45 @@
+import type { Finding } from "../../core/check.ts";
+import type { Port } from "../../core/fault-record.ts";
+import { plural } from "../../core/strings.ts";
+import { finding, type MachineRule, note, rise } from "../evidence.ts";
+
+/** Azure's health checks allow five in a day. This count is since boot. */
+const FLAPS = 5;
+const CABLE = "Check its cable, transceiver and switch port, or tell the provider.";
+
+function faultOf(port: Port, before: Port | undefined): Finding[] {
+  const { name, state, rate, timesDown, receivedPackets, infiniband } = port;
+  const said = (verdict: "warn" | "fail", words: string, advice = CABLE): Finding[] => [
+    finding("infiniband", verdict, `Port ${name} ${words}.`, advice),
+  ];
+  const errors = rise(before?.errors, port.errors);
+  if (state === "DOWN")
+    return timesDown || receivedPackets || before?.state === "ACTIVE"
+      ? said(infiniband ? "fail" : "warn", "was up, and is down")
+      : [];
+  if (state !== "ACTIVE")
+    return said("warn", `has a link and is ${state}, not ACTIVE`, "See that a subnet manager runs on its fabric.");
+  if (rise(before?.timesDown, timesDown)) return said("warn", "went down during the check");
+  if (errors) return said("warn", `had ${plural(errors, "error")} during the check`);
+  if (infiniband && /\(1X|SDR/.test(rate ?? "")) return said("warn", `runs at only ${rate}`);
+  return (timesDown ?? 0) >= FLAPS ? said("warn", `has gone down ${timesDown} times since boot`) : [];
+}
+
+export const infiniband: MachineRule = ({ record, check }) => {
+  const ports = record?.ports ?? [];
+  if (ports.length === 0) return [];
+  const faults = ports.flatMap((port) =>
+    faultOf(
+      port,
+      check.recordBefore?.ports.find(({ name }) => name === port.name),
+    ),
+  );
+  if (faults.length > 0) return faults;
+  const unused = ports.filter(({ state }) => state === "DOWN").map(({ name }) => name);
+  const active = `${ports.length - unused.length} of ${plural(ports.length, "port")} active`;
+  return [
+    unused.length > 0
+      ? note("infiniband", `${active}; ${unused.join(", ")} never came up, as with no cable.`)
+      : finding("infiniband", "pass", `${active}.`),
+  ];
+};

@@ -1,0 +1,19 @@
+import { printable } from "../core/strings.ts";
+import type { Fact } from "../text/facts.ts";
+import type { Column } from "./report-text.ts";
+
+/** Outside text never starts a line, so only what is markup within one is escaped, and what GitHub turns into links. */
+export const plain = (text: string): string =>
+  printable(text).replace(/[\\`*_[\]<>|&~#$@]|:(?=\S)(?!\d\d\b)|(?<=www)\./gi, "\\$&");
+
+export function table(columns: readonly Omit<Column, "cell">[], rows: readonly string[][]): string {
+  const rule = columns.map(({ number }) => (number ? "--:" : "---"));
+  const lines = [columns.map(({ title }) => title), rule, ...rows.map((row) => row.map(plain))];
+  return lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export const factTable = (facts: readonly Fact[], first: string, second: string): string =>
+  table(
+    [{ title: first }, { title: second }],
+    facts.map(({ label, value }) => [label, value]),
+  );

@@ -42,7 +42,7 @@ function sparkline({ detail: { timeline } }: Result, [, reading, unit]: (typeof 
   const bars = timeline
     .filter((_, at) => at % Math.ceil(timeline.length / MOST_BARS) === 0)
     .map(({ [reading]: value }) => (value === null ? "·" : BARS[Math.round((7 * value) / (high || 1))]));
-  return `${bars.join("")} ${Math.round(low)} to ${formatWhole(high, unit)}`;
+  return `${bars.join("")} ${low < high ? `${Math.round(low)} to ` : ""}${formatWhole(high, unit)}`;
 }
 
 export function checkEvidence({ check, results }: Report): string[] {

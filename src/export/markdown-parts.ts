@@ -4,7 +4,7 @@ import type { Column } from "./report-text.ts";
 
 /** Outside text never starts a line, so only what is markup within one is escaped, and what GitHub turns into links. */
 export const plain = (text: string): string =>
-  printable(text).replace(/[\\`*_[\]<>|&~#$@]|:(?=\S)(?!\d\d\b)|(?<=www)\./gi, "\\$&");
+  printable(text).replace(/[\\`*_[\]<>|&~#$@]|:(?=\S)(?!\d\d\b|(?<=\d{4}:)[\da-f]{2}:\d\d\.)|(?<=www)\./gi, "\\$&");
 
 export function table(columns: readonly Omit<Column, "cell">[], rows: readonly string[][]): string {
   const rule = columns.map(({ number }) => (number ? "--:" : "---"));

@@ -56,7 +56,7 @@ export function pairMatrix({ devices, pairs }: CheckReport): (TextTable & { titl
   if (linked.length === 0) return null;
   const cell = (from: string, to: string): string => {
     const pair = pairs.find((each) => each.from === from && each.to === to);
-    if (!pair) return from === to ? "" : UNKNOWN;
+    if (!pair) return from === to ? "-" : UNKNOWN;
     return (pair.direct ? "" : "*") + formatNumber(pair.bytesPerSecond / 1e9);
   };
   const footnote = pairs.some(({ direct }) => !direct) ? "; * goes through the host" : "";

@@ -1,4 +1,5 @@
 // The whole check, from the command through the queue to the stand-in libraries.
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { FAULT, PIDS } from "../standins/cuda.ts";
 import { standinUuid } from "../standins/nvml.ts";
@@ -30,31 +31,36 @@ describe("check", () => {
     }
     expect(await json("show", report.id)).toMatchObject({ verdict: "pass", devices: report.devices });
     expect((await cli("check", "--last")).stdout).toMatch(
-      /GPU 1 \(Stand-in\): pass\n.*Check: PASS\. 2 GPUs: 2 pass\./s,
+      /^GPU +Name .*\n +0 +Stand-in +pass .*\n +1 +Stand-in +pass (.*\n)*.*\nCheck: PASS\. 2 GPUs: 2 pass\.\n$/,
     );
+    expect((await cli("check", "--last", "--all")).stdout).toMatch(/GPU 1 \(Stand-in\): pass\n.*pass: memtest/s);
+    expect(await check("--passive")).toMatchObject({ verdict: "pass", passive: true, jobIds: [] });
+    expect((await json("check", "--last")).id).toBe(report.id);
   });
 
   test("fails the cards that are slow, wrong, NaN, unable to start or too hot, and only those", async (context) => {
     const { check } = checkBox(context, {
-      count: 7,
+      count: 8,
       "gpu1.gflops": 0.35,
       "gpu2.fault": FAULT.wrong,
       "gpu3.fault": FAULT.nan,
       "gpu4.blasInit": 1,
       "gpu5.throttle": THROTTLE.hwThermal,
+      "gpu6.stuckBit": 0.7,
     });
-    const report = await check("--quick", "--expect-gpus", "8");
+    const report = await check("--quick", "--expect-gpus", "9");
     expect(report).toMatchObject({ verdict: "fail", exit: 1 });
-    expect(verdicts(report)).toEqual(["pass", "fail", "fail", "fail", "fail", "fail", "pass"]);
-    expect(report.devices.slice(1, 6).map((device) => said(device, "fail"))).toEqual([
+    expect(verdicts(report)).toEqual(["pass", "fail", "fail", "fail", "fail", "fail", "fail", "pass"]);
+    expect(report.devices.slice(1, 7).map((device) => said(device, "fail"))).toEqual([
       expect.stringMatching(/compute-speed: .* 35% of.*\ncompute-siblings: 35% of/),
       expect.stringMatching(/wrong values.*float64/),
       expect.stringMatching(/NaN/),
       expect.stringMatching(/cublasCreate_v2 failed with CUBLAS_STATUS_NOT_INITIALIZED/),
       expect.stringMatching(/throttling: .*hw-thermal/),
+      expect.stringMatching(/memtest: .*1 word of memory read back wrong/),
     ]);
     expect(report.devices[4].figures).toEqual({});
-    expect(said(report, "fail")).toBe("gpu-count: 7 GPUs found, and 8 expected.");
+    expect(said(report, "fail")).toBe("gpu-count: 8 GPUs found, and 9 expected.");
     for (const { findings } of report.devices)
       for (const each of findings) if (each.verdict === "fail") expect(each.advice).toMatch(/\w/);
   });
@@ -121,6 +127,29 @@ describe("check", () => {
     expect(await check()).toMatchObject({ verdict: "fail", exit: 1, findings: [{ rule: "driver" }] });
   });
 
+  test("writes the evidence for a provider, with and without what names the machine", async (context) => {
+    const { check, cli, json, sysroot } = checkBox(context, { count: 1, "gpu0.recoveryAction": -3 });
+    sysroot.log("NVRM: Xid (PCI:0000:1a:00): 48, pid=4242, name=secret_job, An uncorrectable <b>DBE</b> was detected");
+    const file = `${scratch()}/evidence.json`;
+    const report = await check("--quick", "--output", file);
+    const named = ["1650000077000", standinUuid(0), "0000:1a:00.0", "secret"];
+    expect(JSON.parse(readFileSync(file, "utf8"))).toMatchObject({
+      id: report.id,
+      verdict: "fail",
+      results: report.jobIds.map((id) => ({ id })),
+    });
+    for (const format of ["html", "md", "json"]) {
+      const [whole, anonymous] = [
+        (await cli("export", report.id, "--format", format)).stdout,
+        (await cli("export", report.id, "--format", format, "--anonymous")).stdout,
+      ];
+      for (const text of [...named, "96.00.99.00.01", "580.105.08", "): 48, "]) expect(whole).toContain(text);
+      for (const text of [...named, "4242,"]) expect(anonymous).not.toContain(text);
+      if (format === "html") expect(whole).toMatch(/&#60;b&#62;DBE.*Under load.*<svg.*Temperature/s);
+    }
+    expect((await json("compare", file, file)).stderr).not.toMatch(/gpubench-tui:/);
+  });
+
   test("does not judge a machine with no GPU", async (context) => {
     const report = await checkBox(context, { count: 0 }).check();
     expect(report).toMatchObject({ verdict: "not-judged", exit: 3, devices: [] });
@@ -133,6 +162,11 @@ describe("check", () => {
       [["--device", "cpu"], 2, /judges GPUs/],
       [["--rules", missing], 2, /none\.toml: no such file/],
       [["--readonly"], 2, /--readonly forbids/],
+      [["--passive", "--quick"], 2, /loads nothing/],
+      [["--duration", "30m", "--quick"], 2, /Give one of them/],
+      [["--output", "evidence.pdf"], 2, /\.html, \.md or \.json/],
+      [["--output", `${missing}/evidence.md`], 2, /folder does not exist/],
+      [["--anonymous"], 2, /Add --output/],
       [["--last"], 3, /No check has been run/],
     ] as const) {
       expect(await cli("check", ...args)).toMatchObject({ status, stdout: "", stderr: expect.stringMatching(words) });

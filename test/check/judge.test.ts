@@ -2,123 +2,46 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { judge } from "../../src/check/judge.ts";
-import { type OpenCheck, openCheckSchema } from "../../src/check/open-check.ts";
 import { readRules } from "../../src/check/rules/settings-file.ts";
-import { gpuDevice } from "../../src/core/device.ts";
 import { anyUse } from "../../src/core/in-use.ts";
 import { type Gpu, snapshotSchema } from "../../src/core/reading.ts";
-import { resultSchema } from "../../src/core/result.ts";
-import { unknownGpu } from "../../src/core/unknown.ts";
 import { referenceFor } from "../../src/results/cards.ts";
 import { scratch } from "../support/cli.ts";
+import { type Card, ECC, gpuOf, judged, LATER, LINK, ROWS, resultOf } from "./judged.ts";
 import { said, verdicts } from "./machine.ts";
-
-const START = "2026-01-01T00:00:00Z";
-const LATER = "2026-01-01T00:00:30Z";
-const LINK = { generation: 5, maxGeneration: 5, width: 16, maxWidth: 16 };
-const IDLE_LINK = { ...LINK, generation: 1, txBytesPerSecond: null, rxBytesPerSecond: null, replays: null };
-const ECC = {
-  enabled: true,
-  correctedVolatile: 0,
-  uncorrectedVolatile: 0,
-  correctedLifetime: 0,
-  uncorrectedLifetime: 0,
-};
-const ROWS = { correctable: 0, uncorrectable: 0, pending: false, failed: false };
-
-/** How a card differs from a healthy H100. */
-interface Card {
-  gpu?: Partial<Gpu>;
-  compute?: object;
-  telemetry?: object;
-  memory?: object;
-  transfer?: object;
-}
-
-function gpuOf({ gpu }: Card, index: number): Gpu {
-  const known = { name: "NVIDIA H100 80GB HBM3", pcie: IDLE_LINK, ecc: ECC, remappedRows: ROWS, xids: [] };
-  const power = { powerLimitWatts: 700, powerDefaultLimitWatts: 700, nvlink: { links: 18, activeLinks: 18 } };
-  return { ...unknownGpu({ id: `GPU-${index}`, index, vendor: "nvidia" }), ...known, ...power, ...gpu };
-}
-
-const resultOf = (id: string, gpu: Gpu, fields: object) =>
-  resultSchema.parse({
-    ...{
-      id,
-      params: {},
-      device: gpuDevice(gpu),
-      engine: "cuda",
-      queuedAt: START,
-      finishedAt: LATER,
-      status: "ok",
-      headline: "bytes",
-    },
-    correctness: { passed: true, against: "float64", failRatio: 0, checkedValues: 100, tolerance: 0.03 },
-    ...fields,
-  });
-
-function judged(cards: Card[], more: Partial<OpenCheck> = {}, links?: object[]) {
-  const gpus = cards.map(gpuOf);
-  const staged = cards.flatMap((card, index) => {
-    const telemetry = {
-      readings: 60,
-      throttleReasons: ["power-cap"],
-      maxTemperatureCelsius: 70,
-      pcie: LINK,
-      ...card.telemetry,
-    };
-    const stages = {
-      compute: {
-        workload: "burn",
-        params: { dtype: "bf16" },
-        headline: "flops",
-        flopsPerSecond: 700e12,
-        telemetry,
-        ...card.compute,
-      },
-      memory: { workload: "bandwidth", bytesPerSecond: 3e12, ...card.memory },
-      "to-device": { workload: "transfer", params: { memory: "pinned" }, bytesPerSecond: 50e9, ...card.transfer },
-    };
-    return Object.entries(stages).map(([stage, fields], at) => ({
-      stage,
-      result: resultOf(`j${index}x${at}`, gpus[index]!, fields),
-    }));
-  });
-  if (links)
-    staged.push({
-      stage: "pairs",
-      result: resultOf("pairs", gpus[0]!, { workload: "peer-copy", bytesPerSecond: 1, links }),
-    });
-  const snapshot = snapshotSchema.parse({ schema: 1, gpus });
-  const plan = openCheckSchema.parse({
-    ...{
-      id: "c",
-      startedAt: START,
-      quick: false,
-      force: false,
-      saveBaseline: false,
-      rules: {},
-      baseline: {},
-      inUse: {},
-      hiddenIds: [],
-    },
-    before: snapshot,
-    gpuIds: gpus.map(({ id }) => id),
-    jobs: staged.map(({ stage, result }) => ({ id: result.id, stage, seconds: 1 })),
-    ...more,
-  });
-  const results = staged.map(({ result }) => result);
-  const { report, toSave } = judge(plan, results, snapshot);
-  return {
-    ...report,
-    toSave,
-    without: (id: string) => judge(plan, results, { ...snapshot, gpus: gpus.filter((gpu) => gpu.id !== id) }).report,
-  };
-}
 
 const tflops = (value: number): Card => ({ compute: { flopsPerSecond: value * 1e12 } });
 const xid = (code: number, time = LATER): Card => ({ gpu: { xids: [{ code, time }] } });
+
+const named = (name: string, teraflops: number, gbs: number, dtype = "bf16"): Card => ({
+  gpu: { name },
+  compute: { flopsPerSecond: teraflops * 1e12, params: { dtype } },
+  memory: { bytesPerSecond: gbs * 1e9 },
+});
+const T4: Card = {
+  ...named("Tesla T4", 25, 235, "f16"),
+  gpu: { name: "Tesla T4", maxClockMhz: 1590 },
+  telemetry: { meanClockMhz: 705 },
+};
+/** Of a burn's sixty readings. */
+function throttledFor(readings: number): Card {
+  const timeline = Array.from({ length: 60 }, (_, at) => ({
+    atSeconds: at / 2,
+    throttleReasons: at < readings ? ["hw-thermal"] : [],
+  }));
+  return { compute: { detail: { timeline, measuredFromSeconds: 0, measuredToSeconds: 30 } } };
+}
+const link = (from: number, to: number, gbs: number, direct = true) => ({
+  from: `GPU-${from}`,
+  to: `GPU-${to}`,
+  bytesPerSecond: gbs * 1e9,
+  direct,
+});
+const everyPair = (count: number, make: (from: number, to: number) => object) =>
+  Array.from({ length: count ** 2 }, (_, at) => [Math.floor(at / count), at % count] as const).flatMap(([from, to]) =>
+    from === to ? [] : make(from, to),
+  );
+const several = (count: number, card: Card = {}): Card[] => Array(count).fill(card);
 
 describe("one card", () => {
   test.for<[string, string, string, Card]>([
@@ -143,16 +66,51 @@ describe("one card", () => {
     ["in hardware slowdown", "fail", "throttling", { telemetry: { throttleReasons: ["hw-slowdown"] } }],
     ["with a lowered power limit", "warn", "power", { gpu: { powerLimitWatts: 500 } }],
     ["at the temperature limit", "fail", "temperature", { telemetry: { maxTemperatureCelsius: 90 } }],
-    ["on half its lanes", "warn", "pcie-link", { telemetry: { pcie: { ...LINK, width: 8 } } }],
+    [
+      "on half its lanes",
+      "pass",
+      "pcie-link",
+      { telemetry: { pcie: { ...LINK, width: 8 } }, transfer: { bytesPerSecond: 26e9 } },
+    ],
+    [
+      "on four lanes",
+      "warn",
+      "pcie-link",
+      { telemetry: { pcie: { ...LINK, width: 4 } }, transfer: { bytesPerSecond: 13e9 } },
+    ],
+    ["whose clock has collapsed", "fail", "clock", { telemetry: { meanClockMhz: 345, throttleReasons: [] } }],
+    ["that is a T4 at its power cap", "pass", "clock", T4],
+    ["that is an RTX 4090 at 4% of its speed", "fail", "compute-speed", named("NVIDIA GeForce RTX 4090", 6.6, 912)],
+    ["that is an L40S at 30%", "fail", "compute-speed", named("NVIDIA L40S", 0.3 * 269, 657)],
+    ["that shows a thermal bit for a second", "pass", "throttling", throttledFor(2)],
+    ["that shows it for ten", "fail", "throttling", throttledFor(20)],
+    [
+      "at 91°C, which it is rated for",
+      "pass",
+      "temperature",
+      { gpu: { slowdownTemperatureCelsius: 95 }, telemetry: { maxTemperatureCelsius: 91 } },
+    ],
+    [
+      "at 82°C, where it slows down",
+      "fail",
+      "temperature",
+      { gpu: { slowdownTemperatureCelsius: 82 }, telemetry: { maxTemperatureCelsius: 82 } },
+    ],
+    [
+      "whose job was killed from outside",
+      "not-judged",
+      "compute",
+      { compute: { status: "failed", problem: "killed" } },
+    ],
     ["with slow transfers", "warn", "to-device-speed", { transfer: { bytesPerSecond: 6e9 } }],
     ["with a new ECC error", "fail", "ecc", { gpu: { ecc: { ...ECC, uncorrectedVolatile: 1 } } }],
     ["with an old ECC error", "warn", "ecc", { gpu: { ecc: { ...ECC, uncorrectedLifetime: 1 } } }],
     ["with a pending remap", "warn", "row-remap", { gpu: { remappedRows: { ...ROWS, pending: true } } }],
     ["with a failed remap", "fail", "row-remap", { gpu: { remappedRows: { ...ROWS, failed: true } } }],
     ["with Xid 48", "fail", "xid", xid(48)],
-    ["with a program's Xid", "warn", "xid", xid(31)],
+    ["with a program's Xid", "pass", "xid", xid(31)],
     ["with an Xid from before the check", "pass", "xid", xid(31, "2025-12-31T00:00:00Z")],
-    ["with an NVLink down", "warn", "nvlink", { gpu: { nvlink: { links: 18, activeLinks: 17 } } }],
+    ["alone in its machine, with no NVLink up", "pass", "nvlink", { gpu: { nvlink: { links: 18, activeLinks: 0 } } }],
     ["outside its fabric", "fail", "fabric", { gpu: { fabric: { state: "in-progress", error: null } } }],
     ["that another process joined", "warn", "in-use", { ...tflops(300), telemetry: { otherProcesses: 1 } }],
   ])("%s: %s, by %s", ([, verdict, rule, card]) => {
@@ -162,8 +120,8 @@ describe("one card", () => {
   });
 
   test.for<[string, string, Card]>([
-    ["only a datasheet", "compute-speed", { ...tflops(100), gpu: { name: "NVIDIA L40S" } }],
-    ["no figure at all", "compute-speed", { ...tflops(1), gpu: { name: "NVIDIA A10G" } }],
+    ["neither a known name nor a count of SMs", "compute-speed", named("NVIDIA X1", 1, 100)],
+    ["a vGPU's share", "compute-speed", named("NVIDIA A10-4Q", 1, 85)],
     [
       "an engine that misses the tensor cores",
       "compute-speed",
@@ -173,11 +131,33 @@ describe("one card", () => {
     ["no readings under load", "throttling", { compute: { telemetry: null } }],
     ["no thermometer", "temperature", { telemetry: { maxTemperatureCelsius: null } }],
     ["no ECC", "ecc", { gpu: { ecc: null } }],
-    ["no NVLink bridge", "nvlink", { gpu: { nvlink: { links: 4, activeLinks: 0 } } }],
   ])("with %s, %s is not judged, and the rest still is", ([, rule, card]) => {
     const report = judged([card]);
     expect(report.verdict).toBe("pass");
     expect(said(report.devices[0]!, "not-judged")).toContain(`${rule}: `);
+  });
+
+  test("that is not yet made is held to its ceiling", () => {
+    // 200 SMs at 1980 MHz on HBM are at least 1622 TFLOP/s, and 8192 bits at 4000 MHz are 8192 GB/s.
+    const details = { maxMemoryClockMhz: 4000 } as Gpu["details"];
+    const future = (teraflops: number, gbs: number) =>
+      judged([{ ...named("", teraflops, gbs), gpu: { name: "NVIDIA R300", computeCapability: "13.0", details } }], {
+        cuda: { "GPU-0": { smCount: 200, memoryBusBits: 8192, lacks: null } },
+      });
+    expect(said(future(600, 6000).devices[0]!, "pass")).toMatch(/36% of the 1\.62 PFLOP.*73% of the 8\.19 TB/s);
+    expect([future(600, 6000), future(160, 6000), future(600, 800)].map(({ verdict }) => verdict)).toEqual([
+      "pass",
+      "warn",
+      "fail",
+    ]);
+  });
+
+  test("that was too hot is never also said to have no temperature", () => {
+    const [device] = judged([
+      { compute: { status: "failed", problem: "too-hot", reason: "It reached 91°C.", telemetry: null } },
+    ]).devices;
+    expect(said(device!, "fail")).toMatch(/91°C/);
+    expect(said(device!, "not-judged")).not.toMatch(/temperature/);
   });
 
   test("that shares the host's memory has no PCIe findings", () => {
@@ -188,7 +168,7 @@ describe("one card", () => {
 
 describe("several cards", () => {
   const a100 = (value: number): Card => ({
-    gpu: { name: "NVIDIA A100-SXM4-40GB" },
+    gpu: { name: "NVIDIA A100-SXM4-40GB", nvlink: { links: 12, activeLinks: 12 } },
     compute: { params: { dtype: "f32" }, flopsPerSecond: value * 1e12 },
   });
 
@@ -212,22 +192,77 @@ describe("several cards", () => {
   test("one that is no longer listed is lost", () =>
     expect(verdicts(judged([{}, {}]).without("GPU-1"))).toEqual(["pass", "fail"]));
 
-  test("a slow pair is named, and one through the host is not held to the direct ones", () => {
-    const link = (from: number, to: number, gbs: number, direct = true) => ({
-      from: `GPU-${from}`,
-      to: `GPU-${to}`,
-      bytesPerSecond: gbs * 1e9,
-      direct,
-    });
-    const report = judged([{}, {}, {}], {}, [
-      link(0, 1, 370),
-      link(0, 2, 90),
-      link(1, 0, 370),
-      link(1, 2, 370),
-      link(2, 0, 20, false),
-    ]);
-    expect(verdicts(report)).toEqual(["warn", "pass", "pass"]);
-    expect(said(report.devices[0]!, "warn")).toMatch(/^pairs: To GPU 2 90\.0 GB\/s; /);
+  test.for<[string, Partial<Gpu>]>([
+    ["ECC mode", { ecc: { ...ECC, enabled: false } }],
+    ["power limit", { powerLimitWatts: 800 }],
+  ])("cards with another %s are no siblings", ([, gpu]) => {
+    expect(verdicts(judged([{ ...tflops(800), gpu }, tflops(680)]))).toEqual(["pass", "pass"]);
+  });
+
+  test("one with fewer lanes than its like warns", () => {
+    const narrow = { telemetry: { pcie: { ...LINK, width: 8 } }, transfer: { bytesPerSecond: 26e9 } };
+    expect(verdicts(judged([{}, narrow]))).toEqual(["pass", "warn"]);
+    expect(verdicts(judged([narrow, narrow]))).toEqual(["pass", "pass"]);
+  });
+
+  test("a board fails with its NVLinks down, and PCIe cards with no bridge do not", () => {
+    const nvlink = { links: 18, activeLinks: 0 };
+    expect(verdicts(judged(several(8, { gpu: { nvlink } })))).toEqual(Array(8).fill("fail"));
+    expect(verdicts(judged([{}, { gpu: { nvlink: { links: 18, activeLinks: 17 } } }]))).toEqual(["pass", "fail"]);
+    const unbridged = several(2, { gpu: { name: "NVIDIA H100 PCIe", nvlink } });
+    expect(
+      judged(
+        unbridged,
+        {},
+        everyPair(2, (from, to) => link(from, to, 20, false)),
+      ).verdict,
+    ).toBe("pass");
+    expect(judged(several(2, { gpu: { nvlink, migInstances: [] } })).verdict).toBe("pass");
+  });
+
+  test("pairs behind a switch have a floor, and one bad card does not spoil the others", () => {
+    const board = (gbs: (from: number, to: number) => number) =>
+      verdicts(
+        judged(
+          several(8),
+          {},
+          everyPair(8, (from, to) => link(from, to, gbs(from, to))),
+        ),
+      );
+    expect(board(() => 388)).toEqual(Array(8).fill("pass"));
+    expect(board(() => 50)).toEqual(Array(8).fill("fail"));
+    expect(board((from, to) => (from === 0 || to === 0 ? 50 : 388))).toEqual(["fail", ...Array(7).fill("pass")]);
+  });
+
+  test("each of eight V100s has to reach four others, and no more", () => {
+    const v100 = {
+      ...named("", 90, 823, "f16"),
+      gpu: { name: "Tesla V100-SXM2-16GB", nvlink: { links: 6, activeLinks: 6 } },
+      transfer: { bytesPerSecond: 25e9 },
+    };
+    const mesh = (cut: (from: number, to: number) => boolean) =>
+      verdicts(
+        judged(
+          several(8, v100),
+          {},
+          everyPair(8, (from, to) =>
+            (from < 4 === to < 4 || Math.abs(from - to) === 4) && !cut(from, to)
+              ? link(from, to, 24)
+              : link(from, to, 9, false),
+          ),
+        ),
+      );
+    expect(mesh(() => false)).toEqual(Array(8).fill("pass"));
+    expect(mesh((from, to) => from + to === 1)).toEqual(["fail", "fail", ...Array(6).fill("pass")]);
+  });
+
+  test("a library that fails on every card is the machine's fault, and no card's", () => {
+    const report = judged(
+      several(2, { compute: { status: "failed", problem: "software", reason: "cuBLAS is too new." } }),
+    );
+    expect(verdicts(report)).toEqual(["not-judged", "not-judged"]);
+    expect(said(report, "fail")).toMatch(/^software: .*cuBLAS is too new/);
+    expect(JSON.stringify(report)).not.toMatch(/replace/i);
   });
 
   test("a baseline is saved only from cards that did not fail", () => {
@@ -243,7 +278,8 @@ test.for([
   ["Tesla V100-SXM2-32GB", "f16", 125],
   ["NVIDIA GeForce RTX 4090", "bf16", 165.2],
   ["NVIDIA GeForce RTX 4090 Laptop GPU", "bf16", undefined],
-  ["NVIDIA H200 NVL", "bf16", undefined],
+  ["NVIDIA H200 NVL", "bf16", 835.5],
+  ["NVIDIA B200", "bf16", 1480],
 ] as const)("the reference of %s in %s is %s", ([name, dtype, expected]) => {
   const result = resultOf("a", gpuOf({ gpu: { name } }, 0), {
     workload: "matmul",
@@ -282,6 +318,12 @@ describe("a rules file", () => {
     );
     expect(rules.limits).toMatchObject({ speedWarnPercent: 95, speedFailPercent: 70 });
     expect(said(judged([{}], { rules }).devices[0]!, "warn")).toMatch(/93% of the 750 TFLOP/);
+  });
+
+  test("names the nearest card for one that is not here", () => {
+    const report = judged([{}], { rules: read('[cards."H100 80G HBM3"]\nbf16 = 9000') });
+    expect(report.verdict).toBe("pass");
+    expect(said(report, "pass")).toMatch(/Warning: .*"H100 80G HBM3".*nearest is "H100 80GB HBM3"/);
   });
 
   test.for([

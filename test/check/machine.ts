@@ -1,5 +1,5 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { TestContext } from "vitest";
 import type { CheckedDevice } from "../../src/core/check.ts";
 import { standinCuda } from "../standins/cuda.ts";
@@ -9,13 +9,27 @@ import { scratch } from "../support/cli.ts";
 
 const SMALL = "matrixSize = 64\nmemoryShare = 0\ncopySeconds = 0.1\nmemoryMib = 1\ntransferMib = 1\npairMib = 1";
 
+/** A kernel's log and counters of the test's own, since those of the machine that runs it may be unreadable. */
+export function kernelFiles() {
+  const root = scratch();
+  const put = (path: string, text: string) => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), `${text}\n`);
+  };
+  mkdirSync(join(root, "sys"));
+  const log = (...lines: string[]) =>
+    put("dev/kmsg", ["Linux version 6.8.0", ...lines].map((line, at) => `4,${at},${at}000000,-;${line}`).join("\n"));
+  log();
+  return { root, put, log };
+}
+
 /** Stand-in cards, with rules whose sizes and figures suit them. */
 export function checkBox(
   context: TestContext,
   settings: Settings = {},
   { burnSeconds = 1.5, patienceSeconds = 60, settleSeconds = 2 } = {},
 ) {
-  const cuda = standinCuda(context, { "all.name": "Stand-in", "all.pcieGbs": 50, ...settings });
+  const cuda = standinCuda(context, { "all.name": "Stand-in", "all.pcieGbs": 50, "all.peerGbs": 50, ...settings });
   const rules = join(scratch(), "rules.toml");
   const work = `burnSeconds = ${burnSeconds}\n${SMALL}`;
   const limits = `settleSeconds = ${settleSeconds}\npatienceSeconds = ${patienceSeconds}`;
@@ -24,7 +38,16 @@ export function checkBox(
     `[limits]\n${limits}\n[quick]\n${work}\n[full]\n${work}\n[cards.Stand-in]\nbf16 = 0.001\nmemory = 1\n`,
   );
   const machine = box(cuda.env);
-  return { ...machine, cuda, rules, check: (...more: string[]) => machine.json("check", "--rules", rules, ...more) };
+  const sysroot = kernelFiles();
+  const options = ["--rules", rules, "--sysroot", sysroot.root];
+  return {
+    ...machine,
+    cuda,
+    rules,
+    sysroot,
+    options,
+    check: (...more: string[]) => machine.json("check", ...options, ...more),
+  };
 }
 
 /** `rule: message` for each of a device's findings with this verdict. */

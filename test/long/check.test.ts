@@ -32,13 +32,49 @@ test("fails a machine in which copies between two GPUs lose data", async (contex
   expect(said(report, "fail")).toMatch(/from GPU 1 to GPU 0/);
 });
 
-test("without cuBLAS runs what it can, says how to get it, and passes nothing", async (context) => {
-  const { env, rules } = checkBox(context, { count: 1 });
+test("with nothing but the driver gives a verdict, and says how to test the tensor cores", async (context) => {
+  const { env, options } = checkBox(context, { count: 1 });
   const { json } = box({ ...env, GPUBENCH_TUI_CUBLAS: scratch(), VK_DRIVER_FILES: "/none" });
-  const report = await json("check", "--quick", "--rules", rules);
-  expect(report).toMatchObject({ verdict: "not-judged", exit: 3 });
-  expect(said(report.devices[0], "not-judged")).toMatch(/compute: .*GPUBENCH_TUI_CUBLAS/);
-  expect(said(report.devices[0], "pass")).toMatch(/memory-speed/);
+  const report = await json("check", "--quick", ...options);
+  expect(report).toMatchObject({ verdict: "pass", exit: 0 });
+  expect(report.devices[0].findings).toContainEqual(
+    expect.objectContaining({
+      rule: "tensor-cores",
+      verdict: "not-judged",
+      advice: expect.stringMatching(/setup cuda/),
+    }),
+  );
+  expect(said(report.devices[0], "pass")).toMatch(/compute: .*memtest: .*memory-speed/s);
+});
+
+test("fails an aliased address, and does not blame a card for kernels that do not load", async (context) => {
+  const report = await checkBox(context, { "gpu0.aliasedBit": 12, "gpu1.ptxLoad": 222 }).check("--quick");
+  expect(verdicts(report)).toEqual(["fail", "pass"]);
+  expect(said(report.devices[0], "fail")).toMatch(/^memtest: /);
+  expect(said(report.devices[1], "not-judged")).toMatch(/memtest: /);
+});
+
+test("a soak adds steps of load and more patterns, and starts CUDA once for each card", async (context) => {
+  const { check, json, cuda } = checkBox(context, { count: 1 });
+  const report = await check("--duration", "10s");
+  expect(said(report.devices[0], "pass")).toMatch(/^pulse: /m);
+  expect((await json("history", "--workload", "memtest")).results).toMatchObject([{ params: { patterns: "all" } }]);
+  // The other is the probe.
+  expect(cuda.logged("cudaStart")).toHaveLength(2);
+});
+
+test("the report on a healthy box of eight fits 40 lines", async (context) => {
+  const { cli, rules } = checkBox(context, { count: 8, "all.pcieWidth": 8, "all.pcieGbs": 26, "all.persistence": 0 });
+  const lines = (await cli("check", "--rules", rules)).stdout.trimEnd().split("\n");
+  expect(lines.length).toBeLessThanOrEqual(40);
+  expect(lines.filter((line) => line.includes("ordinary in clouds"))).toEqual([expect.stringContaining("All GPUs")]);
+  expect(lines.at(-1)).toMatch(/^Check: PASS\. 8 GPUs: 8 pass\./);
+});
+
+test("waits for a driver that is slow to start, and says so", async (context) => {
+  const { check, json } = checkBox(context, { count: 1, initMs: 13_000 });
+  expect(await check("--quick")).toMatchObject({ verdict: "pass", stderr: expect.stringMatching(/nvidia-smi -pm 1/) });
+  expect((await json("run", "matmul", "--quick")).results).toMatchObject([{ engine: "cuda", status: "ok" }]);
 });
 
 test("Ctrl-C stops the check, which then passes nothing", async (context) => {
@@ -51,12 +87,16 @@ test("Ctrl-C stops the check, which then passes nothing", async (context) => {
   expect(verdicts(await json("check", "--last"))).toEqual(["not-judged", "not-judged"]);
 });
 
-test("a check whose runner was killed gets a verdict that is no pass", async (context) => {
+test.for([
+  ["runner", "SIGKILL"],
+  ["runner", "SIGTERM"],
+  ["job", "SIGKILL"],
+  ["job", "SIGTERM"],
+] as const)("a check whose %s gets %s from outside is not judged", async ([victim, signal], context) => {
   const { start, rules, running, json, processes } = checkBox(context, { count: 1 }, { burnSeconds: 600 });
   const { ended } = start("check", "--rules", rules);
   await running();
-  process.kill(processes().find(({ program }) => program === "runner")!.pid, "SIGKILL");
-  expect(await ended).toMatchObject({ status: 1, stderr: expect.stringContaining("queue resume") });
-  await json("queue", "resume");
-  expect(said((await json("check", "--last")).devices[0], "fail")).toMatch(/runner crashed/);
+  process.kill(processes().find(({ program }) => program === victim)!.pid, signal);
+  expect(await ended).toMatchObject({ status: 3, stdout: expect.stringContaining("Check: NOT JUDGED") });
+  expect((await json("queue")).jobs).toEqual([]);
 });

@@ -21,7 +21,7 @@ export interface StandinOptions {
 const SOURCES = join(ROOT, "test/standins");
 
 /** The folder that holds the library. It is built once for each version of its source. */
-function build(header: string, oldDriver: boolean): string {
+export function buildNvml(header: string, oldDriver: boolean): string {
   const hash = createHash("sha256");
   for (const file of [header, join(SOURCES, "nvml/nvml.c"), join(SOURCES, "nvml/control.h")])
     hash.update(readFileSync(file));
@@ -42,7 +42,7 @@ export function standinNvml({ header, folder, smi = true, oldDriver = false }: S
   const [control, log] = [join(folder, "nvml-control"), join(folder, "nvml-log")];
   const env: Record<string, string> = { NVML_STANDIN_CONTROL: control, NVML_STANDIN_LOG: log };
   if (header)
-    env.LD_LIBRARY_PATH = [build(header, oldDriver), process.env.LD_LIBRARY_PATH ?? []].flat().join(delimiter);
+    env.LD_LIBRARY_PATH = [buildNvml(header, oldDriver), process.env.LD_LIBRARY_PATH ?? []].flat().join(delimiter);
   if (smi) {
     const script = `#!/bin/sh\nexec "${process.execPath}" "${join(SOURCES, "smi/nvidia-smi.mjs")}" "$@"\n`;
     writeFileSync(join(folder, "nvidia-smi"), script, { mode: 0o755 });

@@ -10,7 +10,7 @@ export const WORST_FIRST: readonly Verdict[] = ["fail", "warn", "not-judged", "p
 export const word = (verdict: Verdict): string => verdict.replace("-", " ");
 
 export const rulesWith = (findings: readonly Finding[], verdict: Verdict): string[] => [
-  ...new Set(findings.flatMap((each) => (each.verdict === verdict ? each.rule.replaceAll("-", " ") : []))),
+  ...new Set(findings.flatMap((each) => (each.verdict === verdict ? each.rule : []))),
 ];
 
 export function gpuList(devices: readonly { index: number | null }[]): string {

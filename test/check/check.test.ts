@@ -31,7 +31,7 @@ describe("check", () => {
     }
     expect(await json("show", report.id)).toMatchObject({ verdict: "pass", devices: report.devices });
     expect((await cli("check", "--last")).stdout).toMatch(
-      /^GPU +Name .*\n +0 +Stand-in +pass .*\n +1 +Stand-in +pass (.*\n)*.*\nCheck: PASS\. 2 GPUs: 2 pass\.\n$/,
+      /^GPU +Name .*\n +0 +Stand-in +pass .*\n +1 +Stand-in +pass (.*\n)*.*\nCheck: PASS\. 2 GPUs: 2 pass\. Not judged: all-reduce\.\n$/,
     );
     expect((await cli("check", "--last", "--all")).stdout).toMatch(/GPU 1 \(Stand-in\): pass\n.*pass: memtest/s);
     expect(await check("--passive")).toMatchObject({ verdict: "pass", passive: true, jobIds: [] });

@@ -256,6 +256,27 @@ describe("several cards", () => {
     expect(mesh((from, to) => from + to === 1)).toEqual(["fail", "fail", ...Array(6).fill("pass")]);
   });
 
+  test("an all-reduce is held to a healthy machine's, and the user's PyTorch only warns", () => {
+    const at = (gbs: number) => ({
+      collective: {
+        ranks: 8,
+        nodes: 1,
+        backend: "nccl",
+        bytes: 2 ** 30,
+        algorithmBytesPerSecond: 1,
+        busBytesPerSecond: gbs * 1e9,
+        healthyBusBytesPerSecond: 466e9,
+        transports: null,
+        sizes: [],
+      },
+    });
+    const reports = [at(440), at(300), at(20), { status: "failed", problem: "software" }].map((result) =>
+      judged(several(8), {}, undefined, result),
+    );
+    expect(reports.map(({ verdict }) => verdict)).toEqual(["pass", "warn", "fail", "warn"]);
+    expect(new Set(reports.flatMap(verdicts))).toEqual(new Set(["pass"]));
+  });
+
   test("a library that fails on every card is the machine's fault, and no card's", () => {
     const report = judged(
       several(2, { compute: { status: "failed", problem: "software", reason: "cuBLAS is too new." } }),

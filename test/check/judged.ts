@@ -58,7 +58,7 @@ export const resultOf = (id: string, gpu: Gpu, fields: object) =>
     ...fields,
   });
 
-export function judged(cards: Card[], more: Partial<OpenCheck> = {}, links?: object[]) {
+export function judged(cards: Card[], more: Partial<OpenCheck> = {}, links?: object[], allReduce?: object) {
   const gpus = cards.map(gpuOf);
   const staged = cards.flatMap((card, index) => {
     const telemetry = {
@@ -90,6 +90,11 @@ export function judged(cards: Card[], more: Partial<OpenCheck> = {}, links?: obj
     staged.push({
       stage: "pairs",
       result: resultOf("pairs", gpus[0]!, { workload: "peer-copy", bytesPerSecond: 1, links }),
+    });
+  if (allReduce)
+    staged.push({
+      stage: "all-reduce",
+      result: resultOf("sums", gpus[0]!, { workload: "all-reduce", engine: "torch", bytesPerSecond: 1, ...allReduce }),
     });
   const snapshot = snapshotSchema.parse({ schema: 1, gpus });
   const plan = openCheckSchema.parse({

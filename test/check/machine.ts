@@ -7,7 +7,8 @@ import type { Settings } from "../standins/nvml.ts";
 import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 
-const SMALL = "matrixSize = 64\nmemoryShare = 0\ncopySeconds = 0.1\nmemoryMib = 1\ntransferMib = 1\npairMib = 1";
+const SMALL =
+  "matrixSize = 64\nmemoryShare = 0\ncopySeconds = 0.1\nmemoryMib = 1\ntransferMib = 1\npairMib = 1\nallReduceMib = 1";
 
 /** A kernel's log and counters of the test's own, since those of the machine that runs it may be unreadable. */
 export function kernelFiles() {

@@ -42,7 +42,7 @@ test("a replay needs no state directory, and is not narrowed by this machine's v
   const ended = await cli("check", "--passive", "--replay", join(captures(context), "cloud/aws-p3.8xlarge.xml"));
   expect(ended).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/\nCheck: PASS\. 4 GPUs: .*nothing was loaded\. Not judged: speed.*kernel log\.\n$/),
+    stdout: expect.stringMatching(/\nCheck: PASS\. 4 GPUs: .*nothing was loaded\. Not judged: speed.*kernel-log\.\n$/),
   });
 });
 
@@ -67,7 +67,12 @@ describe("on a live machine", () => {
       "all.pcieReplays": 300,
       "all.correctedLifetime": 2000,
     };
-    const { check, cuda } = checkBox(context, { count: faults.length + 1, ...ordinary, ...planted });
+    const { check, cuda } = checkBox(context, {
+      count: faults.length + 1,
+      ...ordinary,
+      ...planted,
+      "gpu3.remappedCorrectable": -3,
+    });
     const report = await check("--passive", "--readonly");
     expect(
       report.devices.map((each) => [

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { checkBox, said, verdicts } from "../check/machine.ts";
+import { pretendCuda } from "../standins/torch.ts";
 import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 
@@ -99,4 +100,15 @@ test.for([
   process.kill(processes().find(({ program }) => program === victim)!.pid, signal);
   expect(await ended).toMatchObject({ status: 3, stdout: expect.stringContaining("Check: NOT JUDGED") });
   expect((await json("queue")).jobs).toEqual([]);
+});
+
+test("judges an all-reduce in the user's PyTorch", async (context) => {
+  const { env, options } = checkBox(context);
+  const torch = { ...env, GPUBENCH_TUI_PYTHON: pretendCuda(context), PRETEND_LOG: `${scratch()}/log` };
+  const healthy = await box(torch).json("check", ...options);
+  expect(healthy.verdict).toBe("pass");
+  expect(said(healthy, "pass")).toMatch(/all-reduce: .*exact sums/);
+  expect(said(healthy, "not-judged")).toMatch(/all-reduce-speed: .* on 2 GPUs.*no figure/);
+  const spoilt = await box({ ...torch, GLOO_PRETEND_WRONG_RANK: "1" }).json("check", ...options);
+  expect(said(spoilt, "fail")).toMatch(/^all-reduce: .*wrong sums/);
 });

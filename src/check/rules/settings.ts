@@ -39,6 +39,8 @@ const workSchema = z.strictObject({
   memoryMib: mib(512),
   transferMib: mib(256),
   pairMib: mib(128),
+  /** By default, what `all-reduce` chooses for the cards. */
+  allReduceMib: z.number().int().min(1).max(4096).optional(),
 });
 
 const quickSchema = workSchema.extend({

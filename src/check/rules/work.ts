@@ -48,6 +48,8 @@ export function workFindings(name: StageName, stage: Stage, result: Result, evid
     return said("fail", `gave wrong values. ${reason}`, stage.whenWrong ?? `The card corrupts data. ${RESET}`);
   if (machineSoftware(name, evidence))
     return said("not-judged", "could not run, through a fault of the machine's software.");
+  if (stage.usersSoftware && (blamesSoftware(result) || problem === "deadline"))
+    return said("warn", `did not start. ${reason}`, `That says nothing of the cards. ${stage.whenFailed}`);
   if (status === "failed") {
     const software = stage.scope === "card" ? ONE_CARD : SOFTWARE;
     const advice = problem === "too-hot" ? COOLING : blamesSoftware(result) ? software : (stage.whenFailed ?? RESET);

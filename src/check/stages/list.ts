@@ -1,9 +1,11 @@
 // The stages of a check, in the order that they run.
+
 import type { JobOptions, Params } from "../../core/job.ts";
 import type { Gpu } from "../../core/reading.ts";
 import type { Result } from "../../core/result.ts";
 import { formatBytes } from "../../core/units.ts";
 import type { CardRule, MachineRule } from "../evidence.ts";
+import { allReduceSpeed } from "../rules/all-reduce.ts";
 import { stopCelsiusOf } from "../rules/load.ts";
 import { pairSpeeds } from "../rules/nvlink.ts";
 import { transferSpeed, transfersAtOnce } from "../rules/pcie.ts";
@@ -38,6 +40,8 @@ export interface Stage {
   scope: "card" | "machine";
   /** One card is timed at a time. */
   inTurn?: true;
+  /** It runs in the user's own PyTorch, and a fault of that only warns. */
+  usersSoftware?: true;
   /** Its rate is kept in the baseline. */
   baseline?: true;
   /** Null leaves the stage out, for this GPU. */
@@ -52,7 +56,7 @@ export interface Stage {
 }
 
 export type StageName =
-  "compute" | "pulse" | "memtest" | "memory" | "to-device" | "to-host" | "all-to-device" | "pairs";
+  "compute" | "pulse" | "memtest" | "memory" | "to-device" | "to-host" | "all-to-device" | "pairs" | "all-reduce";
 
 /** How a soak's time is shared. */
 const SOAK = { compute: 0.6, pulse: 0.2, memtest: 0.2 };
@@ -165,6 +169,22 @@ export const STAGES: Record<StageName, Stage> = {
     rules: [pairSpeeds],
     whenWrong:
       "Copies between these GPUs corrupt data. Over PCIe, an IOMMU or ACS does that: turn it off, or set NCCL_P2P_DISABLE=1.",
+  },
+  "all-reduce": {
+    activity: "all-reduces",
+    workload: "all-reduce",
+    engine: "torch",
+    scope: "machine",
+    usersSoftware: true,
+    work({ sizes: { allReduceMib }, quick, gpu, gpuCount }) {
+      if (quick || gpu.migInstances || gpuCount < 2) return null;
+      return { params: allReduceMib ? { mib: allReduceMib } : ({} as Params), options: { samples: 5 } };
+    },
+    machineRules: [allReduceSpeed],
+    whenRight: agreed,
+    whenWrong: "Data is corrupted on its way between the GPUs. Do not train on this machine; tell the provider.",
+    whenFailed:
+      "`NCCL_DEBUG=INFO gpubench-tui run all-reduce` shows where it stops. In a container, try a larger /dev/shm.",
   },
 };
 

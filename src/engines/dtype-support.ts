@@ -6,5 +6,8 @@ import { tensorsOf } from "../graph/tensor.ts";
 export function lacksDtype(engine: string, floats: readonly DType[], demand: Demand): string | null {
   const used = demand.graphs.flatMap(tensorsOf).map((tensor) => tensor.dtype);
   const missing = used.find((dtype) => dtype !== "i32" && !floats.includes(dtype));
-  return missing ? `${engine} does not compute in ${missing}. Use --set dtype=${floats.join(" or ")}.` : null;
+  if (missing === "fp8")
+    return `${engine} does not compute in fp8 here. That takes the torch engine, on the CPU or on NVIDIA's Ada, Hopper or newer.`;
+  const others = floats.filter((dtype) => dtype !== "fp8");
+  return missing ? `${engine} does not compute in ${missing}. Use --set dtype=${others.join(" or ")}.` : null;
 }

@@ -1,8 +1,8 @@
-import { type DType, decodeHalf, encodeHalf } from "./dtype.ts";
+import { type DType, decodeFp8, decodeHalf, encoderOf } from "./dtype.ts";
 import { elementCount, type Shape } from "./tensor.ts";
 
-/** f16 and bf16 are held as their 16-bit codes. */
-export type HostArray = Float64Array | Float32Array | Uint16Array | Int32Array;
+/** f16, bf16 and fp8 are held as their codes. */
+export type HostArray = Float64Array | Float32Array | Uint16Array | Uint8Array | Int32Array;
 
 /** Values in the host's memory, in row-major order. */
 export interface HostTensor {
@@ -17,6 +17,7 @@ const ARRAY = {
   tf32: Float32Array,
   f16: Uint16Array,
   bf16: Uint16Array,
+  fp8: Uint8Array,
   i32: Int32Array,
 };
 
@@ -27,14 +28,15 @@ export function zeros(shape: Shape, dtype: DType): HostTensor {
 /** The values rounded to the dtype. */
 export function fromValues(values: ArrayLike<number>, shape: Shape, dtype: DType): HostTensor {
   const tensor = zeros(shape, dtype);
-  const half = dtype === "f16" || dtype === "bf16";
-  tensor.data.set(half ? Uint16Array.from(values, (value) => encodeHalf(dtype, value)) : values);
+  const encode = encoderOf(dtype);
+  tensor.data.set(encode ? Uint16Array.from(values, encode) : values);
   return tensor;
 }
 
 /** Gives each element's exact value, by its row-major index. */
 export function reader({ dtype, data }: Pick<HostTensor, "dtype" | "data">): (index: number) => number {
   if (dtype === "f16" || dtype === "bf16") return (index) => decodeHalf(dtype, data[index] as number);
+  if (dtype === "fp8") return (index) => decodeFp8(data[index] as number);
   return (index) => data[index] as number;
 }
 

@@ -113,7 +113,8 @@ export function matmul(a: Tensor, b: Tensor, { transposeA = false, transposeB = 
   const [rows, n] = transposeB ? b.shape.slice(-2).reverse() : b.shape.slice(-2);
   if (m === undefined || n === undefined || k !== rows) throw new Error(`Cannot multiply [${a.shape}] by [${b.shape}]`);
   const shape = [...broadcast(a.shape.slice(0, -2), b.shape.slice(0, -2)), m, n];
-  return { op: "matmul", transposeA, transposeB, inputs: [a, b], shape, dtype: sharedType(a, b) };
+  const dtype = sharedType(a, b) === "fp8" ? "bf16" : a.dtype;
+  return { op: "matmul", transposeA, transposeB, inputs: [a, b], shape, dtype };
 }
 
 function pickedShape(x: Tensor, indices: Tensor): Shape {

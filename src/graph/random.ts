@@ -1,4 +1,4 @@
-import { type DType, encodeHalf } from "./dtype.ts";
+import { type DType, encoderOf } from "./dtype.ts";
 import { everyIndex, type HostTensor, zeros } from "./host-tensor.ts";
 import type { Shape } from "./tensor.ts";
 
@@ -42,8 +42,9 @@ export class Random {
     const tensor = zeros(shape, dtype);
     const { data } = tensor;
     const span = high - low;
-    if (dtype === "f16" || dtype === "bf16") {
-      const codes = new Uint16Array(0x10000).map((_, step) => encodeHalf(dtype, low + (span * (step + 0.5)) / 0x10000));
+    const encode = encoderOf(dtype);
+    if (encode) {
+      const codes = new Uint16Array(0x10000).map((_, step) => encode(low + (span * (step + 0.5)) / 0x10000));
       for (let index = 0; index < data.length; index++) data[index] = codes[this.bits() >>> 16] as number;
     } else {
       for (let index = 0; index < data.length; index++) data[index] = low + span * this.next();

@@ -13,7 +13,7 @@ export interface Finding {
 }
 
 export interface Step {
-  section: "Readings" | "Health" | "Beside PyTorch" | "Workloads";
+  section: "Readings" | "Health" | "Hardware" | "Beside PyTorch" | "Workloads";
   name: string;
   run(): Promise<Finding>;
 }

@@ -1,5 +1,6 @@
 // What to verify, the most telling first, so that a spent budget costs the least.
 
+import { ALL_REDUCE } from "../bench/nodes.ts";
 import type { MachineView } from "../bench/place/place.ts";
 import { deviceLabel } from "../core/device.ts";
 import type { Device } from "../core/job.ts";
@@ -14,14 +15,24 @@ import { runWorkload, type Target } from "./workloads.ts";
 
 export interface Scope {
   devices: Device[];
+  /** The GPUs that an all-reduce spans. */
+  ranks: Device[];
   workloads: string[];
   /** Only what takes seconds. */
   quick: boolean;
   python: string;
 }
 
-const where = ({ device, engine }: Target): string =>
-  `${engine} on ${device.kind === "gpu" ? deviceLabel(device) : "a software adapter (not a GPU)"}`;
+/** What the runs at default settings do not reach. */
+const HARDWARE_RUNS = [
+  { name: "memtest with every pattern", engine: "cuda", line: "memtest --set patterns=all --samples 2" },
+  { name: "burn on our own kernel", engine: "cuda", line: "burn --set kernel=own --duration 2s" },
+  { name: "burn in pulses", engine: "cuda", line: "burn --set pulse=0.5 --duration 3s" },
+  { name: "fp8 matmul", engine: "torch", line: "matmul --set dtype=fp8 --duration 2s" },
+];
+
+const where = ({ device, engine, devices = [device] }: Target): string =>
+  `${engine} on ${device.kind === "gpu" ? devices.map(deviceLabel).join(", ") : "a software adapter (not a GPU)"}`;
 
 const fixed = (section: Step["section"], name: string, status: "skipped" | "fail", detail: string): Step => ({
   section,
@@ -42,11 +53,19 @@ export async function stepsFor(scope: Scope, { snapshot, probe }: MachineView, b
     kind === "fault" ? fixed("Readings", "the driver", "fail", `${message} ${fix ?? ""}`.trim()) : [],
   );
   const add = (section: Step["section"], name: string, run: Step["run"]): number => steps.push({ section, name, run });
+  const addRun = (section: Step["section"], name: string, target: Target, args: string[]): number =>
+    add(section, `${name}, ${where(target)}`, async () => (await runWorkload(bench, target, args)).finding);
+  const addAllReduce = (args: string[]): void => {
+    const [device, second] = scope.ranks;
+    if (!device || !scope.workloads.includes(ALL_REDUCE)) return;
+    if (second)
+      addRun("Hardware", "all-reduce", { device, devices: scope.ranks, engine: "torch" }, [ALL_REDUCE, ...args]);
+    else steps.push(fixed("Hardware", "all-reduce", "skipped", "It takes two GPUs or more."));
+  };
   const addWorkloads = (size: string, args: string[]): void => {
     for (const workload of scope.workloads) {
       for (const target of targets) {
-        const run: Step["run"] = async () => (await runWorkload(bench, target, [workload, ...args])).finding;
-        add("Workloads", `${workload}, ${size}, ${where(target)}`, run);
+        if (workload !== ALL_REDUCE) addRun("Workloads", `${workload}, ${size}`, target, [workload, ...args]);
       }
     }
   };
@@ -61,6 +80,7 @@ export async function stepsFor(scope: Scope, { snapshot, probe }: MachineView, b
     if (loaded && !scope.quick) add("Readings", `under load, ${where(loaded)}`, () => readingsUnderLoad(bench, loaded));
   }
   if (scope.quick) {
+    addAllReduce(["--quick"]);
     addWorkloads("small", ["--quick"]);
     steps.push(fixed("Workloads", "full sizes, check and PyTorch", "skipped", "--quick leaves them out."));
     return steps;
@@ -68,6 +88,12 @@ export async function stepsFor(scope: Scope, { snapshot, probe }: MachineView, b
   const gpuIds = scope.devices.flatMap(({ kind, id }) => (kind === "gpu" ? id : []));
   if (gpuIds.length > 0) {
     add("Health", "check --quick", () => checkHealth(bench, gpuIds));
+    for (const { name, engine, line } of HARDWARE_RUNS) {
+      const args = line.split(" ");
+      if (!scope.workloads.includes(args[0] as string)) continue;
+      for (const target of onGpu.filter((each) => each.engine === engine)) addRun("Hardware", name, target, args);
+    }
+    addAllReduce(["--duration", "3s"]);
     // Only this engine aims at a card's peak.
     const peak = onGpu.find(({ engine }) => engine === "cuda");
     for (const contest of PEER_COMPARISONS) {

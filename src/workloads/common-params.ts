@@ -1,13 +1,13 @@
 import type { Params } from "../core/job.ts";
 import type { Param } from "../core/params.ts";
-import { FLOAT_TYPES, type FloatType } from "../graph/dtype.ts";
+import { type DType, FLOAT_TYPES, type FloatType } from "../graph/dtype.ts";
 
 /** The length of an axis. The real limit is memory, which is checked for each device. */
 export function length(name: string, help: string, byDefault: Param["default"]): Param {
   return { name, help, type: "integer", min: 1, max: Number.MAX_SAFE_INTEGER, scales: true, default: byDefault };
 }
 
-export function dtypeParam(choices: readonly FloatType[], byDefault: Param["default"] = () => "f32"): Param {
+export function dtypeParam(choices: readonly DType[], byDefault: Param["default"] = () => "f32"): Param {
   return { name: "dtype", help: "number format", type: "choice", choices, default: byDefault };
 }
 

@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, type TestContext, test } from "vitest";
 import { koffiType } from "../../src/engines/cuda/bind.ts";
+import { NVML_SIGNATURES } from "../../src/engines/cuda/ecc.ts";
 import { findCublas, whyUnsuitable } from "../../src/engines/cuda/find-cublas.ts";
 import { BLAS_SIGNATURES, CONSTANTS, DRIVER_SIGNATURES } from "../../src/engines/cuda/signatures.ts";
 import { buildCuda, FAULT, standinCuda } from "../standins/cuda.ts";
@@ -35,6 +36,14 @@ test("every signature and constant is that of NVIDIA's headers", (context) => {
     execFileSync("cc", [...flags, "-xc", "-"], { input: [...lines, more].join("\n"), stdio: "pipe" });
   expect(compile("")).not.toThrow();
   expect(compile("CUresult (*is_old)(CUdeviceptr *, size_t) = cuMemAlloc;")).toThrow(/incompatible/);
+});
+
+test("the NVML calls of the memory test are those of its header", (context) => {
+  const lines = Object.entries(NVML_SIGNATURES).map(
+    ([name, list]) => `nvmlReturn_t (*is_${name})(${list || "void"}) = ${name};`,
+  );
+  const flags = ["-fsyntax-only", "-Werror=incompatible-pointer-types", "-include", need(context, "nvmlHeader")];
+  expect(() => execFileSync("cc", [...flags, "-xc", "-"], { input: lines.join("\n"), stdio: "pipe" })).not.toThrow();
 });
 
 test("a C type that is not known is refused, and not taken for an int", () => {

@@ -1,7 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, type TestContext, test } from "vitest";
 import { findPython } from "../../src/engines/torch/find-python.ts";
+import { decodeFp8, encodeFp8 } from "../../src/graph/dtype.ts";
 import { standinCuda } from "../standins/cuda.ts";
 import { pretendCuda } from "../standins/torch.ts";
 import { box, ENDLESS, isRunning } from "../support/box.ts";
@@ -65,6 +67,21 @@ test("keeps to its threads and formats, and counts Python's memory", async (cont
   ]);
   // Node alone takes under 100 MiB here, and importing PyTorch takes more than that again.
   expect(results[0].memory.peakProcessBytes).toBeGreaterThan(200 * 2 ** 20);
+});
+
+test("fp8 codes mean what PyTorch's do, and a product of them is checked against float64", async (context) => {
+  const python = need(context, "torch");
+  const program = "import torch; print(*torch.arange(256).byte().view(torch.float8_e4m3fn).double().tolist())";
+  const values = execFileSync(python, ["-c", program], { encoding: "utf8" }).split(" ").map(Number);
+  expect(values.map((_, code) => decodeFp8(code))).toEqual(values);
+  expect(values.slice(0, 127).map(encodeFp8)).toEqual([...Array(127).keys()]);
+  expect([17, 19, -1e9].map((value) => decodeFp8(encodeFp8(value)))).toEqual([16, 20, -448]);
+
+  const { json, cli } = box({ GPUBENCH_TUI_PYTHON: python });
+  const { results } = await json("run", "matmul", "--quick", "--set=dtype=fp8", "--set=m=5", "--set=k=48");
+  expect(results).toMatchObject([{ status: "ok", engine: "torch", correctness: { passed: true, against: "float64" } }]);
+  const odd = await cli("run", "matmul", "--set=dtype=fp8", "--set=size=100");
+  expect(odd).toMatchObject({ status: 2, stderr: expect.stringContaining("multiple of 16") });
 });
 
 test("Python ends when the job's process is killed", async (context) => {

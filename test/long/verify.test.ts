@@ -9,6 +9,7 @@ import { readingsUnderLoad } from "../../src/verify/readings.ts";
 import { checkBox } from "../check/machine.ts";
 import { FAULT, standinCuda } from "../standins/cuda.ts";
 import { standinUuid } from "../standins/nvml.ts";
+import { pretendCuda } from "../standins/torch.ts";
 import { box, gpuBox } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { lavapipeEnv } from "../support/targets.ts";
@@ -46,6 +47,24 @@ test("a driver that does not give freed memory back fails the leak workload", as
   const { steps, exit } = await json("verify-gpu", "--quick", "--workload", "leak", "--output", scratch());
   expect(steps.find(({ name }) => name.startsWith("leak, small, cuda")).status).toBe("fail");
   expect(exit).toBe(1);
+});
+
+test("the all-reduce spans every GPU, and the report has its transport", async (context) => {
+  const python = { GPUBENCH_TUI_PYTHON: pretendCuda(context), PRETEND_LOG: join(scratch(), "log") };
+  const { json } = box({ ...standinCuda(context).env, ...python, NCCL_PRETEND_VIA: "P2P/CUMEM" });
+  const { steps } = await json("verify-gpu", "--quick", "--workload", "all-reduce", "--output", scratch());
+  expect(steps.filter(({ section }) => section === "Hardware")).toMatchObject([
+    { name: "all-reduce, torch on GPU 0, GPU 1", status: "pass", detail: expect.stringContaining("P2P/CUMEM") },
+  ]);
+});
+
+test("a stuck bit fails the memory test with every pattern", async (context) => {
+  const small = { count: 1, "all.totalMib": 500, "all.reservedMib": 479, "all.stuckBit": 0.5 };
+  const { json } = box({ ...standinCuda(context, small).env, GPUBENCH_TUI_PYTHON: "/no/python" });
+  const { steps } = await json("verify-gpu", "--workload", "memtest", "--output", scratch());
+  expect(steps.filter(({ section }) => section === "Hardware")).toMatchObject([
+    { status: "fail", detail: expect.stringContaining("read back wrong") },
+  ]);
 });
 
 test.for(["--python", "the settings"])("PyTorch is timed in the Python from %s", async (where, context) => {

@@ -16,3 +16,13 @@ export const median = (values: readonly number[]): number => quantile(values, 0.
 
 export const range = (values: readonly number[]): string =>
   `${Math.min(...values).toPrecision(3)} to ${Math.max(...values).toPrecision(3)}`;
+
+/** Each contender in turn, with the order reversed in every other round. Gives each one's answers. */
+export async function interleaved<T>(rounds: number, ...contenders: (() => Promise<T>)[]): Promise<T[][]> {
+  const answers = contenders.map((): T[] => []);
+  for (let round = 0; round < rounds; round++) {
+    const order = [...contenders.keys()];
+    for (const at of round % 2 ? order.reverse() : order) answers[at]!.push(await contenders[at]!());
+  }
+  return answers;
+}

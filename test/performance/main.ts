@@ -1,6 +1,7 @@
 // npm run bench [-- PART...]: measures, and prints a Markdown table. It needs an idle Linux machine.
 
 import { cpus } from "node:os";
+import { benchAllReduce } from "./all-reduce.ts";
 import { benchBystanders } from "./bystanders.ts";
 import { benchCompare } from "./compare.ts";
 import { benchEndurance } from "./endurance.ts";
@@ -27,6 +28,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   compare: benchCompare,
   kernels: benchKernels,
   models: benchModels,
+  "all-reduce": benchAllReduce,
   fleet: benchFleet,
 };
 

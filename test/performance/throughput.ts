@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { EXTRAS, ROOT } from "../support/paths.ts";
 import { openTerminal } from "../support/terminal.ts";
-import { type Figure, median, range } from "./figure.ts";
+import { type Figure, interleaved, median, range } from "./figure.ts";
 import { movingGpus, output, rig } from "./rig.ts";
 
 const SIZE = 2048;
@@ -23,16 +23,6 @@ while sum(times[1:]) < ${SECONDS}:
 print(statistics.median(times[1:]))`;
 
 const gflops = (times: number[]) => `${((2 * SIZE ** 3) / median(times) / 1e9).toFixed(1)} GFLOP/s`;
-
-/** Each contender in turn, with the order reversed in every other round. Gives each one's times. */
-async function interleaved(...contenders: (() => Promise<number>)[]): Promise<number[][]> {
-  const times = contenders.map((): number[] => []);
-  for (let round = 0; round < ROUNDS; round++) {
-    const order = [...contenders.keys()];
-    for (const at of round % 2 ? order.reverse() : order) times[at]!.push(await contenders[at]!());
-  }
-  return times;
-}
 
 function ratio(name: string, ours: number[], peer: number[], atLeast: number): Figure {
   const ratios = ours.map((seconds, round) => peer[round]! / seconds);
@@ -70,8 +60,8 @@ export async function benchThroughput(): Promise<Figure[]> {
   const plainOpenBlas = { OPENBLAS_NUM_THREADS: "1", OPENBLAS_CORETYPE: undefined, OPENBLAS_L2_SIZE: undefined };
   const openBlas = async () => Number(await output(join(EXTRAS, "bin/python"), ["-c", OPENBLAS], plainOpenBlas));
 
-  const [plain, open, closed] = await interleaved(bare, watched, ours);
-  const [single, blas] = await interleaved(() => ours("--threads", "1"), openBlas);
+  const [plain, open, closed] = await interleaved(ROUNDS, bare, watched, ours);
+  const [single, blas] = await interleaved(ROUNDS, () => ours("--threads", "1"), openBlas);
   const effects = open!.map((seconds, round) => 100 * (seconds / closed![round]! - 1));
   const noise = 100 * median(closed!.slice(1).map((seconds, round) => Math.abs(seconds / closed![round]! - 1)));
   return [

@@ -76,13 +76,19 @@ cuda = types.SimpleNamespace(Event=Event, is_available=lambda: True, get_device_
 `;
 
   test.for([
-    [0, "flopsPerSecond", (2 * 8192 ** 3) / 0.002, 0.985, "pass"],
-    [1, "bytesPerSecond", 2 ** 31 / 0.002, 0.975, "fail"],
-  ] as const)("contest %i, in %s", async ([at, rate, theirs, ratio, status], context) => {
+    [0, "flopsPerSecond", (2 * 8192 ** 3) / 0.002, 0.985, "pass", null],
+    [1, "bytesPerSecond", 2 ** 31 / 0.002, 0.975, "fail", null],
+    [2, "flopsPerSecond", (2 * 8192 ** 3) / 0.002, 0.975, "pass", 99],
+    [2, "flopsPerSecond", (2 * 8192 ** 3) / 0.002, 0.975, "fail", 78],
+  ] as const)("contest %i, in %s", async ([at, rate, theirs, ratio, status, meanGpuPercent], context) => {
     const [folder, bench] = [scratch(), real()];
     writeFileSync(join(folder, "torch.py"), STANDIN_TORCH);
     const order = { id: "a", workload: "w", params: {}, tag: null, options: NO_OPTIONS, queuedAt: "", finishedAt: "" };
-    const results = [{ ...order, ...target, status: "ok", [rate]: theirs * ratio + 1 }];
+    const burn = meanGpuPercent && {
+      burn: { kernel: "library", products: 1, coveredBytes: 1, pulses: 0 },
+      telemetry: { readings: 9, meanGpuPercent },
+    };
+    const results = [{ ...order, ...target, ...burn, status: "ok", [rate]: theirs * ratio + 1 }];
     const staged: VerifyContext = {
       ...bench,
       program: (command, limit, env) => bench.program(command, limit, { ...env, PYTHONPATH: folder }),

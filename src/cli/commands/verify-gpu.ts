@@ -72,6 +72,10 @@ export async function verifyGpu(settings: Settings, _args: string[], flags: Veri
   const view = await thisMachine(settings, "with-rates");
   const machine = view.snapshot;
   const devices = devicesFor(flags.device ?? ["auto"], machine);
+  const usable = machine.gpus.filter((gpu) => whyOffLimits(gpu, machine, process.env) === null).map(gpuDevice);
+  const ranks = (flags.device ? devices : usable).filter(
+    ({ kind, vendor }) => kind === "gpu" && vendor === devices[0]?.vendor,
+  );
   const folder = flags.output ?? `gpubench-tui-verify-${startedAt.replace(/\..*|[-:]/g, "")}`;
   makeFolder(folder);
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => over.abort("interrupted"));
@@ -93,7 +97,7 @@ export async function verifyGpu(settings: Settings, _args: string[], flags: Veri
     return report;
   };
   const output = new Output(settings);
-  const steps = await verify({ devices, workloads, quick, python }, view, over.signal, (entries, latest) => {
+  const steps = await verify({ devices, ranks, workloads, quick, python }, view, over.signal, (entries, latest) => {
     save(entries, "unfinished");
     const line = `${latest.status.padEnd(8)} ${latest.section}: ${latest.name}. ${latest.detail}`;
     if (settings.json) output.remark(line);

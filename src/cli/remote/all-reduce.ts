@@ -110,12 +110,12 @@ async function follow(follower: JobFollower, ids: string[], parts: Parts, interr
 /** The first host goes first, since it says where to meet. */
 async function queueAll(
   fleet: Fleet,
-  followers: Map<string, JobFollower>,
   flags: RunFlags & NodeFlags,
+  connect: (host: string) => JobFollower,
 ): Promise<HostOutcome<Queued>[]> {
   const on = (hosts: string[], meetAt?: string): Promise<HostOutcome<Queued>[]> =>
     onEachHost({ ...fleet, hosts }, async (host) => ({
-      value: await queueOn(fleet, followers.get(host) as JobFollower, flags, meetAt),
+      value: await queueOn(fleet, connect(host), flags, meetAt),
     }));
   const first = await on(fleet.hosts.slice(0, 1));
   const place = first[0]?.value?.rendezvous;
@@ -123,15 +123,19 @@ async function queueAll(
 }
 
 export async function allReduce(fleet: Fleet, flags: RunFlags & NodeFlags): Promise<number> {
-  const { settings, output, hosts } = fleet;
+  const { settings, output } = fleet;
   requireWritable(settings);
   if (flags.nodeRank !== undefined)
     throw new UserError("With --host, the hosts' order gives each its --node-rank. Leave it out.");
   if (flags.rendezvous !== undefined) parseRendezvous(flags.rendezvous);
   const interrupt = abortOnInterrupt();
-  const followers = new Map(hosts.map((host) => [host, new JobFollower(fleet, host, interrupt)]));
+  const followers = new Map<string, JobFollower>();
   const parts = new Parts(fleet);
-  const queued = await queueAll(fleet, followers, flags);
+  const queued = await queueAll(
+    fleet,
+    flags,
+    (host) => followers.set(host, new JobFollower(fleet, host, interrupt)).get(host) as JobFollower,
+  );
   parts.abandoned = queued.some(({ value }) => !value);
   const detached = flags.detach && !parts.abandoned;
   const outcomes = detached

@@ -8,6 +8,7 @@ const UNDERSTOOD = ["op", "inputs", "shape", "dtype", "transposeA"];
 
 function whyNot(tensor: Tensor, device: Device): string | null {
   const { op, dtype, inputs, shape } = tensor;
+  if (dtype === "fp8") return "cuda does not compute in fp8. Use the torch engine.";
   if (op === "input") return null;
   const plain =
     Object.entries(tensor).every(([key, value]) => UNDERSTOOD.includes(key) || !value) &&

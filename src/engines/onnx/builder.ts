@@ -26,6 +26,7 @@ export const ELEMENT_TYPE: Record<DType | "i64" | "bool", DataType> = {
   f64: DataType.DOUBLE,
   f16: DataType.FLOAT16,
   bf16: DataType.BFLOAT16,
+  fp8: DataType.FLOAT8E4M3FN,
   i32: DataType.INT32,
 };
 

@@ -1,6 +1,7 @@
 import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
 import { inputBytes, peakBytes } from "../../graph/cost.ts";
+import { inputsOf } from "../../graph/tensor.ts";
 import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { openCollective } from "./collective.ts";
@@ -10,6 +11,8 @@ import { productQueue } from "./product-queue.ts";
 import { compile, PythonObject, upload } from "./program.ts";
 import { Python } from "./python.ts";
 import type { Rank } from "./rank.ts";
+
+const FP8_ON_CPU = "Few CPUs multiply in fp8. On the others, PyTorch widens the factors first.";
 
 interface Opened {
   versions: Record<string, string>;
@@ -75,9 +78,10 @@ export async function open(device: Device, { threads, peers = [], ability }: Ope
     threads: device.kind === "cpu" ? result.threads : null,
     upload: (tensor) => upload(python, tensor),
     keepsState: true,
-    compile(graph, options) {
+    async compile(graph, options) {
       promisedBytes = Math.max(promisedBytes, peakBytes(graph) - inputBytes(graph));
-      return compile(python, graph, options?.carry);
+      const widened = device.kind === "cpu" && inputsOf(graph).some(({ dtype }) => dtype === "fp8");
+      return { ...(await compile(python, graph, options?.carry)), notes: widened ? [FP8_ON_CPU] : [] };
     },
     // Apple's events and pinned memory are not CUDA's.
     ...(device.vendor !== "apple" && { productQueue: (setup) => productQueue(python, setup) }),

@@ -5,10 +5,13 @@ import { lacksDtype } from "../dtype-support.ts";
 import type { Engine } from "../engine.ts";
 
 /** PyTorch accepts tf32 anywhere and bf16 on older cards, but then computes them in f32. */
-function formats({ vendor, computeCapability }: Device): DType[] {
+function formats({ kind, vendor, computeCapability }: Device): DType[] {
+  if (kind === "cpu") return ["f32", "f64", "f16", "bf16", "fp8"];
   if (vendor === "apple") return ["f32", "f16", "bf16"];
   if (vendor !== "nvidia") return ["f32", "f64", "f16", "bf16"];
-  return Number(computeCapability ?? 8) >= 8 ? ["f32", "f64", "tf32", "f16", "bf16"] : ["f32", "f64", "f16"];
+  const capability = Number(computeCapability ?? 8);
+  if (capability < 8) return ["f32", "f64", "f16"];
+  return ["f32", "f64", "tf32", "f16", "bf16", ...(capability >= 8.9 ? (["fp8"] as const) : [])];
 }
 
 function lacking({ kind, vendor }: Device): Ability[] {

@@ -33,7 +33,8 @@ export class PythonObject implements DeviceTensor {
   }
 }
 
-export function upload(python: Python, { shape, dtype, data }: HostTensor): Promise<PythonObject> {
+export async function upload(python: Python, { shape, dtype, data }: HostTensor): Promise<PythonObject> {
+  if (dtype === "fp8") await python.ask("require", { dtype });
   return PythonObject.made(python, "upload", { shape, dtype }, [data]);
 }
 
@@ -59,6 +60,7 @@ function nodesOf(graph: Graph, carry: readonly string[], slotOf: (tensor: Tensor
     ...tensor,
     values: undefined,
     inputs: tensor.inputs.map(slotOf),
+    inputType: tensor.inputs[0]?.dtype,
     frees: doneAfter(tensor).map(slotOf),
     // A comparison that is only ever the condition of a `where` can stay boolean.
     onlyChooses: !asNumbers.has(tensor),

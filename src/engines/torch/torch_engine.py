@@ -36,6 +36,7 @@ DTYPES = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
     "i32": torch.int32,
+    **({"fp8": torch.float8_e4m3fn} if hasattr(torch, "float8_e4m3fn") else {}),
 }
 
 
@@ -43,7 +44,23 @@ def compared(compare: Kernel, node: Node) -> Kernel:
     return compare if node["onlyChooses"] else lambda a, b: compare(a, b).to(a.dtype)
 
 
+def fp8_product() -> Kernel:
+    """A times B transposed, summed in f32 and given in bf16. The scales are 1, and are made once."""
+    scales: list[Tensor] = []
+
+    def multiply(a: Tensor, b: Tensor) -> Tensor:
+        if not scales:
+            scales.append(torch.ones((), device=a.device))
+        product = torch._scaled_mm(a, b.T, scale_a=scales[0], scale_b=scales[0], out_dtype=torch.bfloat16)
+        # Older releases also give the largest element.
+        return product if isinstance(product, Tensor) else product[0]
+
+    return multiply
+
+
 def matmul(node: Node) -> Kernel:
+    if node["inputType"] == "fp8":
+        return fp8_product()
     left, right = node["transposeA"], node["transposeB"]
     return (lambda a, b: (a.mT if left else a) @ (b.mT if right else b)) if left or right else torch.matmul
 
@@ -209,6 +226,10 @@ class Session:
 
     def send_elements(self, tensor: Tensor, indices: Tensor) -> None:
         self.outgoing.append(tensor.reshape(-1)[indices.long().to(tensor.device)].cpu().double())
+
+    def do_require(self, dtype: str) -> None:
+        if dtype not in DTYPES:
+            raise DeclinedError(f"PyTorch {torch.__version__} has no {dtype}. Use a newer one.")
 
     def do_reach(self, where: Node) -> Node:
         find_device(**where)

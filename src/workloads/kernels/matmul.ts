@@ -26,6 +26,9 @@ export function defaultMatmulSize(setting: Setting): number {
   return { gpu: 4096, cpu: 2048, software: 512 }[setting.device.kind];
 }
 
+/** cuBLASLt's rule for fp8, which also wants the second factor stored by columns. */
+const FP8_MULTIPLE = 16;
+
 const side = (name: string, help: string): Param => ({
   ...length(name, help, (_, earlier) => earlier.size),
   implied: true,
@@ -35,6 +38,8 @@ function dimensions(params: Params): { m: number; n: number; k: number; gram: bo
   const [m, n, k] = [numberParam(params, "m"), numberParam(params, "n"), numberParam(params, "k")];
   const gram = params.form === "ata";
   if (gram && m !== n) throw new UserError(`form=ata gives a square result, but m is ${m} and n is ${n}. Set n=${m}.`);
+  if (params.dtype === "fp8" && (gram || n % FP8_MULTIPLE || k % FP8_MULTIPLE))
+    throw new UserError(`dtype=fp8 takes form=ab, and a size (n and k) that is a multiple of ${FP8_MULTIPLE}.`);
   return { m, n, k, gram };
 }
 
@@ -44,7 +49,7 @@ export const matmul: Workload = graphWorkload({
   headline: "flops",
   params: [
     length("size", "the side of both matrices", defaultMatmulSize),
-    dtypeParam(FLOAT_TYPES, defaultMatmulType),
+    dtypeParam([...FLOAT_TYPES, "fp8"], defaultMatmulType),
     {
       name: "form",
       help: "ab: A×B; ata: A transposed × A, with A of k×m",
@@ -59,6 +64,8 @@ export const matmul: Workload = graphWorkload({
   ],
   graph(params) {
     const { m, n, k, gram } = dimensions(params);
+    if (params.dtype === "fp8")
+      return { c: multiply(input("a", [m, k], "fp8"), input("b", [n, k], "fp8"), { transposeB: true }) };
     const dtype = dtypeOf(params);
     const a = input("a", gram ? [k, m] : [m, k], dtype);
     return { c: gram ? multiply(a, a, { transposeA: true }) : multiply(a, input("b", [k, n], dtype)) };
@@ -66,10 +73,12 @@ export const matmul: Workload = graphWorkload({
   reference(input, params) {
     const { m, n, k, gram } = dimensions(params);
     const [a, b] = [input("a"), input(gram ? "a" : "b")];
+    const [down, across] = params.dtype === "fp8" ? [1, k] : [n, 1];
     const c = (index: number): number => {
       const [row, column] = [Math.floor(index / n), index % n];
       let sum = 0;
-      for (let step = 0; step < k; step++) sum += a(gram ? step * m + row : row * k + step) * b(step * n + column);
+      for (let step = 0; step < k; step++)
+        sum += a(gram ? step * m + row : row * k + step) * b(step * down + column * across);
       return sum;
     };
     return { c };

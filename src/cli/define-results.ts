@@ -48,7 +48,7 @@ function addHistory(program: Command): void {
 
 function addReports(program: Command): void {
   runs(
-    withFilters(program.command("chart").description("chart speed-up over the CPU, and time against size")),
+    withFilters(program.command("chart").description("chart speed-up over the CPU, sizes, batches and tags")),
     "chart --workload matmul --since 1d",
     async () => (await import("./commands/chart.ts")).chart,
   );
@@ -89,6 +89,8 @@ export function addResults(program: Command): void {
       .description("say whether B is faster or slower than A")
       .argument("<A>", "a tag, TAG@DEVICE, TAG@ENGINE, ids with commas between them, or an exported JSON file")
       .argument("<B>", "the same")
+      .option("-o, --output <file>", "also write a report, as .html, .md, .json, .svg or .png")
+      .option("--anonymous", "with --output: leave out names, UUIDs, addresses and paths")
       .option(
         "--fail-if-slower <percent>",
         "exit with 1 if B is shown to be slower by more than this",

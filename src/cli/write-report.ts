@@ -1,4 +1,5 @@
 // What the commands that write a report share.
+
 import { randomInt } from "node:crypto";
 import { hostname, userInfo } from "node:os";
 import { extname } from "node:path";
@@ -7,6 +8,7 @@ import { suggest } from "../core/strings.ts";
 import { anonymized, type Identity } from "../export/anonymous.ts";
 import type { Format, Report } from "../export/format.ts";
 import { FORMATS } from "../export/list.ts";
+import { isSameFile } from "../system/output-file.ts";
 
 export function formatOf(name: string | undefined, path: string | null): Format {
   const extension = name === undefined ? extname(path ?? "") : `.${name}`;
@@ -16,6 +18,13 @@ export function formatOf(name: string | undefined, path: string | null): Format 
   if (name !== undefined) throw new UserError(`There is no format "${name}". ${suggest(name, names)}`);
   const why = path === null ? "No format is given" : `The name ${path} does not tell the format`;
   throw new UserError(`${why}. Give --format with one of ${names.join(", ")}, or an --output that ends in one.`);
+}
+
+export function refuseOverwrite(selectors: readonly string[], path: string): void {
+  if (
+    selectors.flatMap((selector) => [selector, selector.replace(/@[^@]*$/, "")]).some((each) => isSameFile(each, path))
+  )
+    throw new UserError(`${path} is both read and written, which could lose results. Give another --output.`);
 }
 
 function ownIdentity(): Identity {

@@ -11,6 +11,7 @@ const ASPECTS: Record<string, Aspect> = {
   device: ({ device }) => `${deviceLabel(device)} (${device.name})`,
   engine: ({ engine }) => engine,
   threads: ({ threads }) => known(threads, String),
+  "input data": ({ options }) => options.data ?? "generated",
   kernel: ({ machine }) => machine?.kernel,
   "--quick": ({ options }) => (options.quick ? "yes" : "no"),
   "--together": ({ group }) => (group ? "yes" : "no"),

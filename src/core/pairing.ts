@@ -36,6 +36,8 @@ export function grouped<T>(items: readonly T[], keyOf: (item: T) => string): Map
   return groups;
 }
 
+export const isTimed = ({ status, seconds }: Result): boolean => status === "ok" && (seconds?.median ?? 0) > 0;
+
 /** The same for equal parameters, in whatever order. */
 export const paramsKey = (params: Params): string => JSON.stringify(Object.entries(params).sort());
 
@@ -46,11 +48,12 @@ export const workKey = ({ workload, file, params }: Result): string =>
 /** Results with the same key are repeats, and only those are pooled. */
 export function runKey(result: Result): string {
   const { device, engine, threads, machine, options } = result;
-  return JSON.stringify([workKey(result), machine?.name, device.id, engine, threads, options.quick]);
+  return JSON.stringify([workKey(result), machine?.name, device.id, engine, threads, options.quick, options.data]);
 }
 
 /** From the closest likeness to the loosest. The last holds for any two. */
 const LIKENESSES: ((result: Result) => unknown[])[] = [
+  ({ device, engine, threads, options }) => [device.id, engine, threads, options.data],
   ({ device, engine, threads }) => [device.id, engine, threads],
   ({ device, engine }) => [device.kind, device.index, engine],
   ({ device }) => [device.kind, device.index],
@@ -91,9 +94,8 @@ function pairOf(a: Repeats, b: Repeats): Pair {
 }
 
 export function compareResults(sideA: readonly Result[], sideB: readonly Result[]): Compared {
-  const timed = (result: Result): boolean => result.status === "ok" && (result.seconds?.median ?? 0) > 0;
   const byWork = (results: readonly Result[]): Map<string, Repeats[]> =>
-    grouped([...grouped(results.filter(timed), runKey).values()], ([first]) => workKey(first));
+    grouped([...grouped(results.filter(isTimed), runKey).values()], ([first]) => workKey(first));
   const [worksA, worksB] = [byWork(sideA), byWork(sideB)];
   const pairs = [...worksA].flatMap(([key, left]) => match(left, worksB.get(key) ?? []).map(([a, b]) => pairOf(a, b)));
 
@@ -105,8 +107,8 @@ export function compareResults(sideA: readonly Result[], sideB: readonly Result[
       .map((result) => {
         const alike = otherWorks.get(workKey(result));
         let reason = "the other side has no run of this workload";
-        if (!timed(result)) reason = `it has no time: its status is ${result.status}`;
-        else if (alike?.some(timed)) reason = "the other side's runs of it are on other devices or engines";
+        if (!isTimed(result)) reason = `it has no time: its status is ${result.status}`;
+        else if (alike?.some(isTimed)) reason = "the other side's runs of it are on other devices or engines";
         else if (alike) reason = `the other side's run of it is ${alike[0].status}`;
         else if (result.file && !others.some(({ file }) => file?.fingerprint === result.file?.fingerprint))
           reason = "the other side has no run of a file with this content";

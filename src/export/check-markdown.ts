@@ -4,9 +4,8 @@ import { printable } from "../core/strings.ts";
 import { formatWhole } from "../core/units.ts";
 import { verdictLine } from "../text/check.ts";
 import { allFindings, gpuTable, identityTable, pairMatrix, problemFacts } from "../text/check-report.ts";
-import { cellOf, type TextTable } from "../text/facts.ts";
 import type { Report } from "./format.ts";
-import { factTable, plain, table } from "./markdown-parts.ts";
+import { factTable, plain, textTable } from "./markdown-parts.ts";
 import { burnsOf, checkCaption, shortTime } from "./report-text.ts";
 
 const BARS = "▁▂▃▄▅▆▇█";
@@ -17,20 +16,14 @@ const CHARTED = [
   ["Clock", "clockMhz", " MHz"],
 ] as const;
 
-const tableOf = ({ headings, rows }: TextTable): string =>
-  table(
-    headings.map((heading) => ({ title: heading.replace(/^>/, ""), number: heading.startsWith(">") || undefined })),
-    rows.map((row) => row.map((cell) => cellOf(cell).text)),
-  );
-
 export function checkBlocks({ check }: Report): string[] {
   if (!check) return [];
   const [pairs, problems] = [pairMatrix(check), problemFacts(check)];
   return [
     `## Health check of ${plain(check.host ?? "this machine")}, ${shortTime(check.finishedAt)} UTC`,
     plain(verdictLine(check).text),
-    ...(check.devices.length > 0 ? [tableOf(gpuTable(check))] : []),
-    ...(pairs ? [`${plain(pairs.title)}:`, tableOf(pairs)] : []),
+    ...(check.devices.length > 0 ? [textTable(gpuTable(check))] : []),
+    ...(pairs ? [`${plain(pairs.title)}:`, textTable(pairs)] : []),
     ...(problems.length > 0 ? [factTable(problems, "Rule", "Finding")] : []),
   ];
 }
@@ -50,13 +43,13 @@ export function checkEvidence({ check, results }: Report): string[] {
   const rows = burnsOf(results).map(({ title, result }) => [title, ...CHARTED.map((each) => sparkline(result, each))]);
   return [
     plain(checkCaption(check)),
-    ...(check.devices.length > 0 ? ["## The cards", tableOf(identityTable(check))] : []),
+    ...(check.devices.length > 0 ? ["## The cards", textTable(identityTable(check))] : []),
     // Indented, so that no line can end the block.
     ...(check.kernelLog.length > 0
       ? ["## Kernel log", check.kernelLog.map((line) => `    ${printable(line)}`).join("\n")]
       : []),
     ...(rows.length > 0
-      ? ["## Under load", tableOf({ headings: ["Burn", ...CHARTED.map(([title]) => title)], rows })]
+      ? ["## Under load", textTable({ headings: ["Burn", ...CHARTED.map(([title]) => title)], rows })]
       : []),
     "## Every finding",
     ...allFindings(check).flatMap(({ title, facts }) => [`### ${plain(title)}`, factTable(facts, "Rule", "Finding")]),

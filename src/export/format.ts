@@ -1,5 +1,13 @@
 import type { CheckReport } from "../core/check.ts";
+import type { Compared } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
+
+/** `a` and `b` are the sides as the user named them. */
+export interface Comparison {
+  a: string;
+  b: string;
+  compared: Compared;
+}
 
 /** All that an export is made from. */
 export interface Report {
@@ -9,6 +17,8 @@ export interface Report {
   check: CheckReport | null;
   /** The check is what the report is about, and the results are its own. */
   ofCheck?: true;
+  /** What the report opens with, when it is about two sides. */
+  comparison?: Comparison;
   /** How many older results were asked for, and are more than the format draws. */
   older: number;
   anonymous: boolean;
@@ -24,6 +34,8 @@ export interface Format {
   /** It has samples and timelines, which are most of a result's size. */
   detailed?: true;
   showsCheck?: true;
+  /** It has room for a comparison's ratios. */
+  compares?: true;
   binary?: true;
   write(report: Report): Uint8Array | Promise<Uint8Array>;
 }

@@ -4,11 +4,12 @@ import { CheckStore } from "../check/store.ts";
 import type { CheckReport } from "../core/check.ts";
 import { UserError } from "../core/errors.ts";
 import { passes, type ResultFilter } from "../core/filter.ts";
+import { compareResults } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { selectResults } from "../results/select.ts";
 import { ResultStore } from "../results/store.ts";
 import { usingStateDir } from "../system/state-dir.ts";
-import type { Format, Report } from "./format.ts";
+import type { Comparison, Format, Report } from "./format.ts";
 
 const NO_DETAIL: Result["detail"] = {
   samplesSeconds: [],
@@ -29,16 +30,29 @@ function unlessDamaged<T>(read: () => T | null, problems: string[]): T | null {
 }
 
 /** Two selectors may name one result, and a file may be a copy of what is stored. */
-function selected(selectors: readonly string[], store: ResultStore, problems: string[]): Result[] {
-  const all = selectors.flatMap((selector) => selectResults(selector, store, problems));
+function distinct(all: readonly Result[]): Result[] {
   const keyOf = (result: Result): unknown => (result.id ? `${result.id} ${result.seconds?.median}` : result);
   return [...new Map(all.map((result) => [keyOf(result), result])).values()].sort((a, b) =>
     a.queuedAt.localeCompare(b.queuedAt),
   );
 }
 
+function withinLimit<T>(all: T[], format: Format): T[] {
+  if (format.kind === "picture" || all.length <= format.mostResults) return all.slice(-format.mostResults);
+  throw new UserError(
+    `That is ${all.length} results, and ${format.name} takes ${format.mostResults}. Export them in parts, with --since and --until.`,
+  );
+}
+
 export function evidenceOf(check: CheckReport, results: readonly Result[]): Report {
   return { results, check, ofCheck: true, older: 0, anonymous: false };
+}
+
+/** The ratios rest on all the runs of both sides, however few of them the format then draws. */
+export function comparisonReport(comparison: Comparison, runs: readonly Result[], format: Format): Report {
+  const all = distinct(runs);
+  const results = withinLimit(all, format);
+  return { results, comparison, check: null, older: all.length - results.length, anonymous: false };
 }
 
 /** The finished check whose id starts or ends so. A tag or a result of that name comes first. */
@@ -59,12 +73,6 @@ export function gatherReport(
 ): { report: Report; problems: string[] } {
   const store = new ResultStore(stateDir, { readonly });
   const problems: string[] = [];
-  const withinLimit = <T>(all: T[]): T[] => {
-    if (format.kind === "picture" || all.length <= format.mostResults) return all.slice(-format.mostResults);
-    throw new UserError(
-      `That is ${all.length} results, and ${format.name} takes ${format.mostResults}. Export them in parts, with --since and --until.`,
-    );
-  };
   const read = ({ id }: { id: string }): Result[] => {
     const result = unlessDamaged(() => store.read(id), problems);
     return result ? [format.detailed ? result : { ...result, detail: NO_DETAIL }] : [];
@@ -78,9 +86,20 @@ export function gatherReport(
       ),
       problems,
     };
-  const named = selected(selectors, store, problems).filter((result) => passes(result, filter));
+  const sides = selectors.map((selector) =>
+    selectResults(selector, store, problems).filter((result) => passes(result, filter)),
+  );
+  const [a, b, third] = selectors.length > 0 ? selectors : (filter.tag ?? []);
+  if (a !== undefined && b !== undefined && third === undefined && format.compares) {
+    const [ours = [], theirs = []] =
+      sides.length > 0 ? sides : [a, b].map((tag) => store.find({ filter: { ...filter, tag: [tag] } }).results);
+    const compared = compareResults(ours, theirs);
+    if (compared.pairs.length > 0)
+      return { report: comparisonReport({ a, b, compared }, [...ours, ...theirs], format), problems };
+  }
+  const named = distinct(sides.flat());
   const stored = selectors.length > 0 ? [] : store.entries(problems).filter((entry) => passes(entry, filter));
-  const results = [...withinLimit(named), ...withinLimit(stored).flatMap(read)];
+  const results = [...withinLimit(named, format), ...withinLimit(stored, format).flatMap(read)];
   const older = Math.max(0, named.length + stored.length - format.mostResults);
 
   const check = format.showsCheck

@@ -1,18 +1,30 @@
 // One page that needs no script and fetches nothing.
+
 import type { Result } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
+import { comparisonHeadline, comparisonTable, unpairedFacts } from "../text/comparison.ts";
 import { facts } from "../text/facts.ts";
 import { figureFacts, orderFacts, outcome, STATUS_TONE } from "../text/result.ts";
 import { runnerLabel } from "../text/speed-charts.ts";
 import { burnCharts, checkPart } from "./check-html.ts";
 import { svgOf } from "./draw/figure.ts";
 import { type Content, type Markup, markup } from "./draw/markup.ts";
+import { ratioFigure } from "./draw/rows.ts";
 import { speedFigures } from "./draw/speed-figures.ts";
 import { timelineFigures } from "./draw/timelines.ts";
-import type { Format, Report } from "./format.ts";
-import { factList } from "./html-parts.ts";
+import type { Comparison, Format, Report } from "./format.ts";
+import { factList, htmlTable } from "./html-parts.ts";
 import { STYLE } from "./html-style.ts";
-import { hostOf, machines, overview, remarks, runTitle, shortTime, tableColumns } from "./report-text.ts";
+import { hostOf, machines, overview, remarks, reportTitle, runTitle, shortTime, tableColumns } from "./report-text.ts";
+
+function comparisonPart(comparison: Comparison): Markup {
+  const { a, b, compared } = comparison;
+  const { text, tone } = comparisonHeadline(compared, a, b);
+  const alone = unpairedFacts(compared.unpaired);
+  return markup`<p class="verdict ${tone}">${text}</p>${compared.pairs.length > 0 && htmlTable(comparisonTable(compared))}
+${ratioFigure(comparison).map((figure) => markup`<figure>${svgOf(figure)}</figure>`)}
+${alone.length > 0 && markup`<h3>With no partner</h3>${factList(alone)}`}`;
+}
 
 function chartsPart(results: readonly Result[]): Content {
   const { figures, notes } = speedFigures(results);
@@ -53,21 +65,21 @@ ${factList(all)}${timelineFigures(result).map((figure) => svgOf(figure))}</secti
 }
 
 function page(report: Report): Markup {
-  const { results, check } = report;
+  const { results, check, comparison } = report;
   const all = machines(results);
-  const title = joined(
-    [
-      report.ofCheck ? "Health check" : "Benchmark report",
-      all.length === 1 ? all[0]?.name : all.length === 0 && check?.host,
-    ],
-    ": ",
-  );
+  const title = joined([reportTitle(report), all.length === 1 ? all[0]?.name : all.length === 0 && check?.host], ": ");
   const runs = markup`${tablePart(results)}<h2>Each run</h2>
 <p class="muted">The shaded part of a timeline is the time that was measured. A gap is a reading that was missed.</p>${results.map(runPart)}`;
   const machineParts = all.map(({ name, facts: own }) => markup`<h2>Machine: ${name}</h2>${factList(own)}`);
   const parts = report.ofCheck
     ? [checkPart(check), burnCharts(results), machineParts]
-    : [machineParts, checkPart(check), chartsPart(results), results.length > 0 && runs];
+    : [
+        comparison && comparisonPart(comparison),
+        machineParts,
+        !comparison && checkPart(check),
+        chartsPart(results),
+        results.length > 0 && runs,
+      ];
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -84,6 +96,7 @@ export const html: Format = {
   name: "html",
   extensions: [".html", ".htm"],
   kind: "picture",
+  compares: true,
   mostResults: 500,
   detailed: true,
   showsCheck: true,

@@ -1,5 +1,5 @@
 import { printable } from "../core/strings.ts";
-import type { Fact } from "../text/facts.ts";
+import { cellOf, type Fact, type TextTable } from "../text/facts.ts";
 import type { Column } from "./report-text.ts";
 
 /** Outside text never starts a line, so only what is markup within one is escaped, and what GitHub turns into links. */
@@ -16,4 +16,10 @@ export const factTable = (facts: readonly Fact[], first: string, second: string)
   table(
     [{ title: first }, { title: second }],
     facts.map(({ label, value }) => [label, value]),
+  );
+
+export const textTable = ({ headings, rows }: TextTable): string =>
+  table(
+    headings.map((title) => (title.startsWith(">") ? { title: title.slice(1), number: true } : { title })),
+    rows.map((row) => row.map((cell) => cellOf(cell).text)),
   );

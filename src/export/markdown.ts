@@ -1,22 +1,46 @@
 import { formatNumber } from "../core/units.ts";
+import { comparisonHeadline, comparisonTable, unpairedFacts } from "../text/comparison.ts";
 import { speedCharts } from "../text/speed-charts.ts";
 import { checkBlocks, checkEvidence } from "./check-markdown.ts";
 import type { Format, Report } from "./format.ts";
-import { factTable, plain, table } from "./markdown-parts.ts";
-import { machines, overview, remarks, tableColumns } from "./report-text.ts";
+import { factTable, plain, table, textTable } from "./markdown-parts.ts";
+import { machines, overview, remarks, reportTitle, tableColumns } from "./report-text.ts";
+
+function comparisonBlocks({ comparison }: Report): string[] {
+  if (!comparison) return [];
+  const { a, b, compared } = comparison;
+  const alone = unpairedFacts(compared.unpaired);
+  return [
+    `**Verdict:** ${plain(comparisonHeadline(compared, a, b).text)}`,
+    ...(compared.pairs.length > 0 ? [textTable(comparisonTable(compared))] : []),
+    ...(alone.length > 0 ? ["## With no partner", factTable(alone, "Side", "Run")] : []),
+  ];
+}
 
 function speedBlocks({ results }: Report): string[] {
-  const { bars, notes } = speedCharts(results);
-  if (bars.length === 0) return [];
-  const columns = [{ title: "Workload" }, { title: "Device" }, { title: "Speed-up", number: true as const }];
-  const rows = bars.map(({ title, label, speedUp }) => [title, label, `${formatNumber(speedUp)}×`]);
-  return ["## Speed-up over the CPU", table(columns, rows), ...notes.map(plain)];
+  const { bars, barCharts, notes } = speedCharts(results);
+  const speedUps = {
+    headings: ["Workload", "Device", ">Speed-up"],
+    rows: bars.map(({ title, label, speedUp }) => [title, label, `${formatNumber(speedUp)}×`]),
+  };
+  const blocks = [
+    ...(bars.length > 0 ? ["## Speed-up over the CPU", textTable(speedUps)] : []),
+    ...barCharts.flatMap(({ kind, title, columns, rows }) => [
+      `## ${plain(title)}`,
+      textTable({
+        headings: [kind === "tags" ? "Tag" : "Batch", ...columns.map(({ name }) => `>${name}`)],
+        rows: rows.map(({ label, best, cells }) => [best ? `${label} (best)` : label, ...cells]),
+      }),
+    ]),
+  ];
+  return blocks.length > 0 ? [...blocks, ...notes.map(plain)] : [];
 }
 
 export const markdown: Format = {
   name: "md",
   extensions: [".md", ".markdown"],
   kind: "data",
+  compares: true,
   mostResults: 20_000,
   showsCheck: true,
   write(report) {
@@ -31,8 +55,9 @@ export const markdown: Format = {
     const blocks = report.ofCheck
       ? ["# Health check", plain(overview(report)), ...checkBlocks(report), ...checkEvidence(report), ...machineBlocks]
       : [
-          "# Benchmark report",
+          `# ${reportTitle(report)}`,
           plain(overview(report)),
+          ...comparisonBlocks(report),
           ...machineBlocks,
           ...checkBlocks(report),
           ...speedBlocks(report),

@@ -13,6 +13,7 @@ export const png: Format = {
   name: "png",
   extensions: [".png"],
   kind: "picture",
+  compares: true,
   mostResults: svg.mostResults,
   binary: true,
   async write(report) {

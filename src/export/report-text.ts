@@ -34,6 +34,10 @@ export function burnsOf(results: readonly Result[]): { title: string; result: Re
     .map((result) => ({ title: `${deviceLabel(result.device)}${result.params.pulse ? ", in steps" : ""}`, result }));
 }
 
+export function reportTitle({ ofCheck, comparison }: Report): string {
+  return ofCheck ? "Health check" : comparison ? "Comparison" : "Benchmark report";
+}
+
 /** How many results there are, how they ended and when. */
 export function overview({ results, older, anonymous }: Report): string {
   const counts = [...grouped(results, ({ status }) => status)].map(([status, all]) => `${all.length} ${status}`);

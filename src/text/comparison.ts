@@ -1,10 +1,10 @@
 // A comparison in words, for the CLI and the TUI alike.
 import type { Verdict } from "../core/compare.ts";
 import { deviceLabel } from "../core/device.ts";
-import { grouped, type Pair, type Repeats, type Unpaired } from "../core/pairing.ts";
-import { plural } from "../core/strings.ts";
+import { type Compared, grouped, type Pair, type Repeats, type Unpaired } from "../core/pairing.ts";
+import { joined, plural } from "../core/strings.ts";
 import { formatNumber, formatSeconds } from "../core/units.ts";
-import { type Fact, facts, type Tone } from "./facts.ts";
+import { type Fact, facts, type TextTable, type Tone } from "./facts.ts";
 import { jobTitle } from "./result.ts";
 
 const TONE: Record<Verdict, Tone | undefined> = { faster: "good", slower: "bad", same: undefined, unclear: "warn" };
@@ -57,4 +57,61 @@ export function unpairedFacts(unpaired: readonly Unpaired[]): Fact[] {
     label: `In ${same[0].side}`,
     value: text(same[0]) + (same.length > 1 ? ` (${same.length} runs)` : ""),
   }));
+}
+
+/** What `compare --json` prints. */
+export function comparisonDocument({ pairs, unpaired }: Compared): object {
+  const side = (runs: Repeats): object => {
+    const [{ device, engine, threads }] = runs;
+    return { ids: runs.map(({ id }) => id), runs: runs.length, seconds: typicalSeconds(runs), device, engine, threads };
+  };
+  return {
+    comparisons: pairs.map(({ a, b, ...judged }) => ({
+      workload: a[0].workload,
+      params: a[0].params,
+      ...judged,
+      a: side(a),
+      b: side(b),
+    })),
+    unpaired: unpaired.map(({ side, reason, result: { id, workload, params, device, status } }) => ({
+      side,
+      id,
+      workload,
+      params,
+      device,
+      status,
+      reason,
+    })),
+  };
+}
+
+/** The answer for all the pairs, in one line. */
+export function comparisonHeadline({ pairs, unpaired }: Compared, a: string, b: string): { text: string; tone?: Tone } {
+  const verdicts = (["slower", "faster", "unclear", "same"] as const).flatMap((verdict) => {
+    const count = pairs.filter((pair) => pair.verdict === verdict).length;
+    return count > 0 ? { verdict, count } : [];
+  });
+  const counts = joined(verdicts.map(({ verdict, count }) => `${count} ${verdict}`)) || "nothing could be compared";
+  const alone = unpaired.length > 0 && `${plural(unpaired.length, "result")} with no partner.`;
+  return {
+    text: joined([`${b} (B) against ${a} (A): ${counts}.`, alone], " "),
+    tone: TONE[verdicts[0]?.verdict ?? "unclear"],
+  };
+}
+
+export function comparisonTable({ pairs }: Compared): TextTable {
+  return {
+    headings: ["Workload", "Device", ">A", ">B", ">B/A", ">99% interval", "Verdict", ">Runs", "Also differs"],
+    rows: pairs.map(({ a, b, ratio, interval, verdict, differences }) => [
+      jobTitle(a[0]),
+      [...new Set([a, b].map(([{ device }]) => deviceLabel(device)))].join(" → "),
+      formatSeconds(typicalSeconds(a)),
+      formatSeconds(typicalSeconds(b)),
+      formatNumber(ratio),
+      `${formatNumber(interval.low)} to ${formatNumber(interval.high)}`,
+      { text: verdict, tone: TONE[verdict] },
+      `${a.length} and ${b.length}`,
+      differences.join("; "),
+    ]),
+  };
 }

@@ -2,15 +2,16 @@
 
 import { deviceLabel, shortName } from "../core/device.ts";
 import type { Device, Params } from "../core/job.ts";
-import { grouped, paramsKey } from "../core/pairing.ts";
+import { grouped, isTimed, paramsKey } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { type SpeedUpCurve, speedUpsOfDevice } from "../core/speed-up.ts";
 import { joined, known, plural } from "../core/strings.ts";
+import { type BarChart, batchCharts, retagged, tagCharts, tagName } from "./bar-charts.ts";
 import { jobTitle } from "./result.ts";
 import { speedUpVerdict } from "./speed-up.ts";
 
 /** More than this is past reading. Ten lines are eight GPUs and two engines on the CPU. */
-export const MOST = { results: 2000, bars: 60, sizeCharts: 12, lines: 10 } as const;
+export const MOST = { results: 2000, bars: 60, sizeCharts: 12, barCharts: 24, lines: 10 } as const;
 
 export const SOFTWARE_NOTE = "A software adapter runs on the CPU, so its figures say nothing of a GPU.";
 export const HOW_TO_CHART = "gpubench-tui run matmul --device cpu,0 --set size=256,1024,4096";
@@ -20,7 +21,11 @@ interface Runner {
   label: string;
   device: Device;
   engine: string;
+  /** Only where the same run was made under several tags, which are then drawn apart. */
+  tag?: string;
 }
+
+type Curve = SpeedUpCurve & Pick<Runner, "tag">;
 
 /** At the largest size that both the device and the CPU ran. */
 export interface SpeedBar extends Runner {
@@ -49,6 +54,7 @@ export interface SizeChart {
 export interface SpeedCharts {
   bars: SpeedBar[];
   sizeCharts: SizeChart[];
+  barCharts: BarChart[];
   /** What a reader must know, and what was left out. */
   notes: string[];
 }
@@ -58,13 +64,14 @@ export function runnerLabel({ device, engine }: Pick<Result, "device" | "engine"
   return `${name[device.kind]} (${engine})`;
 }
 
-const runnerOf = ({ device, engine }: SpeedUpCurve): Runner => ({
-  label: runnerLabel({ device, engine }),
+const runnerOf = ({ device, engine, tag }: Curve): Runner => ({
+  label: joined([runnerLabel({ device, engine }), tag]),
+  tag,
   device,
   engine,
 });
 
-function barOf(curve: SpeedUpCurve, suffix: string): SpeedBar[] {
+function barOf(curve: Curve, suffix: string): SpeedBar[] {
   const point = curve.points.findLast(({ speedUp }) => speedUp !== null);
   if (curve.device.kind === "cpu" || !point?.speedUp || !point.seconds || !point.cpu) return [];
   const { workload, axis } = curve;
@@ -73,7 +80,7 @@ function barOf(curve: SpeedUpCurve, suffix: string): SpeedBar[] {
   return [{ title: jobTitle({ workload, params }) + suffix, workload, params, ...runnerOf(curve), ...figures }];
 }
 
-function lineOf(curve: SpeedUpCurve): SizeLine {
+function lineOf(curve: Curve): SizeLine {
   const onCpu = curve.device.kind === "cpu";
   const points = curve.points.flatMap(({ size, seconds: own, cpu }) => {
     // The CPU's line shows the runs that speed-ups are taken against, so that the lines cross where the mark is.
@@ -85,7 +92,7 @@ function lineOf(curve: SpeedUpCurve): SizeLine {
   return { ...runnerOf(curve), points, crossover, verdict: onCpu ? null : speedUpVerdict(curve) };
 }
 
-function sizeChartsOf(curves: readonly SpeedUpCurve[], suffix: string): SizeChart[] {
+function sizeChartsOf(curves: readonly Curve[], suffix: string): SizeChart[] {
   const alike = grouped(curves, ({ axis, params }) => `${axis} ${paramsKey(params)}`);
   return [...alike.values()].flatMap((group) => {
     const [{ axis, workload }] = group;
@@ -95,17 +102,24 @@ function sizeChartsOf(curves: readonly SpeedUpCurve[], suffix: string): SizeChar
   });
 }
 
-function speedUpsOfAll(runs: readonly Result[]): SpeedUpCurve[] {
+function speedUpsOfAll(runs: readonly Result[]): Curve[] {
   const cpuRuns = runs.filter(({ device }) => device.kind === "cpu");
+  // Tags such as "cpu" and "gpu" only name the two sides of one speed-up.
+  const apart = retagged(runs).length > 0;
   return [...grouped(runs, ({ device, engine }) => JSON.stringify([device.id, engine])).values()]
-    .flatMap((own) => speedUpsOfDevice(own, own[0].device.kind === "cpu" ? own : cpuRuns))
+    .flatMap((all) => [...grouped(all, (run) => (apart ? tagName(run) : ""))])
+    .flatMap(([tag, own]) => {
+      const ofTag = cpuRuns.filter((run) => tagName(run) === tag);
+      const rivals = own[0].device.kind === "cpu" ? own : ofTag.length > 0 ? ofTag : cpuRuns;
+      return speedUpsOfDevice(own, rivals).map((curve): Curve => (apart ? { ...curve, tag } : curve));
+    })
     .sort((a, b) => Number(b.device.kind === "cpu") - Number(a.device.kind === "cpu"));
 }
 
 /** Results come oldest first. */
 export function speedCharts(results: readonly Result[]): SpeedCharts {
   const latest = results.slice(-MOST.results);
-  const timed = latest.filter(({ status, seconds }) => status === "ok" && (seconds?.median ?? 0) > 0);
+  const timed = latest.filter(isTimed);
   const manyMachines = new Set(timed.map(({ machine }) => machine?.name)).size > 1;
   // What sets runs apart besides their parameters is said in their titles.
   const suffixOf = ({ file, options, machine }: Result): string =>
@@ -124,6 +138,9 @@ export function speedCharts(results: readonly Result[]): SpeedCharts {
   }));
   const allBars = groups.flatMap(({ curves, suffix }) => curves.flatMap((curve) => barOf(curve, suffix)));
   const allCharts = groups.flatMap(({ curves, suffix }) => sizeChartsOf(curves, suffix));
+  const describe = (result: Result): string => runnerLabel(result) + suffixOf(result);
+  const allBarCharts = [...tagCharts(latest, describe), ...batchCharts(latest, describe)];
+  const barCharts = allBarCharts.slice(-MOST.barCharts);
   const bars = allBars.slice(-MOST.bars);
   const sizeCharts = allCharts
     .slice(-MOST.sizeCharts)
@@ -133,7 +150,7 @@ export function speedCharts(results: readonly Result[]): SpeedCharts {
   const over = joined([
     some(results.length - latest.length, "older result"),
     some(allBars.length - bars.length, "bar"),
-    some(allCharts.length - sizeCharts.length, "chart"),
+    some(allCharts.length - sizeCharts.length + allBarCharts.length - barCharts.length, "chart"),
     some(
       allCharts.slice(-MOST.sizeCharts).reduce((sum, { lines }) => sum + Math.max(0, lines.length - MOST.lines), 0),
       "line",
@@ -142,8 +159,10 @@ export function speedCharts(results: readonly Result[]): SpeedCharts {
   const untimed = some(latest.length - timed.length, "run");
   const notes = [
     timed.some(({ device }) => device.kind === "software") && SOFTWARE_NOTE,
+    barCharts.some(({ kind }) => kind === "tags") &&
+      "`gpubench-tui compare` says whether two tags differ by more than noise.",
     untimed && `Not drawn: ${untimed} with no time (failed, wrong, skipped or stopped).`,
     over && `Left out for room: ${over}. Narrow the results with a filter.`,
   ];
-  return { bars, sizeCharts, notes: notes.flatMap((note) => note || []) };
+  return { bars, sizeCharts, barCharts, notes: notes.flatMap((note) => note || []) };
 }

@@ -74,3 +74,27 @@ test("chart takes history's filters, and gives its data as JSON", async () => {
   expect(sizeCharts).toMatchObject([{ axis: "size", lines: [{ crossover: null }, { crossover: 256 }] }]);
   expect((await machine.cli("chart", "--ascii")).stdout).toMatch(/100x +\|#+\n.*-\^-/s);
 });
+
+test("every tag is drawn, in bars and in lines", () => {
+  const tagged = (tag: string, seconds: number) => [64, 128].map((size) => result(CPU, size, seconds * size, { tag }));
+  const text = drawn([...tagged("before", 0.002), ...tagged("after", 0.001)]).join("\n");
+  const [, before = "", after = ""] =
+    /matmul 64 .*\n.*\nbefore +128 ms, 1 run (█+) *\nafter +64.0 ms, 1 run (█+)/.exec(text) ?? [];
+  expect([before.length, after.length]).toEqual([30, 15]);
+  expect(text).toMatch(/CPU \(ort-cpu\), before\n.*CPU \(ort-cpu\), after/);
+});
+
+test("a sweep over the batch has throughput and memory, its best is marked, and one that failed is named", () => {
+  const at = (batch: number, seconds: number | null) =>
+    result(gpu(0), 1, seconds, {
+      workload: "resnet50",
+      params: { batch },
+      itemsPerStep: batch,
+      itemName: "images",
+      memory: { peakGpuBytes: batch * 2 ** 30 },
+    });
+  const text = drawn([at(32, 0.04), at(1, 0.01), at(8, 0.008), at(64, null)]).join("\n");
+  expect(text).toMatch(
+    /batch=1 +100 images\/s █+ +1.00? GiB █ *\nbatch=8 best +1,?000 images.*\nbatch=32 +800 .*\nbatch=64 +failed/,
+  );
+});

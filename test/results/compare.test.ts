@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { judge } from "../../src/core/compare.ts";
@@ -141,6 +141,39 @@ describe("the command", () => {
     [["before", "after", "--fail-if-slower", "0.05"], 2],
   ] as const)("as a gate, %j exits with %d", async ([args, status]) => {
     expect((await stocked().cli("compare", ...args)).status).toBe(status);
+  });
+
+  test("a gate fails on what B alone skipped, and other input data is named", async () => {
+    const { cli, stateDir } = box();
+    const skipped = { workload: "add", status: "skipped", seconds: null };
+    stock(stateDir, [
+      ...["ran", "skipped", "again"].map((tag) => madeUp(1, { tag, options: { data: `/data/${tag}` } })),
+      madeUp(1, { tag: "ran", workload: "add" }),
+      ...["skipped", "again"].map((tag) => madeUp(1, { tag, ...skipped })),
+    ]);
+    expect(await cli("compare", "ran", "skipped", "--fail-if-slower", "5%")).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("input data: /data/ran → /data/skipped"),
+      stderr: expect.stringMatching(/add.* is skipped in B, which fails the gate/),
+    });
+    expect((await cli("compare", "skipped", "again", "--fail-if-slower", "5%")).status).toBe(0);
+  });
+
+  test("its report and an export of two tags open with the ratios, and have no health check", async () => {
+    const { cli } = stocked();
+    const folder = scratch();
+    const written = async (name: string, ...args: string[]) => {
+      expect((await cli(...args, "--output", join(folder, name))).status).toBe(0);
+      return readFileSync(join(folder, name), "utf8");
+    };
+    const page = await written("a.html", "compare", "before", "after");
+    expect(page.split("<h2>")[0]).toMatch(/1 slower.*>1\.20<.*>1\.18 to 1\.22<.*<svg/s);
+    expect(page).not.toContain("Health check");
+    expect(await written("b.html", "export", "before", "after")).toBe(page);
+    expect(await written("c.html", "export", "--tag", "before", "--tag", "after")).toBe(page);
+    expect(await written("a.md", "compare", "before", "after")).toContain("| 1.20 | 1.18 to 1.22 | slower |");
+    expect(JSON.parse(await written("a.json", "compare", "before", "after")).comparisons[0].verdict).toBe("slower");
+    expect((await cli("compare", "before", "after", "--output", join(folder, "a.csv"))).status).toBe(2);
   });
 
   test("takes a file from another machine, however it was saved, and names one that is not", async () => {

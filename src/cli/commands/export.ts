@@ -2,10 +2,10 @@ import { EXIT, UserError } from "../../core/errors.ts";
 import type { ResultFilter } from "../../core/filter.ts";
 import { plural } from "../../core/strings.ts";
 import { gatherReport } from "../../export/gather.ts";
-import { isSameFile, writeOutput } from "../../system/output-file.ts";
+import { writeOutput } from "../../system/output-file.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
-import { bytesOf, formatOf } from "../write-report.ts";
+import { bytesOf, formatOf, refuseOverwrite } from "../write-report.ts";
 
 interface ExportFlags extends ResultFilter {
   format?: string;
@@ -21,11 +21,7 @@ export async function exportResults(settings: Settings, selectors: string[], fla
     throw new UserError(`A terminal cannot show ${format.name}. Give --output report.${format.name}.`);
   if (path === null && settings.json && format.name !== "json")
     throw new UserError(`--json and --format ${format.name} cannot both have stdout. Give --output, or drop one.`);
-  if (
-    path !== null &&
-    selectors.some((selector) => [selector, selector.replace(/@[^@]*$/, "")].some((each) => isSameFile(each, path)))
-  )
-    throw new UserError(`${path} is both read and written, which could lose results. Give another --output.`);
+  if (path !== null) refuseOverwrite(selectors, path);
 
   const output = new Output(settings);
   const { report, problems } = gatherReport(settings, { selectors, filter }, format);

@@ -11,7 +11,10 @@ import { speedUpsOf } from "../../core/speed-up.ts";
 import { QueueClient } from "../../queue/client.ts";
 import { ResultStore } from "../../results/store.ts";
 import { whyLogoutEndsJobs } from "../../system/logind.ts";
+import { batchCharts } from "../../text/bar-charts.ts";
 import { jobTitle } from "../../text/result.ts";
+import { runnerLabel } from "../../text/speed-charts.ts";
+import { barChartLines } from "../../ui/figures/bar-chart.ts";
 import { placeChosen } from "../choice.ts";
 import { exitStatusOf, queuedEntry, runAndFollow } from "../follow.ts";
 import { Output } from "../output.ts";
@@ -69,6 +72,8 @@ async function runAsked(
     output.remark(summaryLine(summary));
   } else if (!silent) {
     for (const curve of speedUps) printSpeedUp(output, curve);
+    for (const chart of batchCharts(results, runnerLabel))
+      output.lines([...barChartLines(chart, output.columns, output.unicode).slice(1), []]);
     output.line(summaryLine(summary));
   }
   if (interrupted) return EXIT.interrupted;

@@ -1,7 +1,11 @@
 // Charts with a row for each run.
+import { scaleLog } from "d3-scale";
 import type { Result } from "../../core/result.ts";
+import { joined } from "../../core/strings.ts";
 import { formatNumber, formatSeconds } from "../../core/units.ts";
+import { tagName } from "../../text/bar-charts.ts";
 import { MOST, runnerLabel, type SpeedBar } from "../../text/speed-charts.ts";
+import type { Comparison } from "../format.ts";
 import { runTitle } from "../report-text.ts";
 import {
   COLORS,
@@ -23,6 +27,8 @@ import { type Content, markup } from "./markup.ts";
 
 const MOST_NAME_WIDTH = 270;
 const FIGURE_WIDTH = 76;
+/** A ratio's axis goes at least this far each way, so that a percent or two never fills it. */
+const LEAST_REACH = 1.5;
 
 interface Row {
   title: string;
@@ -31,12 +37,16 @@ interface Row {
   draw(axis: LogAxis, middle: number): Content;
 }
 
-function rowsFigure(rows: readonly Row[], values: readonly number[], tickLabel: (value: number) => string): Figure {
+function rowsFigure(
+  rows: readonly Row[],
+  axisOver: (range: [number, number]) => LogAxis,
+  tickLabel: (value: number) => string,
+): Figure {
   const widest = (part: "title" | "label"): number =>
     Math.min(MOST_NAME_WIDTH, Math.max(...rows.map((row) => textWidth(row[part]))));
   const labelX = widest("title") + 12;
   const left = labelX + widest("label") + FIGURE_WIDTH + 12;
-  const axis = logAxis(values, [left, WIDTH - 28]);
+  const axis = axisOver([left, WIDTH - 28]);
   const bottom = rows.length * ROW + 8;
   const crowded = axis.ticks.length * 55 > WIDTH - left;
   const body = [
@@ -69,9 +79,42 @@ export function speedUpFigure(bars: readonly SpeedBar[]): Figure {
   });
   return stacked([
     heading("Speed-up over the CPU"),
-    rowsFigure(rows, [1, ...bars.map(({ speedUp }) => speedUp)], (tick) => `${Number(tick.toPrecision(1))}×`),
+    rowsFigure(
+      rows,
+      (range) => logAxis([1, ...bars.map(({ speedUp }) => speedUp)], range),
+      (tick) => `${Number(tick.toPrecision(1))}×`,
+    ),
     paragraph("Log scale: left of 1× is slower than the CPU. Each is at the largest size that both ran."),
   ]);
+}
+
+/** Each ratio with its interval, against the line where both sides are as fast. */
+export function ratioFigure({ a, b, compared }: Comparison): Figure[] {
+  const pairs = compared.pairs.slice(0, MOST.bars);
+  if (pairs.length === 0) return [];
+  const ends = pairs.flatMap(({ interval }) => [interval.low, 1 / interval.low, interval.high, 1 / interval.high]);
+  const reach = Math.min(1e6, Math.max(LEAST_REACH, ...ends));
+  const axisOver = (range: [number, number]): LogAxis => ({
+    at: scaleLog([1 / reach, reach], range).clamp(true),
+    ticks: [-1, -0.5, 0, 0.5, 1].map((power) => reach ** power),
+  });
+  const rows = pairs.map(({ b: [run], ratio, interval: { low, high }, verdict }): Row => {
+    const color = { faster: COLORS[2], slower: COLORS[1], same: COLORS[0], unclear: MUTED }[verdict];
+    const draw: Row["draw"] = ({ at }, middle) => [
+      gridLine(at(1), middle - ROW / 2, at(1), middle + ROW / 2, INK),
+      markup`<path d="M${at(low)} ${middle - 4}v8m0 -4H${at(high)}m0 -4v8" fill="none" stroke="${color}" stroke-width="2"/><circle cx="${at(ratio)}" cy="${middle}" r="4" fill="${color}"/>`,
+    ];
+    return { title: runTitle(run), label: `${runnerLabel(run)}: ${verdict}`, figure: `${formatNumber(ratio)}×`, draw };
+  });
+  const some =
+    pairs.length < compared.pairs.length ? ` These are the first ${pairs.length} of ${compared.pairs.length}.` : "";
+  return [
+    stacked([
+      heading(`Time of ${b} over that of ${a}`),
+      rowsFigure(rows, axisOver, (tick) => `${formatNumber(tick)}×`),
+      paragraph(`Left of 1× is faster. Each line is the 99% interval, on a log scale.${some}`),
+    ]),
+  ];
 }
 
 /** For runs that have nothing to be set against. Dots, since a bar on a log axis has no zero to start from. */
@@ -82,15 +125,19 @@ export function stepTimeFigure(results: readonly Result[]): Figure | null {
   });
   const shown = timed.slice(-MOST.bars);
   if (shown.length === 0) return null;
+  const manyTags = new Set(shown.map(({ result }) => result.tag)).size > 1;
   const rows = shown.map(
     ({ result, median }): Row => ({
       title: runTitle(result),
-      label: runnerLabel(result),
+      label: joined([runnerLabel(result), manyTags && tagName(result)]),
       figure: formatSeconds(median),
       draw: ({ at }, middle) => markup`<circle cx="${at(median)}" cy="${middle}" r="5" fill="${COLORS[0]}"/>`,
     }),
   );
   const medians = shown.map(({ median }) => median);
   const which = shown.length < timed.length ? ` of the latest ${shown.length} runs` : "";
-  return stacked([heading(`Median time for a step${which}, on a log scale`), rowsFigure(rows, medians, formatSeconds)]);
+  return stacked([
+    heading(`Median time for a step${which}, on a log scale`),
+    rowsFigure(rows, (range) => logAxis(medians, range), formatSeconds),
+  ]);
 }

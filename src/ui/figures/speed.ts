@@ -5,12 +5,11 @@ import { BLANK, heading, paragraph } from "../paint/text.ts";
 import { clip, widthOf } from "../screen/cells.ts";
 import type { Line } from "../screen/grid.ts";
 import { CYAN, DIM, GREEN, YELLOW } from "../screen/style.ts";
+import { barChartLines, pad } from "./bar-chart.ts";
 import { sizeChartLines } from "./size-chart.ts";
 
 const MOST_BAR_CELLS = 50;
 const LEAST_BAR_CELLS = 24;
-
-const pad = (text: string, width: number): string => clip(text, width) + " ".repeat(Math.max(0, width - widthOf(text)));
 
 /** On a log scale, so that half the speed and twice the speed are bars of one length, on either side of 1×. */
 function barLines(bars: readonly SpeedBar[], width: number, unicode: boolean): Line[] {
@@ -43,7 +42,7 @@ function barLines(bars: readonly SpeedBar[], width: number, unicode: boolean): L
 
 /** Bars of speed-up over the CPU, and lines of time against size. Results come oldest first. */
 export function speedChartLines(results: readonly Result[], width: number, unicode: boolean): Line[] {
-  const { bars, sizeCharts, notes } = speedCharts(results);
+  const { bars, sizeCharts, barCharts, notes } = speedCharts(results);
   const key = "The upright line is the CPU's speed, and slower is to its left. Log scale; each at its largest size.";
   const hint =
     sizeCharts.length > 0
@@ -57,8 +56,9 @@ export function speedChartLines(results: readonly Result[], width: number, unico
           ...paragraph(key, width, DIM),
         ]
       : []),
+    ...barCharts.flatMap((chart) => barChartLines(chart, width, unicode)),
     ...sizeCharts.flatMap((chart) => sizeChartLines(chart, width)),
-    ...(bars.length > 0
+    ...(bars.length + barCharts.length > 0
       ? []
       : [BLANK, ...paragraph(`${hint}. Try \`${HOW_TO_CHART}\`, or --device cpu with no GPU.`, width)]),
     ...(notes.length > 0 ? [BLANK] : []),

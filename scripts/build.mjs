@@ -13,6 +13,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.mjs";
 import { quickStart } from "./quick-start.mjs";
 
 const root = join(dirname(fileURLToPath(import.meta.url)), "..");
@@ -126,14 +127,7 @@ function copyJpegDecoder() {
 
 function writeLicences(builds) {
   const inputs = [FONT, ...builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))];
-  const folders = new Set(inputs.flatMap((file) => file.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
-  const sections = [...folders].sort().map((relative) => {
-    const folder = join(root, relative);
-    const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-    return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), "utf8") : ""}`;
-  });
-  writeFileSync(join(root, "dist/THIRD-PARTY-LICENSES.txt"), sections.join(`\n${"-".repeat(80)}\n`));
+  writeFileSync(join(root, "dist/THIRD-PARTY-LICENSES.txt"), licencesOf(root, inputs));
 }
 
 copyPython();

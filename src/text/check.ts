@@ -50,9 +50,10 @@ export function verdictLine(report: CheckReport): { text: string; tone: Tone } {
   });
   const decides = verdict !== "pass" && (verdict !== "not-judged" || devices.length === 0);
   const parts = [
-    `${quick ? "Quick check" : "Check"}: ${word(verdict).toUpperCase()}.`,
+    `Check: ${word(verdict).toUpperCase()}.`,
     devices.length === 0 ? "No GPU was checked." : `${plural(devices.length, "GPU")}: ${joined(counts)}.`,
     passive && "Passive: nothing was loaded.",
+    quick && devices.length > 0 && "Quick check: no card had time to heat up.",
     badGpus(report, "fail", "Failed"),
     badGpus(report, "warn", "Warned"),
     decides && findings.find((finding) => finding.verdict === verdict)?.message,

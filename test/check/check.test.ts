@@ -122,7 +122,8 @@ describe("check", () => {
     const { check, cuda } = checkBox(context, { count: 1, "gpu0.cudaInit": 802 });
     const report = await check("--quick");
     expect(report.exit).toBe(1);
-    expect(said(report.devices[0], "fail")).toMatch(/CUDA_ERROR_SYSTEM_NOT_READY.*nvidia-fabricmanager/);
+    expect(verdicts(report)).not.toContain("fail");
+    expect(said(report, "fail")).toMatch(/CUDA_ERROR_SYSTEM_NOT_READY.*nvidia-fabricmanager/);
     cuda.set({ init: 18 });
     expect(await check()).toMatchObject({ verdict: "fail", exit: 1, findings: [{ rule: "driver" }] });
   });

@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import { benchAllReduce } from "./all-reduce.ts";
 import { benchBystanders } from "./bystanders.ts";
+import { benchCheck } from "./check.ts";
 import { benchCompare } from "./compare.ts";
 import { benchEndurance } from "./endurance.ts";
 import type { Figure } from "./figure.ts";
@@ -30,6 +31,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   models: benchModels,
   "all-reduce": benchAllReduce,
   fleet: benchFleet,
+  check: benchCheck,
 };
 
 const met = ({ value, target }: Figure): boolean =>

@@ -3,14 +3,14 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CheckStore } from "../../src/check/store.ts";
+import { checkBox } from "../check/machine.ts";
 import { box } from "../support/box.ts";
 import { ROOT } from "../support/paths.ts";
 
 const FIXTURE = join(ROOT, "test/fixtures/state-1");
 const stored = (path: string) => JSON.parse(readFileSync(join(FIXTURE, path), "utf8"));
 
-function opened() {
-  const machine = box();
+function opened(machine = box()) {
   cpSync(FIXTURE, machine.stateDir, { recursive: true });
   return machine;
 }
@@ -36,4 +36,35 @@ test("its check and baseline open, and its paused job still runs", async () => {
   await json("queue", "resume");
   await json("queue", "wait");
   expect((await json("history", "--tag", "waiting")).results).toMatchObject([{ status: "ok", params: { rows: 300 } }]);
+});
+
+/** Each path in a document, as `.gpus[].name`, with the types that it has there. Null has none. */
+function fieldsOf(value: unknown, path = "", found = new Map<string, Set<string>>()) {
+  const types = found.get(path) ?? new Set();
+  found.set(path, value === null ? types : types.add(Array.isArray(value) ? "array" : typeof value));
+  if (Array.isArray(value)) for (const each of value) fieldsOf(each, `${path}[]`, found);
+  else if (value && typeof value === "object")
+    for (const [key, each] of Object.entries(value)) fieldsOf(each, `${path}.${key}`, found);
+  return found;
+}
+
+// released-json.txt has each `$ command` in the order run, and then the fields and types that the first release gave.
+test("every command's JSON still has the released fields", { timeout: 180_000 }, async (context) => {
+  const machine = checkBox(context, {}, { burnSeconds: 0.5 });
+  const { cli } = opened(machine);
+  const released = readFileSync(join(ROOT, "test/fixtures/released-json.txt"), "utf8");
+  for (const section of released.split(/^\$ /m).slice(1)) {
+    const [command, ...fields] = section.trim().split("\n");
+    const { stdout, stderr, status } = await cli("--json", ...command!.replace("RULES", machine.rules).split(" "));
+    expect(status, `${command}: ${stderr}`).toBe(0);
+    const now = fieldsOf(JSON.parse(stdout));
+    const broken = fields.filter((field) => {
+      const [path = "", ...types] = field.split(" ");
+      const found = now.get(path);
+      // What a short run did not read is null, and a list may be empty.
+      if (!found) return !path.endsWith("[]") && now.get(path.replace(/\.[^.]*$/, ""))?.has("object");
+      return types.length > 0 && [...found].some((type) => !types.includes(type));
+    });
+    expect(broken, command).toEqual([]);
+  }
 });

@@ -67,16 +67,18 @@ export function buildCuda(header: string): string {
   return folder;
 }
 
+/** The stand-in NVML's environment, with the libraries that `buildCuda` put in `folder`. */
+export const cudaEnv = <Env extends { LD_LIBRARY_PATH: string }>(folder: string, nvml: Env) => ({
+  ...nvml,
+  LD_LIBRARY_PATH: `${join(folder, "driver")}${delimiter}${nvml.LD_LIBRARY_PATH}`,
+  GPUBENCH_TUI_CUBLAS: join(folder, "blas"),
+});
+
 /** Two idle GPUs, unless `settings` say otherwise, for any process that is given `env`. */
 export function standinCuda(context: TestContext, settings: Settings = {}) {
   const folder = buildCuda(need(context, "cudaHeader"));
   const idle = { count: 2, "all.util": 0, "all.usedMib": 0, "all.limitWatts": 700 };
   const nvml = standinNvml({ header: need(context, "nvmlHeader"), folder: scratch(), smi: false }, idle);
   nvml.set(settings);
-  const env = {
-    ...nvml.env,
-    LD_LIBRARY_PATH: `${join(folder, "driver")}${delimiter}${nvml.env.LD_LIBRARY_PATH}`,
-    GPUBENCH_TUI_CUBLAS: join(folder, "blas"),
-  };
-  return { ...nvml, env };
+  return { ...nvml, env: cudaEnv(folder, nvml.env) };
 }

@@ -235,3 +235,10 @@ describe("finding cuBLAS", () => {
     expect(String(whyUnsuitable({ path: "", major, minor }, driver, capability))).toMatch(why);
   });
 });
+
+test("a job on two GPUs is watched on both", async (context) => {
+  const { run } = cudaBox(context, { "gpu0.temperature": 51, "gpu1.temperature": 77 });
+  const [{ devices, deviceTelemetry }] = (await run("peer-copy --device 0 --set mib=1 --duration 1500ms")).results;
+  expect(devices.map(({ id }) => id)).toEqual([standinUuid(0), standinUuid(1)]);
+  expect(deviceTelemetry.map(({ telemetry }) => telemetry.maxTemperatureCelsius)).toEqual([51, 77]);
+});

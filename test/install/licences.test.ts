@@ -9,9 +9,7 @@ test("every bundled library has its licence text and source, and ONNX Runtime po
   const entries = readFileSync(join(ROOT, "dist/THIRD-PARTY-LICENSES.txt"), "utf8").split(`\n${"-".repeat(80)}\n`);
   for (const entry of entries) expect(entry).toMatch(/^\S+ \S+ \(.*\)\nSource: https:\S+\n\n.{400}/s);
   const entry = (name: string) => entries.find((each) => each.startsWith(`${name} `));
-  expect(entry("onnxruntime-node")).toMatch(
-    /Microsoft Corporation.*ThirdPartyNotices.*Permission is hereby granted/s,
-  );
+  expect(entry("onnxruntime-node")).toMatch(/Microsoft Corporation.*ThirdPartyNotices.*Permission is hereby granted/s);
   expect(entry("@resvg/resvg-wasm")).toMatch(/resvg-js\n.*yisibl.*Mozilla Public License Version 2.0/s);
   expect(entry("@bufbuild/protobuf")).toMatch(/Apache License.*Neither the name of/s);
 });

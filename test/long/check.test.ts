@@ -6,7 +6,9 @@ import { scratch } from "../support/cli.ts";
 
 test("holds a card to the baseline that was saved for it", async (context) => {
   const { check, cuda } = checkBox(context, { count: 1, "all.gflops": 2 });
-  expect(said(await check("--quick", "--save-baseline"), "pass")).toContain("baseline: 3 speeds saved as the baseline.");
+  expect(said(await check("--quick", "--save-baseline"), "pass")).toContain(
+    "baseline: 3 speeds saved as the baseline.",
+  );
   cuda.set({ "all.gflops": 1 });
   const report = await check("--quick");
   expect(said(report.devices[0], "fail")).toMatch(/^compute-baseline: 50% of your baseline of 2\.00 GFLOP/);

@@ -38,7 +38,7 @@ export function findCublas(env: NodeJS.ProcessEnv, root = "/"): Candidate[] {
   const found = candidatesAt(places.filter(isAbsolute));
   if (chosen && found.length === 0) {
     throw new Declined(
-      `${SETTING}=${chosen} names no libcublas.so.11, .12 or .13. Give the full path of that file or its folder, or unset it.`,
+      `${SETTING}=${chosen} names no libcublas.so.11, .12 or .13. Give the full path of that file or its folder, or unset it; \`gpubench-tui setup cuda\` gets one.`,
     );
   }
   return found.sort((a, b) => b.major - a.major || (b.minor ?? 0) - (a.minor ?? 0));

@@ -1,4 +1,3 @@
-import { arch, hostname, release } from "node:os";
 import packageJson from "../../package.json" with { type: "json" };
 import { deviceLabel, isVgpu } from "../core/device.ts";
 import type { Job } from "../core/job.ts";
@@ -6,27 +5,10 @@ import type { Snapshot } from "../core/reading.ts";
 import { type Machine, type Result, resultSchema } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
 import { referenceFor } from "../results/cards.ts";
+import { machineOf } from "../telemetry/machine.ts";
 import type { JobRecord } from "./job/job-process.ts";
 import { peakBytesOf } from "./job/job-process.ts";
 import type { RunWatch } from "./run-watch.ts";
-
-function machineOf(snapshot: Snapshot | null): Machine {
-  const host = snapshot?.host;
-  return {
-    name: host?.name ?? hostname(),
-    os: host?.os ?? null,
-    kernel: host?.kernel ?? release(),
-    arch: host?.arch ?? arch(),
-    cpu: host?.cpu.name ?? null,
-    cpuCount: host?.cpu.count ?? null,
-    limitCores: host?.cpu.limitCores ?? null,
-    memoryBytes: host?.memory.totalBytes ?? null,
-    gpus: snapshot?.gpus.map((gpu) => gpu.name ?? "unknown") ?? [],
-    onBattery: host?.power?.onBattery ?? null,
-    lowPowerMode: host?.power?.lowPowerMode ?? null,
-    thermalPressure: host?.power?.thermalPressure ?? null,
-  };
-}
 
 function powerWarnings({ onBattery, lowPowerMode, thermalPressure }: Machine): string[] {
   const warnings: string[] = [];

@@ -41,7 +41,8 @@ const kindSchema = z.enum(["benchmark", "check"]);
 export const orderSchema = z.object({
   /** Also a file name. */
   id: z.string().regex(/^[a-z0-9]{1,64}$/),
-  kind: kindSchema.default("benchmark"),
+  /** A profile is a result that never was a job. */
+  kind: z.enum([...kindSchema.options, "profile"]).default("benchmark"),
   workload: z.string(),
   file: fileSchema.optional(),
   params: z.record(z.string(), z.union([z.number(), z.string(), z.boolean()])),
@@ -71,6 +72,7 @@ const rendezvousSchema = z.object({
 });
 
 const currentJobSchema = orderSchema.extend({
+  kind: kindSchema.default("benchmark"),
   /** Where it meets the other nodes of an all-reduce. */
   rendezvous: rendezvousSchema.optional(),
   /** The device's free memory, which the runner fills in as the job starts. */

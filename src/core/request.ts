@@ -1,3 +1,4 @@
+import { UserError } from "./errors.ts";
 import type { JobOptions, Order } from "./job.ts";
 
 /** What the user asked to run, still as text. */
@@ -24,7 +25,9 @@ export const NO_OPTIONS: JobOptions = {
 };
 
 /** The request that gives the same job again. */
-export function requestAgain({ workload, file, params, device, engine, options, tag }: Order): RunRequest {
+export function requestAgain({ kind, workload, file, params, device, engine, options, tag }: Order): RunRequest {
+  if (kind === "profile")
+    throw new UserError("A profile is not run again from the history. Use `gpubench-tui profile`.");
   const set = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, [String(value)]]));
   return {
     targets: [file?.path ?? workload],

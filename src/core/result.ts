@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { diagnosisSchema } from "./diagnosis.ts";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { each, RESULT_READING_NAMES } from "./gpu-readings.ts";
 import { HOST_RATE_NAMES } from "./host-rates.ts";
@@ -294,6 +295,10 @@ const storedSchema = z.object({
     )
     .optional(),
   batchSearch: batchSearchSchema.optional(),
+  /** The user's own program. One that was only watched has no exit status. */
+  command: z.object({ argv: z.array(z.string()), exitCode: maybeNumber, signal: maybeText }).optional(),
+  /** What held it back, the main cause first. */
+  diagnoses: z.array(diagnosisSchema).optional(),
   machine: maybe(machineSchema),
   detail: detailSchema.prefault({}),
 });

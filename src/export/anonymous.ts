@@ -106,8 +106,10 @@ export function anonymized<T>(document: T, identity: Identity): T {
 
   const copy = (value: unknown, key: string): unknown => {
     if (/^pids?$/i.test(key)) return null;
+    if (key === "argv") return ["hidden"];
     if (typeof value === "string") {
       if (TIME.test(value) || (key === "levels" && /^[A-Za-z0-9+/]{8,}=*$/.test(value))) return value;
+      if (known.get(value) === "command" && !VOCABULARY.test(key)) return standIn(value, {});
       return scrubbed(value, VOCABULARY.test(key) && /^[a-z0-9-]+$/.test(value));
     }
     if (Array.isArray(value)) return value.map((item) => copy(item, key));

@@ -39,6 +39,7 @@ function gpuFacts(gpu: GpuFigures): Fact[] {
   ]);
   return facts([
     [label, joined([gpu.name, gpu.used === "maybe" && "not known to have been used by this command"])],
+    ["  Readings", gpu.coveredPercent < 90 && `cover only ${gpu.coveredPercent}% of the run`, "warn"],
     ["  Busy", busy ? `${busy} ${WHOSE[gpu.busyScope]}` : UNKNOWN],
     ["  Idle gaps", gaps && joined([gaps, `first work at ${formatSeconds(gpu.firstBusySeconds)}`], "; ")],
     ["  Memory", known(gpu.peakMemoryBytes, (peak) => `${memory(peak, gpu.memoryGrowth)} ${WHOSE[gpu.memoryScope]}`)],
@@ -62,6 +63,8 @@ function pythonFacts(python: PythonProfile | null): Fact[] {
   ];
 }
 
+export const commandLine = (command: readonly string[]): string => command.join(" ").slice(0, 200);
+
 export function reportFacts(report: Report): Fact[] {
   const { exitCode, signal, wallSeconds, cpuSeconds, leftRunning, gpus } = report;
   const cores = known(cpuSeconds, (seconds) => `${formatNumber(seconds / wallSeconds)} cores on average`);
@@ -69,9 +72,13 @@ export function reportFacts(report: Report): Fact[] {
   const charged = attributedGpus(gpus);
   return [
     ...facts([
-      ["Command", report.command.join(" ").slice(0, 200)],
-      ["Exit status", joined([`${exitCode}`, signal && `ended by ${signal}`]), exitCode === 0 ? undefined : "bad"],
-      ["Wall time", formatSeconds(wallSeconds)],
+      ["Command", commandLine(report.command)],
+      [
+        "Exit status",
+        known(exitCode, (code) => joined([`${code}`, signal && `ended by ${signal}`])),
+        exitCode === 0 ? undefined : "bad",
+      ],
+      [report.pid === undefined ? "Wall time" : "Watched for", formatSeconds(wallSeconds)],
       ["CPU time", joined([formatSeconds(cpuSeconds), cores, CPU_CAVEAT[report.cpuCovers]])],
       [
         "Memory",

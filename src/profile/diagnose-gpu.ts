@@ -1,11 +1,13 @@
 // What held back a command that did use a GPU.
+
 import { explainThrottles } from "../core/throttle.ts";
 import { formatRate, formatSeconds } from "../core/units.ts";
 import { timeMean } from "../measure/energy.ts";
 import { diagnoseHost } from "./diagnose-host.ts";
-import { type Diagnosis, percent, weightedMean } from "./diagnosis.ts";
+import { type Diagnosis, gainOf, percent, weightedMean } from "./diagnosis.ts";
 import { busyOf, type GpuFigures, IDLE_PERCENT } from "./gpu-figures.ts";
 import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
+import { judgedFrom, startUpLimit } from "./start-up.ts";
 
 /** Above this, even a perfect input pipeline would save less than a fifth of the time. */
 const GPU_BOUND_SHARE = 0.8;
@@ -15,8 +17,12 @@ const LINK_FULL_SHARE = 0.5;
 const LINK_BUSY_SHARE = 0.25;
 /** Less than this costs a few percent at most, even with the clocks halved. */
 const THROTTLED_SHARE = 0.1;
-/** Start-up and shut-down are left out, unless they are most of the run. */
+/** The time before a GPU's first work and after its last is left out, unless that is most of the run after start-up. */
 const MIN_WORKING_SHARE = 0.5;
+/** After its imports, a program still has a model to load and a CUDA context to make. */
+const LOADING_SECONDS = 10;
+/** The driver averages over as much as a second. */
+const MIN_GPU_SECONDS = 1;
 
 export type Gpu = GpuFigures & { samples: GpuSamples };
 
@@ -34,14 +40,17 @@ function throttled(gpu: Gpu): Diagnosis[] {
   return [{ kind: "throttled", message, evidence: [evidence], advice: worst.advice }];
 }
 
-function workingSpan(gpus: readonly Gpu[], wallSeconds: number): [number, number] {
+function workingSpan(gpus: readonly Gpu[], samples: Samples): [number, number] {
+  const { wallSeconds, attached, tree } = samples;
   const from = Math.min(...gpus.flatMap((gpu) => gpu.firstBusySeconds ?? []));
   const to = Math.max(...gpus.flatMap((gpu) => gpu.lastBusySeconds ?? []));
-  return to - from >= wallSeconds * MIN_WORKING_SHARE ? [from, to] : [0, Number.POSITIVE_INFINITY];
+  const started = from <= startUpLimit(tree) + LOADING_SECONDS && to - from >= MIN_GPU_SECONDS ? from : 0;
+  if (!attached && to - from >= (wallSeconds - started) * MIN_WORKING_SHARE) return [from, to];
+  return [judgedFrom(samples), wallSeconds];
 }
 
-function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Samples): Diagnosis {
-  const [from, to] = workingSpan(gpus, wallSeconds);
+function bottleneck(gpus: readonly Gpu[], samples: Samples): Diagnosis {
+  const [from, to] = workingSpan(gpus, samples);
   const within = ({ atSeconds }: { atSeconds: number }): boolean => atSeconds >= from && atSeconds <= to;
   const mean = (gpu: Gpu, read: (point: GpuPoint) => number | null): number =>
     timeMean(gpu.samples.points.filter(within), read) ?? 0;
@@ -54,14 +63,19 @@ function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Samples): Diagn
   const linkShare = (gpu: Gpu): number => traffic(gpu) / (gpu.samples.linkBytesPerSecond ?? Number.POSITIVE_INFINITY);
   const most = (read: (gpu: Gpu) => number): Gpu => gpus.reduce((a, b) => (read(b) > read(a) ? b : a));
 
-  const span = from > 0 ? `the time from ${formatSeconds(from)} to ${formatSeconds(to)}` : "the run";
+  const span =
+    from > 0
+      ? `the time from ${formatSeconds(from)} to ${formatSeconds(to)}`
+      : samples.attached
+        ? "the time"
+        : "the run";
   const evidence = gpus.map((gpu) => {
     const whose = gpu.busyScope === "process" ? "this command's share" : "whole GPU";
     return `GPU ${gpu.index} was busy for ${percent(busy(gpu))} of ${span} (${whose}).`;
   });
   if (gpus.some(({ used }) => used === "maybe")) {
     evidence.push(
-      "The driver does not tie this work to the command, as in a container. It began after the command did.",
+      `The driver does not tie this work to the command, as in a container. ${samples.attached ? "It has a GPU open, and no second program is listed." : "It began after the command did."}`,
     );
   }
   // The busiest GPU sets the pace, and the others wait for it.
@@ -69,12 +83,13 @@ function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Samples): Diagn
   const gpuBound = busy(busiest) >= GPU_BOUND_SHARE;
   if (linkShare(fullest) >= (gpuBound ? LINK_FULL_SHARE : LINK_BUSY_SHARE)) {
     const link = `PCIe of GPU ${fullest.index} carried ${formatRate(traffic(fullest), "B/s")} in one direction, ${percent(linkShare(fullest))} of the link's rate (whole GPU).`;
-    const advice = "Keep data on the GPU, send smaller types, or copy from pinned memory while the GPU computes.";
+    const advice =
+      "Keep data on the GPU, send smaller types, or use pin_memory=True with .to(device, non_blocking=True).";
     return { kind: "transfer-bound", message: "Bound by transfers over PCIe.", evidence: [link, ...evidence], advice };
   }
   if (gpuBound) {
     const advice =
-      "Busy means that a kernel was running, not that it filled the card. Try lower precision or larger batches.";
+      "Busy means that a kernel was running, not that it filled the card. Try torch.autocast, a larger batch size or torch.compile.";
     return { kind: "gpu-bound", message: "Bound by the GPU.", evidence, advice };
   }
   const { points } = busiest.samples;
@@ -89,8 +104,8 @@ function bottleneck(gpus: readonly Gpu[], { wallSeconds, tree }: Samples): Diagn
     const message = "Bound by a GPU that it shares with other work.";
     return { kind: "gpu-bound", message, evidence, advice: "Run it on a free GPU." };
   }
-  const host = diagnoseHost(tree, idleAt);
-  return { ...host, evidence: [...evidence, ...host.evidence] };
+  const host = diagnoseHost(samples.tree, idleAt, from);
+  return { ...host, evidence: [...evidence, ...host.evidence], ...gainOf(1 - busy(busiest)) };
 }
 
 /** `gpus` is not empty, and each has a known busy time. */

@@ -1,6 +1,6 @@
 // What the command's processes were doing while no GPU worked for them.
-import { formatBytes, formatNumber } from "../core/units.ts";
-import { type Diagnosis, percent, weightedMean } from "./diagnosis.ts";
+import { formatBytes, formatNumber, formatSeconds } from "../core/units.ts";
+import { type Diagnosis, gainOf, percent, weightedMean } from "./diagnosis.ts";
 import type { TreePoint } from "./samples.ts";
 
 /** One thread that computes is near 100%, and one that waits near 0. Between these two, both matter. */
@@ -11,14 +11,18 @@ const ONE_CORE = 1.3;
 
 /**
  * `idleAt` is the share of a moment for which the GPU had no work, or null when no GPU is involved. Only that time
- * counts, because CUDA spins a core while it waits for the GPU.
+ * counts, because CUDA spins a core while it waits for the GPU. Nothing before `fromSeconds` counts either.
  */
-export function diagnoseHost(tree: readonly TreePoint[], idleAt: ((atSeconds: number) => number) | null): Diagnosis {
+export function diagnoseHost(
+  tree: readonly TreePoint[],
+  idleAt: ((atSeconds: number) => number) | null,
+  fromSeconds: number,
+): Diagnosis {
   const steps = tree.map((point, at) => {
     const { atSeconds = 0, cpuSeconds = 0 } = tree[at - 1] ?? {};
     const seconds = point.atSeconds - atSeconds;
     const cores = seconds > 0 ? (point.cpuSeconds - cpuSeconds) / seconds : 0;
-    return { ...point, cores, weight: seconds * (idleAt?.(point.atSeconds) ?? 1) };
+    return { ...point, cores, weight: point.atSeconds > fromSeconds ? seconds * (idleAt?.(point.atSeconds) ?? 1) : 0 };
   });
   const mean = (read: (step: (typeof steps)[number]) => number): number | null =>
     weightedMean(steps.map((step) => [read(step), step.weight]));
@@ -32,6 +36,7 @@ export function diagnoseHost(tree: readonly TreePoint[], idleAt: ((atSeconds: nu
   const evidence = [
     `${idleAt ? "While the GPU was idle, the" : "The"} command used or wanted a CPU for ${percent(computing)} of the time, and got ${formatNumber(cores)} cores on average.`,
     ...(diskWait > 0 ? [`A process was blocked on a disk in ${percent(diskWait)} of those readings.`] : []),
+    ...(fromSeconds >= 1 ? [`The first ${formatSeconds(fromSeconds)} are left out as start-up, such as imports.`] : []),
     ...(readBytes ? [`It read ${formatBytes(readBytes)} from storage.`] : []),
   ];
   if (computing >= COMPUTING_SHARE) {
@@ -39,8 +44,8 @@ export function diagnoseHost(tree: readonly TreePoint[], idleAt: ((atSeconds: nu
     const advice = starved
       ? "It got less CPU than it wanted. Look for other load on the machine, or for a CPU quota."
       : cores < ONE_CORE
-        ? "About one core does the work. Spread it over more, as with data loader workers, or move it to a GPU."
-        : "Several cores are busy. Do less on the CPU, cache what it prepares, or give it more cores.";
+        ? "About one core does the work. If it prepares data, raise the DataLoader's num_workers. If it launches small kernels, raise the batch size or use torch.compile. `profile --torch` tells which."
+        : "Several cores are busy. Decode and augment less on the CPU, cache what it prepares, or give it more cores and num_workers.";
     return {
       kind: "cpu-bound",
       message: idleAt ? "The GPU is waiting on the CPU." : "Bound by the CPU.",
@@ -51,10 +56,15 @@ export function diagnoseHost(tree: readonly TreePoint[], idleAt: ((atSeconds: nu
   if (computing <= WAITING_SHARE) {
     const advice =
       diskWait >= WAITING_SHARE
-        ? "Move the data to a faster or local disk, or read ahead."
-        : "It slept, or waited for the network, a pipe, a lock or a process outside the command. Fetch ahead of need.";
-    return { kind: "input-bound", message: "Waiting on input.", evidence, advice };
+        ? "Move the data to a faster or local disk, or raise the DataLoader's num_workers and prefetch_factor."
+        : "It slept, or waited for the network, a pipe, a lock or a process outside the command. If that is for data, raise the DataLoader's num_workers and prefetch_factor.";
+    return { kind: "input-bound", message: "Waiting on input.", evidence, advice, ...gainOf(1 - computing) };
   }
   const message = "No single cause: the command computes for part of the time and waits for the rest.";
-  return { kind: "unclear", message, evidence, advice: "Overlap the two, for example by fetching ahead." };
+  return {
+    kind: "unclear",
+    message,
+    evidence,
+    advice: "Overlap the two, as a DataLoader does with num_workers above 0.",
+  };
 }

@@ -1,3 +1,4 @@
+import { grouped } from "../core/pairing.ts";
 import { plural } from "../core/strings.ts";
 import { formatBytes, formatSeconds } from "../core/units.ts";
 import { diagnoseGpus, type Gpu } from "./diagnose-gpu.ts";
@@ -6,6 +7,7 @@ import type { Diagnosis } from "./diagnosis.ts";
 import { attributedGpus, gpuFigures } from "./gpu-figures.ts";
 import { type Growth, hostGrowth } from "./growth.ts";
 import type { Samples } from "./samples.ts";
+import { importSeconds, judgedFrom, MIN_JUDGED_SECONDS } from "./start-up.ts";
 
 /** The driver averages over as much as a second, and a program's first second is mostly start-up. */
 const MIN_SECONDS = 2;
@@ -20,20 +22,42 @@ function leak(what: string, growth: Growth | null): Diagnosis[] {
   return [{ kind: "leaking", message: `${what} looks like it is leaking.`, evidence: [evidence], advice }];
 }
 
+const USE_THE_GPU =
+  "Look for a forgotten .to(device) on the model and its inputs, a CPU-only build (torch.cuda.is_available()), and CUDA_VISIBLE_DEVICES.";
+
 function unused(gpus: readonly Gpu[]): Diagnosis {
   const byOthers = gpus.some(({ samples }) => samples.observed.activity);
   const message = `The GPU was never used${byOthers ? " by this command" : ""}.`;
   if (gpus.length === 0) return { kind: "gpu-unused", message, evidence: ["This machine shows no GPU."], advice: null };
-  const names = (active: boolean): string =>
-    gpus.flatMap(({ index, samples }) => (samples.observed.activity === active ? index : [])).join(", ");
+  const why = ({ samples: { hidden, observed } }: Gpu): string => {
+    if (hidden) return "not among those that the command was given, as by CUDA_VISIBLE_DEVICES.";
+    return observed.activity
+      ? "in use only by other processes, which the driver names."
+      : "idle in every reading, with no rise in memory and no new process (whole GPU).";
+  };
+  const evidence = [...grouped(gpus, why)].map(
+    ([words, all]) => `GPU ${all.map(({ index }) => index).join(", ")}: ${words}`,
+  );
+  return { kind: "gpu-unused", message, evidence, advice: USE_THE_GPU };
+}
+
+function heldOnly(gpus: readonly Gpu[], { attached }: Samples): Diagnosis {
+  const evidence = gpus.map(
+    ({ index, peakMemoryBytes, memoryScope }) =>
+      `GPU ${index} was 0% busy in every reading, with ${formatBytes(peakMemoryBytes)} of memory held (${memoryScope === "process" ? "this command" : "whole GPU"}).`,
+  );
+  const advice = attached ? `It may be idle, stuck, or between two phases of its work. ${USE_THE_GPU}` : USE_THE_GPU;
+  return { kind: "gpu-unused", message: "The GPU was held, but no kernel was seen to run on it.", evidence, advice };
+}
+
+function onlyImports(samples: Samples): Diagnosis[] {
+  const [seconds, { wallSeconds }] = [importSeconds(samples), samples];
+  if (seconds === 0 || wallSeconds - seconds >= MIN_JUDGED_SECONDS) return [];
   const evidence = [
-    names(false) &&
-      `GPU ${names(false)}: idle in every reading, with no rise in memory and no new process (whole GPU).`,
-    names(true) && `GPU ${names(true)}: in use only by processes that were there before the command.`,
+    `It was still loading libraries after ${formatSeconds(seconds)} of its ${formatSeconds(wallSeconds)}.`,
   ];
-  const advice =
-    "Check that the framework is a GPU build, that the model is moved to the device, and CUDA_VISIBLE_DEVICES.";
-  return { kind: "gpu-unused", message, evidence: evidence.filter(Boolean), advice };
+  const advice = "Give it more steps, or use `profile --torch`, which looks at steps alone.";
+  return [{ kind: "too-short", message: "The run was nearly all start-up, such as imports.", evidence, advice }];
 }
 
 function cannotTell(gpus: readonly Gpu[], gpuFault: string | null): Diagnosis {
@@ -51,8 +75,10 @@ function cannotTell(gpus: readonly Gpu[], gpuFault: string | null): Diagnosis {
 export function diagnose(samples: Samples): Diagnosis[] {
   const { wallSeconds, tree, gpuFault } = samples;
   if (wallSeconds < MIN_SECONDS || tree.length < MIN_READINGS) {
-    const evidence = [`It ran for ${formatSeconds(wallSeconds)}, which gave ${plural(tree.length, "reading")}.`];
-    const advice = `Run it for at least ${MIN_SECONDS} s and ${MIN_READINGS} times --interval. A minute is better.`;
+    const evidence = [
+      `It ${samples.attached ? "was watched" : "ran"} for ${formatSeconds(wallSeconds)}, which gave ${plural(tree.length, "reading")}.`,
+    ];
+    const advice = `${samples.attached ? "Watch" : "Run"} it for at least ${MIN_SECONDS} s and ${MIN_READINGS} times --interval. A minute is better.`;
     return [{ kind: "too-short", message: "The run was too short to judge.", evidence, advice }];
   }
   const gpus = samples.gpus.map((gpu): Gpu => ({ ...gpuFigures(gpu, samples), samples: gpu }));
@@ -66,8 +92,9 @@ export function diagnose(samples: Samples): Diagnosis[] {
     }),
   ];
   const judged = active.filter((gpu) => !gpu.mixedWithOthers && gpu.busyPercent !== null);
-  if (judged.length > 0) return [...diagnoseGpus(judged, samples), ...leaks];
+  if (judged.some(({ busyPercent }) => busyPercent !== 0)) return [...diagnoseGpus(judged, samples), ...leaks];
+  const [host = diagnoseHost(tree, null, judgedFrom(samples))] = onlyImports(samples);
+  if (judged.length > 0 && judged.length === charged.length) return [heldOnly(judged, samples), host, ...leaks];
   if (charged.length > 0 || gpuFault) return [cannotTell(charged, gpuFault), ...leaks];
-  const host = diagnoseHost(tree, null);
   return gpus.length > 0 ? [unused(gpus), host, ...leaks] : [host, ...leaks, unused(gpus)];
 }

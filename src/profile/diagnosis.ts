@@ -1,20 +1,10 @@
-export interface Diagnosis {
-  kind:
-    | "gpu-bound"
-    | "cpu-bound"
-    | "input-bound"
-    | "transfer-bound"
-    | "throttled"
-    | "leaking"
-    | "gpu-unused"
-    | "unclear"
-    | "too-short";
-  message: string;
-  evidence: string[];
-  advice: string | null;
-}
+export type { Diagnosis } from "../core/diagnosis.ts";
 
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
+
+export const gainOf = (share: number): { mostGainPercent: number } => ({
+  mostGainPercent: Math.round(Math.min(1, share) * 1000) / 10,
+});
 
 /** A mean in which each value has a weight. Null when nothing has any. */
 export function weightedMean(pairs: readonly (readonly [value: number, weight: number])[]): number | null {

@@ -1,4 +1,5 @@
 // What a GPU's samples say of the command.
+import { median, sum } from "simple-statistics";
 import { energyOver, timeMean } from "../measure/energy.ts";
 import { type Growth, growthOf } from "./growth.ts";
 import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
@@ -7,6 +8,10 @@ import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
 export const IDLE_PERCENT = 5;
 /** A short program can come and go between fewer readings than this. */
 const MIN_POINTS_TO_RULE_OUT = 4;
+/** A peak or a mean from less of the run than this says nothing of the run. */
+const MIN_COVERED_SHARE = 0.75;
+/** After this long without a reading, the sampler itself calls the last one stale. */
+const LATE_SECONDS = 2;
 
 /** `process`: the command's own. `device`: the whole GPU's, whoever caused it. */
 export type Scope = "process" | "device";
@@ -19,6 +24,8 @@ export interface GpuFigures {
   used: "yes" | "maybe" | "no";
   /** Other work was on it, and cannot be told from the command's. */
   mixedWithOthers: boolean;
+  /** The share of the run in which it gave readings. */
+  coveredPercent: number;
   busyScope: Scope;
   busyPercent: number | null;
   busySeconds: number | null;
@@ -44,8 +51,9 @@ export function memoryOf(scope: Scope): (point: GpuPoint) => number | null {
   return (point) => (scope === "process" ? point.ownMemoryBytes : point.memoryBytes);
 }
 
-function usedOf({ observed, points }: GpuSamples): GpuFigures["used"] {
+function usedOf({ observed, points, hidden }: GpuSamples): GpuFigures["used"] {
   if (observed.own) return "yes";
+  if (hidden) return "no";
   return observed.unexplained || observed.blind || points.length < MIN_POINTS_TO_RULE_OUT ? "maybe" : "no";
 }
 
@@ -70,31 +78,53 @@ function gapsOf(points: readonly GpuPoint[], scope: Scope) {
   };
 }
 
+/** The share of the run for which a reading is known. Each stands for the time before it, unless it came late. */
+function coverage(points: readonly GpuPoint[], wallSeconds: number, read: (point: GpuPoint) => number | null): number {
+  const last = points.at(-1);
+  if (!last) return 0;
+  const all = [...points, { ...last, atSeconds: Math.max(wallSeconds, last.atSeconds) }];
+  const gaps = all.map(({ atSeconds }, at) => atSeconds - (all[at - 1]?.atSeconds ?? 0));
+  const usual = median(gaps.slice(0, -1));
+  const covered = all.map((point, at) => {
+    const gap = gaps[at] ?? 0;
+    return read(point) === null ? 0 : gap > usual + LATE_SECONDS ? usual : gap;
+  });
+  return Math.min(1, sum(covered) / wallSeconds);
+}
+
 export function gpuFigures(gpu: GpuSamples, { wallSeconds }: Pick<Samples, "wallSeconds">): GpuFigures {
   const { id, index, name, points, observed } = gpu;
   const mostlyKnown = (read: (point: GpuPoint) => number | null): boolean =>
-    points.filter((point) => read(point) !== null).length > points.length * 0.75;
+    coverage(points, wallSeconds, read) > MIN_COVERED_SHARE;
+  const mean = (read: (point: GpuPoint) => number | null): number | null =>
+    mostlyKnown(read) ? timeMean(points, read) : null;
+  const anyReading = (point: GpuPoint): number | null => point.busyPercent ?? point.memoryBytes ?? point.powerWatts;
+  const covered = mostlyKnown(anyReading);
   const shared = gpu.busyBefore || (observed.own && observed.others);
   // The driver's figure for one process is coarser than that for the card, so it is used only when it must be.
   const busyScope = shared && observed.own && mostlyKnown(busyOf("process")) ? "process" : "device";
   const memoryScope = gpu.peakOwnMemoryBytes === null ? "device" : "process";
-  const busyPercent = mostlyKnown(busyOf(busyScope)) ? timeMean(points, busyOf(busyScope)) : null;
-  const energy = energyOver(points, wallSeconds);
+  const busyPercent = mean(busyOf(busyScope));
+  const energy = mostlyKnown((point) => point.powerWatts ?? point.energyJoules)
+    ? energyOver(points, wallSeconds)
+    : null;
+  const peakBytes = memoryScope === "process" ? gpu.peakOwnMemoryBytes : gpu.peakMemoryBytes;
   return {
     id,
     index,
     name,
     used: usedOf(gpu),
     mixedWithOthers: shared && busyScope === "device",
+    coveredPercent: Math.round(100 * coverage(points, wallSeconds, anyReading)),
     busyScope,
     busyPercent,
     busySeconds: busyPercent === null ? null : (busyPercent / 100) * wallSeconds,
-    ...gapsOf(points, busyScope),
+    ...gapsOf(covered ? points : [], busyScope),
     memoryScope,
-    peakMemoryBytes: memoryScope === "process" ? gpu.peakOwnMemoryBytes : gpu.peakMemoryBytes,
-    memoryGrowth: growthOf(points, memoryOf(memoryScope)),
-    toGpuBytesPerSecond: timeMean(points, (point) => point.toGpuBytesPerSecond),
-    fromGpuBytesPerSecond: timeMean(points, (point) => point.fromGpuBytesPerSecond),
+    peakMemoryBytes: covered ? peakBytes : null,
+    memoryGrowth: covered ? growthOf(points, memoryOf(memoryScope)) : null,
+    toGpuBytesPerSecond: mean((point) => point.toGpuBytesPerSecond),
+    fromGpuBytesPerSecond: mean((point) => point.fromGpuBytesPerSecond),
     meanWatts: energy?.meanWatts ?? null,
     energyJoules: energy?.joules ?? null,
   };

@@ -12,12 +12,18 @@ const BUSY_BEFORE_PERCENT = 10;
 
 type IsOurs = (pid: number) => boolean;
 
-function followGpu(first: Gpu, before: Gpu | undefined) {
+/** What is known of a program that was running already. */
+type Attached = { holdsGpuOpen: boolean } | null;
+
+function followGpu(first: Gpu, before: Gpu | undefined, attached: Attached) {
+  // Where the driver gives other PIDs than ours, a card's only work may be taken for that of a program that uses a GPU.
+  const mayBeOurs = Boolean(attached?.holdsGpuOpen) && (before?.processes?.length ?? 0) <= 1;
   const samples: GpuSamples = {
     id: first.id,
     index: first.index,
     name: first.name,
-    busyBefore: (before?.utilizationPercent ?? 0) >= BUSY_BEFORE_PERCENT,
+    busyBefore: !mayBeOurs && (before?.utilizationPercent ?? 0) >= BUSY_BEFORE_PERCENT,
+    hidden: false,
     linkBytesPerSecond: null,
     powerLimitLowered: false,
     peakMemoryBytes: null,
@@ -46,6 +52,8 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
       energyJoules: live?.energyJoules ?? null,
       toGpuBytesPerSecond: live?.pcie?.rxBytesPerSecond ?? null,
       fromGpuBytesPerSecond: live?.pcie?.txBytesPerSecond ?? null,
+      temperatureCelsius: live?.temperatureCelsius ?? null,
+      clockMhz: live?.clockMhz ?? null,
       throttleReasons: live?.throttleReasons ?? null,
       ownBusyPercent: live?.processes && ownBusy !== null ? Math.min(100, ownBusy) : null,
       ownMemoryBytes: sumIfAllKnown(own.map((process) => process.memoryBytes)),
@@ -60,11 +68,12 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
     const identified = listed.length > 0 && listed.every(({ foreign, startTicks }) => !foreign && startTicks !== null);
     lowestBytes = Math.min(lowestBytes, point.memoryBytes ?? lowestBytes);
     observed.own ||= own.length > 0;
+    if (attached && observed.own) samples.busyBefore = false;
     observed.others ||= others.some(({ kind }) => kind !== "graphics");
     observed.activity ||= activity;
     // A server that was idle until now, such as Ollama or Ray, may be working for the command.
-    const woke = !samples.busyBefore && (point.busyPercent ?? 0) >= BUSY_BEFORE_PERCENT;
-    observed.unexplained ||= activity && (arrived || woke || !identified);
+    const woke = !attached && !samples.busyBefore && (point.busyPercent ?? 0) >= BUSY_BEFORE_PERCENT;
+    observed.unexplained ||= activity && ((arrived && !attached) || woke || !identified);
     samples.linkBytesPerSecond = larger(
       samples.linkBytesPerSecond,
       linkBytesPerSecond(live.pcie?.generation, live.pcie?.width),
@@ -78,19 +87,20 @@ function followGpu(first: Gpu, before: Gpu | undefined) {
 
 export interface GpuRecorder {
   add(snapshot: Snapshot, atSeconds: number, isOurs: IsOurs): void;
-  recorded(): Pick<Samples, "gpus" | "gpuFault">;
+  recorded(hiddenIds?: readonly string[]): Pick<Samples, "gpus" | "gpuFault">;
 }
 
 /** `before` is the last reading before the command started, or null when none came in time. */
-export function recordGpus(before: Snapshot | null): GpuRecorder {
-  const followed = new Map(before?.gpus.map((gpu) => [gpu.id, followGpu(gpu, gpu)]));
+export function recordGpus(before: Snapshot | null, attached: Attached = null): GpuRecorder {
+  const followed = new Map(before?.gpus.map((gpu) => [gpu.id, followGpu(gpu, gpu, attached)]));
   const faultOf = ({ notices }: Snapshot): string | null =>
     notices.find(({ kind }) => kind === "fault")?.message ?? null;
   let gpuFault = before ? faultOf(before) : "No reading had arrived when the command started.";
   return {
     add(snapshot, atSeconds, isOurs) {
       gpuFault ??= faultOf(snapshot);
-      for (const gpu of snapshot.gpus) if (!followed.has(gpu.id)) followed.set(gpu.id, followGpu(gpu, undefined));
+      for (const gpu of snapshot.gpus)
+        if (!followed.has(gpu.id)) followed.set(gpu.id, followGpu(gpu, undefined, attached));
       for (const [id, { add }] of followed)
         add(
           snapshot.gpus.find((gpu) => gpu.id === id),
@@ -98,6 +108,9 @@ export function recordGpus(before: Snapshot | null): GpuRecorder {
           isOurs,
         );
     },
-    recorded: () => ({ gpus: [...followed.values()].map(({ samples }) => samples), gpuFault }),
+    recorded: (hiddenIds = []) => ({
+      gpus: [...followed.values()].map(({ samples }) => ({ ...samples, hidden: hiddenIds.includes(samples.id) })),
+      gpuFault,
+    }),
   };
 }

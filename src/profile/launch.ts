@@ -19,6 +19,7 @@ export interface Launched {
 export interface LaunchOptions {
   /** Keeps our stdout for JSON. */
   outputToStderr: boolean;
+  env?: NodeJS.ProcessEnv;
   /** The command starts once this has resolved. */
   after: Promise<unknown>;
   leftOurGroup(): boolean;
@@ -33,9 +34,13 @@ function refusal(program: string, code: string): UserError {
   return new UserError(`The command "${program}" cannot be run (${code}). ${fix}`, NOT_EXECUTABLE);
 }
 
-export function launch(command: string[], { outputToStderr, after, leftOurGroup }: LaunchOptions): Promise<Launched> {
+export function launch(
+  command: string[],
+  { outputToStderr, env, after, leftOurGroup }: LaunchOptions,
+): Promise<Launched> {
   const subreaper = spawn(process.execPath, [programPath("subreaper")], {
     stdio: [0, outputToStderr ? 2 : 1, 2, "ipc"],
+    env,
   });
   const tell = (order: SubreaperCommand): void => void subreaper.send(order, () => {});
   const pass = (signal: NodeJS.Signals): void => tell({ type: "signal", signal, elsewhere: leftOurGroup() });

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { basename } from "node:path";
 import { KIB } from "../core/units.ts";
 import { TICKS_PER_SECOND } from "../system/process-stat.ts";
-import { keyedNumber, listFolder, readLink, readText } from "../telemetry/kernel-files.ts";
+import { hasLiveProc, keyedNumber, listFolder, readLink, readText } from "../telemetry/kernel-files.ts";
 import { readProcessStat } from "../telemetry/processes/stat.ts";
 
 export interface ProcessRow {
@@ -94,3 +94,5 @@ export function psTable(): ProcessTable {
   const env = { PATH: "/bin:/usr/bin", LC_ALL: "C" };
   return parsePs(spawnSync("ps", ["-A", ...columns], { encoding: "utf8", env, maxBuffer: 1e8 }).stdout ?? "");
 }
+
+export const systemTable = (): ProcessTable => (hasLiveProc("/") ? procTable() : psTable());

@@ -37,9 +37,9 @@ function explain(complaint: string): string {
   return line ? `py-spy could not attach: ${line.slice(0, 200)}` : "py-spy took no samples.";
 }
 
-export function startPySpy(): PySpy {
-  // Native frames can be read only on Linux.
-  const native = process.platform === "linux";
+export function startPySpy({ mayPause }: { mayPause: boolean }): PySpy {
+  // Native frames can be read only on Linux, and only from a program that is held still.
+  const native = mayPause && process.platform === "linux";
   const stacks: string[] = [];
   let problem: string | null = null;
   let failures = 0;

@@ -1,105 +1,132 @@
-// Runs the command and records the machine until it ends.
-
+// Records the machine while a command runs, or for a while beside one that is running already.
+import { EXIT, UserError } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { watchSampler } from "../telemetry/feed.ts";
-import { hasLiveProc } from "../telemetry/kernel-files.ts";
-import { recordGpus } from "./gpu-recorder.ts";
+import { hasLiveProc, readText } from "../telemetry/kernel-files.ts";
 import { launch } from "./launch.ts";
 import { larger } from "./nullable-math.ts";
-import { type ProcessTable, procTable, psTable } from "./process-table.ts";
-import type { CommandExit } from "./protocol.ts";
+import { systemTable } from "./process-table.ts";
 import { type PythonProfile, startPySpy } from "./py-spy.ts";
-import { downsampling, type Samples, type TreePoint } from "./samples.ts";
-import { followTree, type TreeReading } from "./tree.ts";
+import { startWatch, type Watched } from "./watch.ts";
 
+/** Finer than elsewhere, to show the gaps between a GPU's bursts of work. */
+const INTERVAL_MS = 250;
+/** How long a running program is watched: some dozens of steps of most training. */
+export const WATCH_MS = 10_000;
 /** A driver that does not answer must not keep the user's command from starting. */
 const FIRST_READING_MS = 10_000;
 
-export interface RecordOptions {
-  intervalMs: number;
-  outputToStderr: boolean;
+interface RecordOptions {
+  intervalMs?: number;
   pySpy: boolean;
-  readTable?: () => ProcessTable;
 }
 
-export interface Recorded extends Omit<CommandExit, "collectedCpuSeconds"> {
+export interface Recorded extends Watched {
   command: string[];
-  samples: Samples;
-  cpuSeconds: number | null;
+  /** Of a program that was running already, and so has no exit status. */
+  pid?: number;
+  exitCode: number | null;
+  signal: string | null;
   /** Which processes the CPU time is sure to include. */
   cpuCovers: "all" | "waited-for" | "sampled";
-  peakMemoryBytes: number | null;
   leftRunning: number;
   python: PythonProfile | null;
 }
 
-export async function record(command: string[], options: RecordOptions): Promise<Recorded> {
-  const { intervalMs, outputToStderr, readTable = hasLiveProc("/") ? procTable : psTable } = options;
-  let before: Snapshot | null = null;
-  let onSnapshot: (snapshot: Snapshot) => void;
-  const firstReading = new Promise<void>((resolve) => {
+function startReadings(intervalMs: number) {
+  const readings = { latest: null as Snapshot | null, onSnapshot(_: Snapshot): void {} };
+  const first = new Promise<void>((resolve) => {
     setTimeout(resolve, FIRST_READING_MS).unref();
-    onSnapshot = (snapshot) => {
-      before = snapshot;
-      resolve();
-    };
+    readings.onSnapshot = () => resolve();
   });
-  const feed = watchSampler({ intervalMs, sysroot: "/", diskPath: "/" }, (snapshot) => onSnapshot(snapshot));
+  const { stop } = watchSampler({ intervalMs, sysroot: "/", diskPath: "/" }, (snapshot) => {
+    readings.latest = snapshot;
+    readings.onSnapshot(snapshot);
+  });
+  return Object.assign(readings, { first, stop });
+}
+
+export async function record(
+  command: string[],
+  { intervalMs = INTERVAL_MS, pySpy, ...how }: RecordOptions & { outputToStderr: boolean; env?: NodeJS.ProcessEnv },
+): Promise<Recorded> {
+  const readings = startReadings(intervalMs);
   let leftOurGroup = (): boolean => false;
   let ticker: NodeJS.Timeout | undefined;
   try {
-    const child = await launch(command, { outputToStderr, after: firstReading, leftOurGroup: () => leftOurGroup() });
-    const startedMs = performance.now();
-    const now = (): number => Math.round(performance.now() - startedMs) / 1000;
+    const child = await launch(command, { ...how, after: readings.first, leftOurGroup: () => leftOurGroup() });
     leftOurGroup = () => {
-      const table = readTable();
+      const table = systemTable();
       return table.row(child.pid)?.groupId !== table.row(child.subreaperPid)?.groupId;
     };
-
-    const [readTree, gpus] = [followTree(child.subreaperPid, readTable), recordGpus(before)];
-    const spy = options.pySpy ? startPySpy() : null;
-    const tree: TreePoint[] = [];
-    const keep = downsampling(tree);
-    let peakMemoryBytes: number | null = null;
-    let recent: TreeReading[] = [];
-    const look = (): TreeReading => {
-      const reading = readTree();
-      // The driver lists a process for a moment after it has ended.
-      recent = [reading, ...recent.slice(0, 4)];
-      const peaks = reading.alive.map((member) => member.peakResidentBytes);
-      peakMemoryBytes = [reading.point.memoryBytes, ...peaks].reduce(larger, peakMemoryBytes);
-      return reading;
-    };
+    const watch = startWatch({ rootPid: child.subreaperPid, before: readings.latest });
+    const spy = pySpy ? startPySpy({ mayPause: true }) : null;
+    readings.onSnapshot = watch.add;
     ticker = setInterval(() => {
-      const { point, alive } = look();
-      keep({ atSeconds: now(), ...point });
+      const { alive } = watch.tick();
       spy?.consider(alive);
     }, intervalMs);
-    onSnapshot = (snapshot) => {
-      if (snapshot.gpus.some((gpu) => gpu.processes?.length)) look();
-      gpus.add(snapshot, now(), (pid) => recent.some(({ alive }) => alive.some((member) => member.pid === pid)));
-    };
 
     const { collectedCpuSeconds: collected, exitCode, signal, wallSeconds } = await child.ended;
     clearInterval(ticker);
-    feed.stop();
-    const last = look();
+    readings.stop();
+    const { last, ...watched } = watch.finish(wallSeconds);
     child.release();
-    const sampled = last.point.cpuSeconds || null;
     return {
       command,
       exitCode,
       signal,
-      wallSeconds,
-      samples: { wallSeconds, tree, ...gpus.recorded() },
-      cpuSeconds: larger(collected === null ? null : collected + last.uncollectedCpuSeconds, sampled),
-      cpuCovers: child.adoptsOrphans ? "all" : collected !== null || readTable === procTable ? "waited-for" : "sampled",
-      peakMemoryBytes,
+      ...watched,
+      cpuSeconds: larger(collected === null ? null : collected + last.uncollectedCpuSeconds, watched.cpuSeconds),
+      cpuCovers: child.adoptsOrphans ? "all" : collected !== null || hasLiveProc("/") ? "waited-for" : "sampled",
       leftRunning: last.alive.length,
       python: (await spy?.finish()) ?? null,
     };
   } finally {
     clearInterval(ticker);
-    feed.stop();
+    readings.stop();
+  }
+}
+
+function commandOf(pid: number): string[] {
+  const table = systemTable();
+  if (!table.pids.includes(pid) || (table.row(pid)?.state ?? "Z") === "Z") {
+    const fix = "Check the PID with `ps`. In a container, nvidia-smi gives the host's PIDs, which mean nothing inside.";
+    throw new UserError(`There is no running process ${pid} that this user can see. ${fix}`, EXIT.badInput);
+  }
+  const words = readText(`/proc/${pid}/cmdline`)?.replace(/\0+$/, "");
+  return words ? words.split("\0") : [table.detail(pid).program || `PID ${pid}`];
+}
+
+/** It only looks, until the time is up, the program has ended or `stop` is aborted. */
+export async function recordRunning(
+  pid: number,
+  { intervalMs = INTERVAL_MS, pySpy, durationMs, stop }: RecordOptions & { durationMs: number; stop: AbortSignal },
+): Promise<Recorded> {
+  const command = commandOf(pid);
+  const readings = startReadings(intervalMs);
+  const timers: NodeJS.Timeout[] = [];
+  try {
+    await readings.first;
+    const watch = startWatch({ rootPid: pid, attached: true, before: readings.latest });
+    const spy = pySpy ? startPySpy({ mayPause: false }) : null;
+    readings.onSnapshot = watch.add;
+    await new Promise<void>((resolve) => {
+      const tick = (): void => {
+        const { alive } = watch.tick();
+        spy?.consider(alive);
+        if (alive.length === 0) resolve();
+      };
+      timers.push(setInterval(tick, intervalMs), setTimeout(resolve, stop.aborted ? 0 : durationMs));
+      stop.addEventListener("abort", () => resolve());
+    });
+    for (const timer of timers) clearTimeout(timer);
+    readings.stop();
+    const { last: _, ...watched } = watch.finish();
+    const cpuCovers = hasLiveProc("/") ? "waited-for" : "sampled";
+    const python = (await spy?.finish()) ?? null;
+    return { command, pid, exitCode: null, signal: null, ...watched, cpuCovers, leftRunning: 0, python };
+  } finally {
+    readings.stop();
   }
 }

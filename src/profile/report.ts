@@ -7,7 +7,7 @@ import { sumIfAllKnown } from "./nullable-math.ts";
 import type { Recorded } from "./record.ts";
 import type { GpuPoint, TreePoint } from "./samples.ts";
 
-export interface Report extends Omit<Recorded, "samples"> {
+export interface Report extends Omit<Recorded, "samples" | "snapshot"> {
   /** The mean over the GPUs that it used or may have used. */
   gpuBusySeconds: number | null;
   gpuBusyScope: Scope | null;
@@ -19,7 +19,7 @@ export interface Report extends Omit<Recorded, "samples"> {
   timeline: TreePoint[];
 }
 
-export function reportOf({ samples, ...recorded }: Recorded): Report {
+export function reportOf({ samples, snapshot: _, ...recorded }: Recorded): Report {
   const gpus = samples.gpus.map((gpu) => ({ ...gpuFigures(gpu, samples), timeline: gpu.points }));
   const charged = attributedGpus(gpus);
   const busySeconds = sumIfAllKnown(charged.map((gpu) => gpu.busySeconds));

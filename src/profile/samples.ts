@@ -23,6 +23,8 @@ export interface GpuPoint {
   energyJoules: number | null;
   toGpuBytesPerSecond: number | null;
   fromGpuBytesPerSecond: number | null;
+  temperatureCelsius: number | null;
+  clockMhz: number | null;
   throttleReasons: string[] | null;
   /** These are of the command's processes. */
   ownBusyPercent: number | null;
@@ -48,6 +50,8 @@ export interface GpuSamples {
   index: number;
   name: string | null;
   busyBefore: boolean;
+  /** The command's environment keeps it from this GPU, or it was given others. */
+  hidden: boolean;
   /** In one direction, at the best that the link was seen to be. */
   linkBytesPerSecond: number | null;
   /** Someone has set the power limit below the card's default. */
@@ -60,6 +64,8 @@ export interface GpuSamples {
 
 export interface Samples {
   wallSeconds: number;
+  /** It was running already, so the readings hold neither its start nor its end. */
+  attached?: boolean;
   tree: TreePoint[];
   gpus: GpuSamples[];
   /** Why there may be GPUs that were not read. Null when the list is complete. */

@@ -1,4 +1,4 @@
-// Follows the descendants of the subreaper.
+// Follows the descendants of a process.
 import { sumKnown } from "./nullable-math.ts";
 import type { ProcessDetail, ProcessRow, ProcessTable } from "./process-table.ts";
 import type { TreePoint } from "./samples.ts";
@@ -13,7 +13,8 @@ export interface TreeReading {
   uncollectedCpuSeconds: number;
 }
 
-export function followTree(subreaperPid: number, readTable: () => ProcessTable): () => TreeReading {
+/** Without `withRoot`, the root is only the command's parent, and what it has collected is the command's. */
+export function followTree(rootPid: number, readTable: () => ProcessTable, withRoot = false): () => TreeReading {
   // Only birth makes a process ours, so each of the machine's others is read once.
   let strangers = new Set<number>();
   let members = new Map<number, TreeProcess>();
@@ -25,12 +26,13 @@ export function followTree(subreaperPid: number, readTable: () => ProcessTable):
     const add = (row: ProcessRow | null): unknown => row && found.set(row.pid, { ...row, ...table.detail(row.pid) });
     // Parents are read first: a child that is collected meanwhile is then missed once, and never counted twice.
     for (const pid of members.keys()) add(table.row(pid));
-    const unseen = table.pids.filter((pid) => !strangers.has(pid) && !members.has(pid));
+    if (withRoot && strangers.size === 0) add(table.row(rootPid));
+    const unseen = table.pids.filter((pid) => !strangers.has(pid) && !members.has(pid) && pid !== process.pid);
     const newcomers = unseen.flatMap((pid) => table.row(pid) ?? []);
     for (let size = -1; size !== found.size; ) {
       size = found.size;
       for (const { pid, parentPid } of newcomers) {
-        if (!found.has(pid) && (parentPid === subreaperPid || found.has(parentPid))) add(table.row(pid));
+        if (!found.has(pid) && (parentPid === rootPid || found.has(parentPid))) add(table.row(pid));
       }
     }
     strangers = new Set(table.pids.filter((pid) => !found.has(pid)));
@@ -39,7 +41,7 @@ export function followTree(subreaperPid: number, readTable: () => ProcessTable):
 
   return () => {
     const table = readTable();
-    const collectedSeconds = table.row(subreaperPid)?.childCpuSeconds ?? 0;
+    const collectedSeconds = withRoot ? 0 : (table.row(rootPid)?.childCpuSeconds ?? 0);
     const before = members;
     members = currentMembers(table);
     const all = [...members.values()];

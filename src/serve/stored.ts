@@ -22,6 +22,7 @@ function labelsOf({ workload, file, device, engine, params }: Result): Labels {
 function latestOfEach(results: readonly Result[]): Result[] {
   const kinds = new Map<string, Result>();
   for (const result of results.toReversed()) {
+    if (result.kind === "profile") continue;
     const key = JSON.stringify(labelsOf(result));
     if (!kinds.has(key) && result.status !== "stopped" && result.status !== "skipped") kinds.set(key, result);
   }

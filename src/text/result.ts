@@ -15,6 +15,7 @@ import {
   UNKNOWN,
 } from "../core/units.ts";
 import { searchWords } from "./batch-search.ts";
+import { diagnosisFacts } from "./diagnosis.ts";
 import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 import { busWords, hardwareFacts } from "./hardware.ts";
 import { modelFileFacts } from "./model-file.ts";
@@ -39,11 +40,14 @@ const ENDED_BY = {
 
 /** `matmul 2048 f32`: the values that speak for themselves go without their names. */
 export function jobTitle({ workload, params }: Pick<Order, "workload" | "params">): string {
-  const { size, rows, cols, dtype, ...others } = params;
+  const { command, size, rows, cols, dtype, ...others } = params;
   const grid = rows !== undefined && cols !== undefined;
   const rest = Object.entries(grid ? others : { rows, cols, ...others });
   const named = rest.flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
-  return joined([workload, grid ? `${rows}x${cols}` : known(size, String), known(dtype, String), ...named], " ");
+  return joined(
+    [workload, known(command, String), grid ? `${rows}x${cols}` : known(size, String), known(dtype, String), ...named],
+    " ",
+  );
 }
 
 function rates(result: Result): Record<Result["headline"], string | null> {
@@ -58,6 +62,7 @@ function rates(result: Result): Record<Result["headline"], string | null> {
 /** The one figure to show, or what happened in place of one. */
 export function outcome(result: Result): string {
   if (result.status !== "ok") return result.status;
+  if (result.kind === "profile") return result.diagnoses?.[0]?.kind ?? result.status;
   if (result.leak) return result.leak.leaking ? `leaks ${formatBytes(result.leak.bytesPerEpoch)}/epoch` : "no leak";
   if (result.memtest) return `${formatBytes(result.memtest.testedBytes)}, no bad word`;
   const all = rates(result);
@@ -66,6 +71,7 @@ export function outcome(result: Result): string {
 }
 
 export function orderFacts(order: Order): Fact[] {
+  if (order.kind === "profile") return [];
   const params = Object.entries(order.params).map(([name, value]) => `${name}=${value}`);
   return facts([
     ["Workload", [order.workload, ...params].join(" ")],
@@ -104,6 +110,11 @@ function pairWords(links: NonNullable<Result["links"]>): string {
 
 /** What was measured. */
 export function figureFacts(result: Result): Fact[] {
+  const diagnoses = result.diagnoses?.flatMap(diagnosisFacts) ?? [];
+  return [...diagnoses, ...(result.kind === "profile" ? (result.report ?? []) : measuredFacts(result))];
+}
+
+function measuredFacts(result: Result): Fact[] {
   const { seconds, memory, energy, telemetry, sampleCount, stepsPerSample } = result;
   const { time: _, ...speeds } = rates(result);
   const gpu = result.device.kind === "gpu";

@@ -118,7 +118,7 @@ function speedUpsOfAll(runs: readonly Result[]): Curve[] {
 
 /** Results come oldest first. */
 export function speedCharts(results: readonly Result[]): SpeedCharts {
-  const latest = results.slice(-MOST.results);
+  const latest = results.filter(({ kind }) => kind !== "profile").slice(-MOST.results);
   const timed = latest.filter(isTimed);
   const manyMachines = new Set(timed.map(({ machine }) => machine?.name)).size > 1;
   // What sets runs apart besides their parameters is said in their titles.
@@ -148,7 +148,7 @@ export function speedCharts(results: readonly Result[]): SpeedCharts {
 
   const some = (count: number, noun: string): string | false => count > 0 && plural(count, noun);
   const over = joined([
-    some(results.length - latest.length, "older result"),
+    some(Math.max(0, results.length - MOST.results), "older result"),
     some(allBars.length - bars.length, "bar"),
     some(allCharts.length - sizeCharts.length + allBarCharts.length - barCharts.length, "chart"),
     some(

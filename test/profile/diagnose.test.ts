@@ -94,7 +94,15 @@ test.for<[string, Samples, string[]]>([
   ],
   ["host PIDs", samples(() => hostPids), ["gpu-bound"]],
   ["host PIDs on a GPU that was busy before", samples(() => hostPids, { before: hostPids }), ["unclear"]],
-  ["no PIDs, and memory alone shows use", samples(() => ({ memoryUsedBytes: GIB })), ["cpu-bound"]],
+  ["no PIDs, and memory alone shows use", samples(() => ({ memoryUsedBytes: GIB })), ["gpu-unused", "cpu-bound"]],
+  ["a context that runs no kernel", samples(() => working(0)), ["gpu-unused", "cpu-bound"]],
+  ["imports that outlast the work on a GPU", samples((t) => working(t > 6 ? 96 : 0), { seconds: 9 }), ["gpu-bound"]],
+  [
+    "imports that outlast a wait for data",
+    samples(() => ({}), { cores: (t) => (t > 4 ? 0.1 : 1), seconds: 7 }),
+    ["gpu-unused", "input-bound"],
+  ],
+  ["long work and a last pause", samples(() => ({}), { cores: (t) => (t > 17 ? 0 : 1) }), ["gpu-unused", "cpu-bound"]],
   ["no PIDs, and one reading shows use", samples((t) => ({ utilizationPercent: t === 9 ? 1 : 0 })), ["cpu-bound"]],
   ["a process outside the tree, as `docker run` makes", samples(() => shared), ["gpu-bound"]],
   ["a GPU that does not say how busy it is", samples(() => ({ utilizationPercent: null })), ["unclear"]],
@@ -111,6 +119,16 @@ test.for<[string, Samples, string[]]>([
   const diagnoses = diagnose(recorded);
   expect(diagnoses.map(({ kind }) => kind)).toEqual(kinds);
   for (const { evidence } of diagnoses) expect(evidence.join(" ")).toMatch(/^(?!.*(NaN|null|undefined|Infinity))./);
+});
+
+test("readings that cover little of a run give no peak and no mean", () => {
+  const stale = samples((t) => (t > 3 ? { status: "stale" } : {}));
+  const silent = { ...samples(() => ({}), { seconds: 3 }), wallSeconds: 20 };
+  for (const recorded of [stale, silent]) {
+    const figures = gpuFigures(recorded.gpus[0]!, recorded);
+    expect(figures).toMatchObject({ peakMemoryBytes: null, meanWatts: null, busyPercent: null });
+    expect(figures.coveredPercent).toBeCloseTo(15, -1);
+  }
 });
 
 test("busy time, gaps, traffic and energy", () => {

@@ -1,11 +1,13 @@
 // Diagnoses of real programs.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { gpuBox } from "../support/box.ts";
 import { cli, scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
-import { node, profiled } from "./profiled.ts";
+import { node, profiled, SPIN } from "./profiled.ts";
 
 test("a program that computes is bound by the CPU, and the report has its timeline", async () => {
   const busy = node("for (const end = Date.now() + 2500; Date.now() < end; );");
@@ -48,11 +50,61 @@ describe("a command that loads a stand-in GPU", () => {
     expect(report.gpuBusySeconds).toBeGreaterThan(report.wallSeconds / 2);
   });
 
+  test.for([
+    ["ours", { CUDA_VISIBLE_DEVICES: "0" }, []],
+    ["the command's own", {}, ["env", "CUDA_VISIBLE_DEVICES=0"]],
+  ] as const)("is not taken for the user of a GPU that %s environment hides", async ([, env, prefix], context) => {
+    const machine = gpuBox(context, { count: 2, "all.util": 0 });
+    const report = await profiled([...prefix, ...load("4194000:7000")], { ...machine.env, ...env });
+    expect(report).toMatchObject({ kinds: ["gpu-unused", "input-bound"], gpuBusySeconds: 0 });
+  });
+
   test("has its figures labelled in the report", async (context) => {
     const { stderr } = await gpuBox(context, { count: 2, "all.util": 0 }).cli("profile", "--", ...load("none"));
     expect(stderr).toMatch(/Busy .*\(whole GPU\)/);
     expect(stderr).toMatch(/^GPU 1 busy .*0 to 100%$/m);
     expect(stderr).not.toMatch(/GPU 0|never used/);
+  });
+});
+
+describe("a program that is running already", () => {
+  function running(script: string) {
+    const child = spawn(process.execPath, ["-e", script]);
+    onTestFinished(() => void child.kill("SIGKILL"));
+    return child;
+  }
+  const watch = (pid = 0) => ["profile", "--pid", `${pid}`, "--duration", "2.5s", "--interval", "100ms"];
+
+  test("is judged by its own GPU, is left running, and has its profile in the history", async (context) => {
+    const [ours, theirs] = [running("setInterval(() => {}, 1e3) // a-secret"), running("setInterval(() => {}, 1e3)")];
+    const { json, cli } = gpuBox(context, {
+      count: 2,
+      "all.util": 97,
+      "gpu0.processes": `${theirs.pid}:100`,
+      "gpu1.processes": `${ours.pid}:7000`,
+    });
+    const report = await json(...watch(ours.pid));
+    expect(report).toMatchObject({ exitCode: null, gpus: [{ used: "no" }, { used: "yes" }] });
+    expect(report.diagnoses).toMatchObject([{ kind: "gpu-bound" }]);
+    expect([ours.exitCode, ours.signalCode]).toEqual([null, null]);
+    expect((await json("history")).results).toMatchObject([
+      { id: report.id, kind: "profile", device: { index: 1 }, memory: { peakGpuBytes: 7000 * 2 ** 20 } },
+    ]);
+    expect((await cli("show", report.id)).stdout).toMatch(/Diagnosis +Bound by the GPU/);
+    expect((await cli("export", "--anonymous", "--json")).stdout).not.toContain("a-secret");
+    expect((await cli("history", "rerun", report.id)).status).toBe(2);
+  });
+
+  test("has only the time that was watched counted, and must exist", async () => {
+    const child = running(`${SPIN(1)} console.log(); setInterval(() => {}, 1e3)`);
+    await once(child.stdout, "data");
+    const report = JSON.parse((await cli([...watch(child.pid), "--json"])).stdout);
+    expect(report.cpuSeconds).toBeLessThan(0.3);
+    expect(report.diagnoses[0].kind).toBe("input-bound");
+    expect(await cli(watch(2 ** 30))).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("no running process"),
+    });
   });
 });
 

@@ -4,12 +4,17 @@ import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { licencesOf } from "./licences.mjs";
-import { quickStart } from "./quick-start.mjs";
 
 const root = join(dirname(fileURLToPath(import.meta.url)), "..");
 const ortPackage = join(root, "node_modules/onnxruntime-node");
 const FONT = "node_modules/dejavu-fonts-ttf/ttf/DejaVuSans.ttf";
 const PLATFORMS = ["linux/x64", "linux/arm64", "darwin/arm64"];
+
+/** Ink imports React's developer tools, which are not installed and which a production build never connects to. */
+const withoutDevtools = {
+  name: "without-devtools",
+  setup: (builder) => builder.onLoad({ filter: /ink[\\/]build[\\/]devtools\.js$/ }, () => ({ contents: "" })),
+};
 
 /** Every `NAME.main.ts` under src/ is a program or worker, and becomes dist/js/NAME.js. */
 function entryPoints() {
@@ -36,7 +41,7 @@ function bundlePrograms() {
     define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '"false"' },
     // Bundled CommonJS libraries call require() for Node's own modules.
     banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },
-    plugins: [quickStart],
+    plugins: [withoutDevtools],
     metafile: true,
     logLevel: "warning",
   });

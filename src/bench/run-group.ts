@@ -1,4 +1,5 @@
 // The executor of benchmarks: each job of a group in its own process, watched on all its devices.
+
 import { availableParallelism } from "node:os";
 import { deviceLabel } from "../core/device.ts";
 import { UserError } from "../core/errors.ts";
@@ -6,6 +7,7 @@ import type { Job, Progress } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { bareResult, STOPPED } from "../queue/finish.ts";
+import { markMeasuring } from "../system/measuring.ts";
 import { takenSince } from "../telemetry/machine-watch.ts";
 import { lostWords } from "../text/gpu-state.ts";
 import { workloadOf } from "../workloads/targets.ts";
@@ -91,11 +93,13 @@ async function runTogether(
   // Taking the inventory starts programs, which should not happen while we measure.
   const over = (): boolean => processes.every(({ record }) => record.facts.status);
   await machine.until(({ host }) => host.os !== null, SAMPLER_PATIENCE_MS, over);
+  markMeasuring(context.stateDir, true);
   for (const running of processes) {
     running.go();
     if (inTurn) await running.ended;
   }
   await Promise.all(followed);
+  markMeasuring(context.stateDir, false);
 }
 
 /** Why a job's file can no longer be run, or null. */

@@ -1,6 +1,7 @@
 import type { Job } from "../core/job.ts";
 import { type Result, resultSchema, type Status } from "../core/result.ts";
 import { ResultStore } from "../results/store.ts";
+import { markMeasuring } from "../system/measuring.ts";
 import { removeScratch } from "../system/scratch.ts";
 import type { Queue } from "./queue.ts";
 
@@ -20,6 +21,7 @@ export function finish(queue: Queue, result: Result): void {
 
 /** For whoever has just taken the lock: no job is really running, whatever its mark says. */
 export function recover(queue: Queue, afterCrash: boolean): void {
+  if (afterCrash) markMeasuring(queue.stateDir, false);
   const { jobs } = queue.read();
   const waiting = jobs.flatMap((entry) => (entry.status === "waiting" ? [entry.job.id] : []));
   // The job may be what took the machine down, and nobody expects a benchmark to start by itself after a reboot.

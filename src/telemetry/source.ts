@@ -4,7 +4,7 @@ export interface SamplerOptions {
   intervalMs: number;
   /** The folder that holds proc/ and sys/; "/" unless --sysroot says otherwise. */
   sysroot: string;
-  /** Free space is reported for the file system that holds this path, or will. */
+  /** The state directory. Free space is reported for the file system that holds it, or will. */
   diskPath: string;
   /** Also read each card's `details`. */
   details?: boolean;

@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { MIB } from "../../src/core/units.ts";
+import { markMeasuring } from "../../src/system/measuring.ts";
 import { takeSnapshot } from "../../src/telemetry/feed.ts";
 import { standinUuid } from "../standins/nvml.ts";
 import { scratch } from "../support/cli.ts";
@@ -319,5 +320,25 @@ test.for([
     expect(gpus).toEqual([]);
     expect(notices).toEqual([{ kind: "fault", message, fix: expect.stringMatching(fix) }]);
     expect(host.memory.totalBytes).toBe(totalmem());
+  },
+);
+
+test.for([0, 1])(
+  "processes are listed seldom, and less still while a job measures; moving %i",
+  async (moving, context) => {
+    vi.stubEnv("NVML_STANDIN_LOG_LISTS", "1");
+    const box = gpuBox({ header: need(context, "nvmlHeader") }, { count: 1, moving });
+    const diskPath = scratch();
+    const { seen, next } = watch({ diskPath });
+    const listsATick = async () => {
+      const settled = seen.length + 5;
+      await next(() => seen.length >= settled);
+      const [lists, ticks] = [box.logged("list").length, seen.length];
+      await next(() => seen.length >= ticks + 30);
+      return (box.logged("list").length - lists) / (seen.length - ticks);
+    };
+    expect(await listsATick()).toBeCloseTo(1 / 5, 1);
+    markMeasuring(diskPath, true);
+    expect(await listsATick()).toBeCloseTo(1 / 15, 1);
   },
 );

@@ -1,5 +1,6 @@
 import { messageOf } from "../../core/errors.ts";
 import type { Gpu } from "../../core/reading.ts";
+import { isMarkedMeasuring } from "../../system/measuring.ts";
 import type { PciCard } from "../sampler/pci.ts";
 import type { SamplerOptions } from "../source.ts";
 import { cardOnBus, withRemembered } from "./known-card.ts";
@@ -16,6 +17,9 @@ import { applySharedMemory, MAX_XIDS, unlessEmpty, unreadable } from "./values.t
 /** Slow readings are taken every fifth tick, or every 5 s if that is sooner. */
 const SLOW_TICKS = 5;
 const SLOW_MS = 5000;
+/** While a job measures, processes are listed on only one of so many slow ticks. */
+const SLOW_TICKS_A_LIST = 3;
+const PROMPT_TICKS = 2;
 
 interface Slot {
   nvmlIndex: number;
@@ -27,6 +31,8 @@ interface Slot {
   readActivity?: (gpu: Gpu) => void;
   /** Another job's card, which nvidia-smi neither lists nor numbers. */
   forbidden: boolean;
+  /** For how many ticks on end its memory or its load has changed. */
+  changingTicks: number;
 }
 
 /** A driver that does not start is tried again for weeks, with the same copy of its library. */
@@ -61,7 +67,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     // NVML numbers cards in bus order, which identifies one without a handle, as long as both see the same cards.
     const onBus = cards.length === count ? cards[nvmlIndex] : undefined;
     const gpu = { ...cardOnBus(nvmlIndex, onBus), source: "nvml", driverVersion };
-    return { nvmlIndex, onBus, gpu, device: null, migParts: null, forbidden: false };
+    return { nvmlIndex, onBus, gpu, device: null, migParts: null, forbidden: false, changingTicks: 0 };
   });
 
   function lose(slot: Slot, status: number): void {
@@ -92,7 +98,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     slot.device = device;
   }
 
-  function update(slot: Slot, slowDue: boolean): void {
+  function update(slot: Slot, slowDue: boolean, listDue: boolean): void {
     const attaching = (slot.device === null || slot.device.lost !== null) && (slowDue || slot.gpu.status === "asleep");
     if (attaching) attach(slot);
     const { device, gpu } = slot;
@@ -105,10 +111,13 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
       slot.migParts = parts?.map((part) => part.device) ?? null;
       gpu.migInstances = parts?.map((part) => part.instance) ?? null;
     }
-    // Listing processes is slow and takes the driver's lock. One that comes or goes moves the memory or the load.
+    // Listing processes is slow and takes the driver's lock. One that comes or goes moves the memory or the load, so it
+    // is done when those begin to change and when they have settled.
     const changed =
       gpu.memoryUsedBytes !== usedBytes || usedBytes === null || wasIdle !== (gpu.utilizationPercent === 0);
-    if (changed || slowDue || attaching) gpu.processes = readProcesses(device, slot.migParts, gpu);
+    const prompted = changed ? slot.changingTicks < PROMPT_TICKS : slot.changingTicks > PROMPT_TICKS;
+    slot.changingTicks = changed ? slot.changingTicks + 1 : 0;
+    if (prompted || listDue || attaching) gpu.processes = readProcesses(device, slot.migParts, gpu);
     slot.readActivity?.(gpu);
     gpu.failedQueries = device.failedQueries();
     applySharedMemory(gpu);
@@ -116,6 +125,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
   }
 
   let tick = 0;
+  let measuring = false;
   return () => {
     const xids = xidWatch.drain();
     for (const { handle, code } of xids) {
@@ -123,8 +133,11 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
       if (gpu) gpu.xids = [...(gpu.xids ?? []), { time: new Date().toISOString(), code }].slice(-MAX_XIDS);
     }
     const slowDue = tick % slowTicks === 0;
+    const wasMeasuring = measuring;
+    measuring = isMarkedMeasuring(options.diskPath);
+    const listDue = measuring !== wasMeasuring || tick % (slowTicks * (measuring ? SLOW_TICKS_A_LIST : 1)) === 0;
     // An Xid often comes with a new ECC count or a remapped row.
-    for (const slot of slots) update(slot, slowDue || xids.length > 0);
+    for (const slot of slots) update(slot, slowDue || xids.length > 0, listDue || xids.length > 0);
     if (slowDue) {
       const links = slots.flatMap(({ device, gpu }) => (device && gpu.pcie ? { device, link: gpu.pcie } : []));
       void probeTraffic(links, tick / slowTicks);

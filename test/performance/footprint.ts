@@ -1,4 +1,4 @@
-// What an open monitor costs, beside btop and gpustat: eight moving GPUs, 160×48, one frame a second.
+// What an open monitor costs, beside btop and gpustat: eight moving GPUs, 160×48, one frame a second, recording.
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { EXTRAS } from "../support/paths.ts";
@@ -6,7 +6,7 @@ import { openTerminal } from "../support/terminal.ts";
 import type { Figure } from "./figure.ts";
 import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
-/** By 80 s the charts are full, and every column of them moves. V8 goes on compiling for a quarter of an hour. */
+/** V8 goes on compiling for a quarter of an hour. */
 const SETTLE_SECONDS = Number(process.env.SETTLE_SECONDS ?? 80);
 /** V8 compiles in bursts, which a shorter look may miss or be all about. */
 const SECONDS = 120;
@@ -43,6 +43,7 @@ export async function benchFootprint(): Promise<Figure[]> {
     bytes: (after.bytes - before[at]!.bytes) / SECONDS,
     megabytes: Math.max(peaks[at]!, after.pssBytes) / 1e6,
   }));
+  if ((await json("usage")).coveredSeconds < SECONDS - 10) throw new Error("The screen did not record.");
   for (const terminal of terminals) terminal.close();
   const peers = (field: "percent" | "bytes" | "megabytes", digits: number) =>
     `btop ${btop![field].toFixed(digits)}, gpustat ${gpustat![field].toFixed(digits)}`;
@@ -58,7 +59,7 @@ export async function benchFootprint(): Promise<Figure[]> {
       name: "Bytes to the terminal",
       value: ours!.bytes,
       unit: "a second",
-      target: { atMost: 2500 },
+      target: { atMost: 4000 },
       detail: peers("bytes", 0),
     },
     {

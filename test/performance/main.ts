@@ -12,6 +12,7 @@ import { benchFootprint } from "./footprint.ts";
 import { benchHistory } from "./history.ts";
 import { benchKernels } from "./kernels.ts";
 import { benchModels } from "./models.ts";
+import { benchRecording } from "./recording.ts";
 import { benchReplay } from "./replay.ts";
 import { benchResponse } from "./response.ts";
 import { benchSoak } from "./soak.ts";
@@ -22,6 +23,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   bystanders: benchBystanders,
   response: benchResponse,
   footprint: benchFootprint,
+  recording: benchRecording,
   soak: benchSoak,
   endurance: benchEndurance,
   replay: benchReplay,

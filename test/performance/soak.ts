@@ -4,7 +4,7 @@ import { runInNewContext } from "node:vm";
 import type { Snapshot } from "../../src/core/reading.ts";
 import { unknownGpu, unknownHost, unknownProcess } from "../../src/core/unknown.ts";
 import { openProcessTable } from "../../src/telemetry/processes/describe.ts";
-import { paintChart } from "../../src/ui/charts/pane.ts";
+import { paintCharts } from "../../src/ui/charts/pane.ts";
 import { paintDevices } from "../../src/ui/devices/pane.ts";
 import { paintEvents } from "../../src/ui/pages/events.ts";
 import { paintProcesses } from "../../src/ui/processes/pane.ts";
@@ -46,7 +46,7 @@ export async function benchSoak(): Promise<Figure[]> {
       const grid = new Grid(160, 48);
       const part = (row: number) => new Surface(grid, 0, 12 * row, 160, 12);
       paintDevices(part(0), state, 0);
-      paintChart(part(1), state, "gpu-busy");
+      paintCharts(part(1), state);
       paintProcesses(part(2), state);
       paintEvents(part(3), state);
       writer.update(grid);

@@ -83,7 +83,7 @@ export function catalog(): Catalog {
   };
 }
 
-/** Those that loaded the cards. A report never changes, so each is read once. */
+/** Those that loaded the cards, and the latest of the others. A report never changes, so each is read once. */
 function finishedChecks(stateDir: string): () => CheckReport[] {
   const store = new CheckStore(stateDir);
   const read = new Map<string, CheckReport | null>();
@@ -98,7 +98,7 @@ function finishedChecks(stateDir: string): () => CheckReport[] {
         if (!(error instanceof UserError)) throw error;
       }
       const report = read.get(id);
-      if (report && report.jobIds.length > 0) reports.unshift(report);
+      if (report && (report.jobIds.length > 0 || reports.length === 0)) reports.unshift(report);
     }
     return reports;
   };

@@ -47,6 +47,8 @@ export class Recorder {
   private readonly store: RecordStore;
   private readonly summarizer = new Summarizer();
   private readonly hook: Hook | null;
+  /** No other process runs this command, or with recording off none can be agreed with. */
+  private readonly hooksAlone: boolean;
   private readonly settingsProblem: string | null;
   private place: Place | null = null;
   private watch: EventWatch | undefined;
@@ -65,7 +67,8 @@ export class Recorder {
     this.enabled = settings.record && !options.readonly;
     this.settingsProblem = options.readonly ? null : settings.problem;
     this.store = new RecordStore(options.stateDir);
-    const command = options.onEvent ?? (this.enabled ? settings.onEvent : null);
+    const command = options.onEvent ?? (options.readonly ? null : settings.onEvent);
+    this.hooksAlone = Boolean(options.onEvent) || !this.enabled;
     this.hook = command ? new Hook(command, (failure) => this.note(failure)) : null;
     const path = this.store.eventsPath(Date.now());
     this.tail = { path, endByte: readLines(path).endByte };
@@ -100,7 +103,7 @@ export class Recorder {
       const first = this.isFirst();
       const news = first && this.readings === 1 ? this.unknown(events) : events;
       if (first) this.write(news);
-      for (const event of this.options.onEvent ? events : first ? news : []) this.hook?.run(event);
+      for (const event of this.hooksAlone ? events : first ? news : []) this.hook?.run(event);
     }
     this.readReported();
   }
@@ -212,7 +215,7 @@ export class Recorder {
 
   private hear(event: MachineEvent): void {
     this.onReported?.(event);
-    if (this.hook && (this.options.onEvent || this.isFirst())) this.hook.run(event);
+    if (this.hook && (this.hooksAlone || this.isFirst())) this.hook.run(event);
   }
 
   private attempt<T>(use: () => T): T | undefined {

@@ -3,17 +3,11 @@ import { shortName } from "../core/device.ts";
 import { known } from "../core/strings.ts";
 import { formatBytes, formatElapsed, formatNumber, formatWhole, UNKNOWN } from "../core/units.ts";
 import type { Usage } from "../core/usage.ts";
-import { formatTime } from "./facts.ts";
+import { formatTime, type TextTable } from "./facts.ts";
 import { indexRanges } from "./program.ts";
 
 const JOULES_PER_KWH = 3_600_000;
 const LISTED_PROGRAMS = 10;
-
-/** A heading that starts with `>` is of a column that is aligned to the right. */
-export interface TextTable {
-  headings: string[];
-  rows: string[][];
-}
 
 export const NOTHING_RECORDED =
   "Recording goes on while a screen, a run or `serve` is up, and after `gpubench-tui record start`.";

@@ -56,11 +56,13 @@ test("a hook from the settings that fails is reported with its last words", asyn
 });
 
 test("with the setting off nothing is recorded, and commands that only read start nothing", async () => {
-  const off = box(settings("record = false"));
+  const heard = join(scratch(), "heard");
+  const off = box(settings(`record = false\non-event = "cat >> '${heard}'"`));
   await off.cli("run", "add", "--quick", "--device", "cpu");
   await off.untilNothingRuns();
   expect(await off.cli("record", "start")).toMatchObject({ status: 2, stderr: expect.stringContaining("turned off") });
   expect(existsSync(join(off.stateDir, "record"))).toBe(false);
+  expect(linesOf(heard)).toMatchObject([{ kind: "job-ended" }]);
 
   const machine = box();
   expect((await machine.cli("usage")).stdout).toContain("nothing was recorded");

@@ -108,7 +108,7 @@ function pastReading(ms: number) {
 }
 
 /** This machine's own /proc, with those processes in place of its own. */
-function sysroot(): string {
+export function sharedSysroot(): string {
   const root = folder();
   const put = (path: string, text: string) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
@@ -155,7 +155,7 @@ export function sharedBox() {
   setInterval(follow, 1000).unref();
   return {
     ...machine,
-    args: ["--sysroot", sysroot()],
+    args: ["--sysroot", sharedSysroot()],
     /** Up to now, so call it just before the screen opens. */
     recordNight: () => recordPast(machine.stateDir, Date.now() - 9 * HOUR, Date.now() + 2000, 5000, pastReading),
   };

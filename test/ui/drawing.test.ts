@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { EventWatch } from "../../src/text/events.ts";
 import { gpuConditions } from "../../src/text/gpu-state.ts";
+import { paintAxis } from "../../src/ui/charts/axis.ts";
 import { paintArea, sparkline } from "../../src/ui/charts/sparkline.ts";
 import { resultLine } from "../../src/ui/jobs/pane.ts";
 import { bar } from "../../src/ui/paint/bar.ts";
@@ -73,7 +74,7 @@ test("unknown is drawn differently from 0", () => {
   const grid = new Grid(3, 1);
   const means = [0, 0, Number.NaN, Number.NaN, 100, 50];
   paintArea(new Surface(grid), { means, peaks: means }, 100, 0, true);
-  expect(sparkline(means, true)).toBe("▁▁  █▅");
+  expect(sparkline(means, true)).toBe("▁▁  ▇▄");
   expect(grid.textOf(0)).toBe("⣀ ⣧");
   expect(flat([bar(null, 4, 0, true), bar(0, 4, 0, true), bar(62.5, 4, 0, true), bar(900, 4, 0, false)])).toEqual([
     "",
@@ -161,4 +162,26 @@ test("a result's warning mark shows however narrow its column is", () => {
     expect(line).toMatch(/ !$/);
     expect(widthOf(line)).toBeLessThanOrEqual(width);
   }
+});
+
+test("after a long break the history asks for what was recorded meanwhile, and for no more", () => {
+  const history = new History(1000);
+  const snapshot = reading({ utilizationPercent: 10 });
+  history.add(snapshot, 600_000);
+  history.fill(60_000, [], snapshot);
+  history.add(snapshot, 603_000);
+  expect(history.lacks(60_000)).toBeNull();
+  history.add(snapshot, 700_000);
+  expect(history.lacks(60_000)?.period).toEqual({ fromMs: 603_000, toMs: 699_000 });
+});
+
+test("runs that crowd a chart's axis become one mark", () => {
+  const history = new History(1000);
+  history.add(reading({}), 600_000);
+  const run = (from: number, to: number) =>
+    madeUp(1, { startedAt: new Date(from * 1000).toISOString(), finishedAt: new Date(to * 1000).toISOString() });
+  const results = [run(20, 150), ...Array.from({ length: 30 }, (_, at) => run(300 + 5 * at, 304 + 5 * at))];
+  const grid = new Grid(65, 1);
+  paintAxis(new Surface(grid), 5, { ...start, history, results }, "cpu", { fromMs: 0, toMs: 600_000 });
+  expect(grid.textOf(0)).toMatch(/^-10m +├matmul─+┤ +├30 runs─+┤ +now$/);
 });

@@ -69,7 +69,7 @@ function plot(grid: Grid, chart: Chart, state: State, gutter: number, { history,
     return;
   }
   const peakOf = (peer: string): number => history.values(peer, series.name, period, 1).peaks[0] || 0;
-  const most = limit || roundedUp(Math.max(...peers.map(peakOf)), series.unit);
+  const most = limit || roundedUp(Math.max(series.unit === "%" ? 100 : 0, ...peers.map(peakOf)), series.unit);
   paintArea(area, values, most, COLORS[series.unit] ?? CYAN, state.unicode);
   const mark = (y: number, text: string): number => whole.text(0, y, text.padStart(gutter - 1), DIM);
   if (gutter > 0 && area.height > 2) mark(area.height - 1, "0");

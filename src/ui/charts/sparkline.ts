@@ -7,7 +7,8 @@ const LEFT = [0, 0x40, 0x44, 0x46, 0x47];
 const RIGHT = [0, 0x80, 0xa0, 0xb0, 0xb8];
 const BRAILLE = LEFT.map((left) => RIGHT.map((right) => String.fromCharCode(0x2800 + left + right)));
 const ASCII = " _.:#";
-const BLOCKS = { unicode: "▁▂▃▄▅▆▇█", ascii: "_.:-=+*#" };
+/** None fills its cell, so that the rows of busy cards do not run into one block. */
+const BLOCKS = { unicode: "▁▂▃▄▅▆▇", ascii: "_.:-=*#" };
 
 function paintColumn(surface: Surface, x: number, left: number, right: number, style: Style, unicode: boolean): void {
   const full = (unicode ? Math.min(left, right) : Math.max(left, right)) >> 2;
@@ -55,6 +56,6 @@ export function paintArea(
 export function sparkline(percents: readonly number[], unicode: boolean): string {
   const blocks = BLOCKS[unicode ? "unicode" : "ascii"];
   return percents
-    .map((percent) => (Number.isNaN(percent) ? " " : blocks[Math.max(0, Math.min(7, Math.round(percent * 0.07)))]))
+    .map((percent) => (Number.isNaN(percent) ? " " : blocks[Math.max(0, Math.min(6, Math.round(percent * 0.06)))]))
     .join("");
 }

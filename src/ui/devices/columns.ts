@@ -14,6 +14,8 @@ import type { Row } from "./rows.ts";
 
 /** Past this share of memory, the next allocation may well fail. */
 const FULL_PERCENT = 95;
+const NEAR_SLOWDOWN_CELSIUS = 5;
+const TRAFFIC_COLUMNS = "disk 1.23 GB/s  net 90.0 MB/s ".length;
 const SPARKLINE_FROM_COLUMNS = 100;
 const USED_BY_PRIORITY = 12;
 /** Fewer letters of a program's name than this say nothing. */
@@ -38,10 +40,21 @@ function recentUse(state: State, { source }: Row, width: number): string {
   return lines.get(id)?.text ?? "";
 }
 
-function usedByLine({ gpu, usedBy }: Row, width: number): Line {
+function usedByLine({ usedBy }: Row, width: number): Line {
   const [first = ""] = usedBy;
-  if (gpu) return [{ text: clip(width - first.length > LEAST_PROGRAM ? usedBy.join(" ") : first, width) }];
-  return [{ text: clip(usedBy.join("  ").length <= width ? usedBy.join("  ") : first, width), style: DIM }];
+  return [{ text: clip(width - first.length > LEAST_PROGRAM ? usedBy.join(" ") : first, width) }];
+}
+
+/** The host's disks and network, in the room that its row has no use for. A rate is shown whole or not at all. */
+export function trafficLine({ traffic }: Row, width: number): Line {
+  const text = traffic && [traffic.join("  "), traffic[0] ?? ""].find(({ length }) => length <= width);
+  return text ? [{ text, style: DIM }] : [];
+}
+
+function temperatureCell(row: Row): Span {
+  const { temperatureCelsius: now = null, slowdownTemperatureCelsius: limit = null } = row.gpu ?? {};
+  const hot = !row.stale && now !== null && limit !== null && now >= limit - NEAR_SLOWDOWN_CELSIUS;
+  return hot ? { text: row.temperature, style: YELLOW } : reading(row, row.temperature);
 }
 
 /** Those of readings that only some cards give are there only when one of these does. */
@@ -60,9 +73,22 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
       : [];
   const percent = (value: number | null): string => formatWhole(value, "%");
   const hasGpus = rows.some(({ gpu }) => gpu);
-  const owned = rows.some(({ gpu, usedBy }) => usedBy.length > 0 && (gpu || !hasGpus || state.columns >= 140));
+  const owned = rows.some(({ usedBy }) => usedBy.length > 0);
   // On a narrow screen, who has a card matters more than gauges do.
-  const crowded = hasGpus && owned && state.columns < SPARKLINE_FROM_COLUMNS;
+  const crowded = owned && state.columns < SPARKLINE_FROM_COLUMNS;
+  const ofCards: (Column<Row> | false)[] = [
+    hasGpus && { title: "Power", priority: 14, width: 9, right: true, cell: (row) => reading(row, row.power) },
+    hasGpus && { title: "Clock", priority: 4, width: 8, right: true, cell: (row) => reading(row, row.clock) },
+    ...optional(
+      "NVLink",
+      3,
+      9,
+      (gpu) => sumKnown(gpu.nvlinkRxBytesPerSecond, gpu.nvlinkTxBytesPerSecond),
+      (rate) => formatRate(rate, "B/s"),
+    ),
+    owned && { title: "Used by", priority: USED_BY_PRIORITY, width: crowded ? 8 : 19, growsTo: 30, draw: usedByLine },
+    !hasGpus && { title: "", priority: 7.5, width: TRAFFIC_COLUMNS, draw: () => [] },
+  ];
   const columns: (Column<Row> | false)[] = [
     { title: "#", priority: 20, cell: (row) => ({ text: row.index }) },
     { title: "Name", priority: 17, shrinksTo: 14, cell: (row) => ({ text: row.name }) },
@@ -94,23 +120,8 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
         gauge(row, row.memoryPercent, width, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
     },
     { title: "Memory", priority: 16, width: 10, right: true, cell: (row) => reading(row, row.memory) },
-    { title: "Temp", priority: 15, right: true, cell: (row) => reading(row, row.temperature) },
-    hasGpus && { title: "Power", priority: 14, width: 9, right: true, cell: (row) => reading(row, row.power) },
-    hasGpus && { title: "Clock", priority: 4, width: 8, right: true, cell: (row) => reading(row, row.clock) },
-    ...optional(
-      "NVLink",
-      3,
-      9,
-      (gpu) => sumKnown(gpu.nvlinkRxBytesPerSecond, gpu.nvlinkTxBytesPerSecond),
-      (rate) => formatRate(rate, "B/s"),
-    ),
-    owned && {
-      title: hasGpus ? "Used by" : "",
-      priority: USED_BY_PRIORITY,
-      width: crowded ? 8 : hasGpus ? 17 : 28,
-      growsTo: 30,
-      draw: usedByLine,
-    },
+    { title: "Temp", priority: 15, right: true, cell: temperatureCell },
+    ...ofCards.filter((column) => column !== false).map((column) => ({ ...column, spanned: true as const })),
     {
       title: "State",
       priority: 19,

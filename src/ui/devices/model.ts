@@ -11,6 +11,11 @@ export function selectedDeviceId({ snapshot, fleet, selected }: State): string {
   return (snapshot.gpus.find(({ id }) => id === marked) ?? snapshot.gpus[0])?.id ?? "cpu";
 }
 
+/** The selected one. The settings may name the software adapter, which has no row, and that holds until the user moves. */
+export function deviceToRunOn(state: State): string {
+  return state.selected.devices === "software" ? "software" : selectedDeviceId(state);
+}
+
 /** The GPU that the charts follow: the selected one, or the first while the CPU is selected. */
 export function chartedGpu(state: State): Gpu | undefined {
   const id = selectedDeviceId(state);

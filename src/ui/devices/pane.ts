@@ -7,7 +7,7 @@ import { paintHint, paintLines, shortParagraph } from "../paint/text.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, INVERSE, RED, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
-import { deviceColumns } from "./columns.ts";
+import { deviceColumns, trafficLine } from "./columns.ts";
 import { selectedDeviceId } from "./model.ts";
 import { type Row, roughly, rowOfGpu, rowOfHost } from "./rows.ts";
 
@@ -105,6 +105,7 @@ export function paintDeviceList(
       selected: rows[selected - first],
       focused,
       header,
+      span: trafficLine,
     });
   if (notices.length > 0) paintLines(inside, notices, 1, room);
   return { rows, body: inside.part(0, Number(header), inside.width, shown) };

@@ -27,15 +27,20 @@ export interface Row extends DeviceRow {
   source?: { watched: Watched; id: string };
   /** These are the last readings that came, and more are overdue. */
   stale: boolean;
-  /** Who has the GPU, or what the host's disks and network are doing. The parts that fit are shown. */
+  /** Who has the GPU, and with what. The parts that fit are shown. */
   usedBy: string[];
+  /** What the host's disks and network are doing. */
+  traffic?: string[];
 }
 
-/** The latest check that could judge this card, if the card failed it. */
+/** The latest check that could judge this card, if the card failed it. One that put no load on it clears no failure under load. */
 export function failedCheck(checks: readonly CheckReport[], id: string): CheckReport | undefined {
+  if (checks.length === 0) return undefined;
   const verdictIn = ({ devices }: CheckReport): string | undefined => devices.find((each) => each.id === id)?.verdict;
-  const latest = checks.findLast((report) => (verdictIn(report) ?? "not-judged") !== "not-judged");
-  return latest && verdictIn(latest) === "fail" ? latest : undefined;
+  const judged = checks.filter((report) => (verdictIn(report) ?? "not-judged") !== "not-judged");
+  return [judged.at(-1), judged.findLast(({ jobIds }) => jobIds.length > 0)].find(
+    (report) => report && verdictIn(report) === "fail",
+  );
 }
 
 /** The one with the most memory, and how many others there are. */
@@ -97,7 +102,8 @@ export function rowOfHost(host: Host, stale: boolean, watched: Watched, brief: b
     name: (brief && known(coreCount(host), (count) => `×${count}`)) || row.name,
     stale,
     source: { watched, id: "cpu" },
-    usedBy: [
+    usedBy: [],
+    traffic: [
       rate("disk", host.diskReadBytesPerSecond, host.diskWriteBytesPerSecond),
       rate("net", host.networkRxBytesPerSecond, host.networkTxBytesPerSecond),
     ].filter((part) => part !== null),

@@ -1,7 +1,7 @@
 // The keys that change something outside the screen.
 import { EXIT } from "../../core/errors.ts";
 import type { GpuProcess } from "../../core/reading.ts";
-import { selectedDeviceId } from "../devices/model.ts";
+import { deviceToRunOn } from "../devices/model.ts";
 import { jobsToStop } from "../jobs/model.ts";
 import { processByKey, selectedProcess } from "../processes/model.ts";
 import { describeJobs, type Jobs } from "../state/jobs.ts";
@@ -41,10 +41,10 @@ function firstReading(store: Store): Promise<void> {
 export function runChosen(session: Session): void {
   const { store } = session;
   const { chosen, snapshot } = store.state;
-  const pointedAt = snapshot && selectedDeviceId(store.state);
+  const pointedAt = snapshot && deviceToRunOn(store.state);
   writable(session)?.run(async () => {
     await firstReading(store);
-    const device = pointedAt ?? selectedDeviceId(store.state);
+    const device = pointedAt ?? deviceToRunOn(store.state);
     return { ...chosen, devices: [device] };
   });
 }

@@ -3,9 +3,9 @@ import { formatWhole } from "../../core/units.ts";
 import { checkHeadline } from "../../text/check.ts";
 import { gpuTable, pairMatrix, problemFacts } from "../../text/check-report.ts";
 import { gpuRow } from "../../text/device-row.ts";
-import { type Cell, cellOf, formatTime, type TextTable } from "../../text/facts.ts";
+import { formatTime } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
-import { BLANK, factLines, type PageContent, paragraph } from "../paint/text.ts";
+import { BLANK, factLines, type PageContent, paragraph, tableLines } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";
 import { BOLD, DIM, MAGENTA, toneStyle } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
@@ -34,20 +34,6 @@ function runningLines(check: RunningCheck, { snapshot, unicode }: State, width: 
     BLANK,
     ...paragraph("It goes on if you leave this page or quit. x stops it.", width, DIM),
   ];
-}
-
-function tableLines({ headings, rows }: TextTable, width: number): Line[] {
-  const all = [headings.map((text): Cell => ({ text: text.replace(/^>/, ""), tone: "muted" })), ...rows].map((row) =>
-    row.map(cellOf),
-  );
-  const widths = headings.map((_, at) => Math.max(...all.map((row) => row[at]?.text.length ?? 0)));
-  const fits = (at: number): boolean => widths.slice(0, at + 1).reduce((sum, each) => sum + each + 2, -2) <= width;
-  return all.map((row) =>
-    row.flatMap(({ text, tone }, at) => {
-      const padded = headings[at]?.startsWith(">") ? text.padStart(widths[at] ?? 0) : text.padEnd(widths[at] ?? 0);
-      return fits(at) ? { text: (at > 0 ? "  " : "") + padded, style: toneStyle(tone) } : [];
-    }),
-  );
 }
 
 function reportLines(report: CheckReport, width: number): Line[] {

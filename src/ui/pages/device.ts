@@ -13,27 +13,13 @@ import { chartFigure, chartsThatFit } from "../charts/tiles.ts";
 import { shownWindow } from "../charts/view.ts";
 import { coreLines } from "../devices/cores.ts";
 import { failedCheck } from "../devices/rows.ts";
-import { factLines, heading, type PageContent, paragraph, withFigure } from "../paint/text.ts";
-import { widthOf } from "../screen/cells.ts";
+import { factColumns, heading, type PageContent, paragraph, withFigure } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";
 import { CYAN, DIM } from "../screen/style.ts";
 import type { Page, State } from "../state/state.ts";
 
-/** From here on, the facts go in two columns. */
-const TWO_COLUMNS = 112;
 /** The charts get at least this share of the page. Facts that leave them less go below them. */
-const CHART_SHARE = 0.5;
-
-function inColumns(facts: readonly Fact[], width: number): Line[] {
-  if (width < TWO_COLUMNS) return factLines(facts, width);
-  const half = width >> 1;
-  const split = Math.ceil(facts.length / 2);
-  const [left, right] = [factLines(facts.slice(0, split), half - 2), factLines(facts.slice(split), half)];
-  return Array.from({ length: Math.max(left.length, right.length) }, (_, row) => {
-    const used = (left[row] ?? []).reduce((sum, { text }) => sum + widthOf(text), 0);
-    return [...(left[row] ?? []), { text: " ".repeat(half - used) }, ...(right[row] ?? [])];
-  });
-}
+const CHART_SHARE = 0.55;
 
 /** Who has it, and why it failed its check. */
 function useFacts(state: State, gpu: Gpu): Fact[] {
@@ -92,11 +78,11 @@ export function devicePage(
   /** `kept` rows of what is `below` stay in view. */
   const page = (title: string, all: Fact[], charts: Chart[], below: Line[], kept: number): PageContent => {
     let count = all.length;
-    while (count > 1 && inColumns(all.slice(0, count), width).length > height * (1 - CHART_SHARE) - kept) count--;
-    const above = inColumns(all.slice(0, count), width);
+    while (count > 1 && factColumns(all.slice(0, count), width).length > height * (1 - CHART_SHARE) - kept) count--;
+    const above = factColumns(all.slice(0, count), width);
     const room = height - above.length - kept;
     const figure = chartFigure(state, charts.slice(0, chartsThatFit(width, room)), width, room);
-    return { title, ...withFigure(above, figure, [...inColumns(all.slice(count), width), ...below]) };
+    return { title, ...withFigure(above, figure, [...factColumns(all.slice(count), width), ...below]) };
   };
   if (snapshot && id === "cpu") {
     const cores = coreLines(snapshot.host.cpu.corePercents ?? [], width, 8, state.unicode);

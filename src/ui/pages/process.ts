@@ -5,7 +5,7 @@ import { facts } from "../../text/facts.ts";
 import { indexRanges, placeOf, programOf } from "../../text/program.ts";
 import { chartOf } from "../charts/chart.ts";
 import { chartFigure } from "../charts/tiles.ts";
-import { factLines, heading, type PageContent, paragraph, tableLines, withFigure } from "../paint/text.ts";
+import { factColumns, factLines, heading, type PageContent, paragraph, tableLines, withFigure } from "../paint/text.ts";
 import { type ProcessRow, processByKey } from "../processes/model.ts";
 import type { Line } from "../screen/grid.ts";
 import { DIM } from "../screen/style.ts";
@@ -66,10 +66,11 @@ export function processPage(state: State, page: ProcessPage, width: number, heig
     ["GPU memory", formatBytes(row.memoryBytes)],
     ["Host memory", ranks.length === 1 && formatBytes(process.hostMemoryBytes)],
     ["Running for", formatElapsed(process.runSeconds)],
-    ["Command", process.command ?? process.name ?? UNKNOWN],
-    ["Charts", ranks.length > 1 && `of its first rank, PID ${process.pid}`],
+    ["Charts", ranks.length > 1 && `of PID ${process.pid}`],
   ]);
-  const [above, below] = [factLines(listed, width), [...rankLines(row, width), ...childLines(page, width)]];
+  const command = factLines(facts([["Command   ", process.command ?? process.name ?? UNKNOWN]]), width);
+  const above = [...command, ...factColumns(listed, width, 72)];
+  const below = [...childLines(page, width), ...rankLines(row, width)].slice(1);
   const charts = PROCESS_SERIES.map((series) => chartOf(own.key, "", series, own, !state.snapshot?.stale));
   const room = Math.min(MOST_CHART_ROWS, Math.max(height - above.length - below.length, height >> 2));
   return {

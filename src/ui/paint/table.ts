@@ -13,6 +13,8 @@ interface Sizing {
   /** It takes spare room, up to this width. */
   growsTo?: number;
   right?: true;
+  /** One of the neighbours that the table's `span` is drawn across. */
+  spanned?: true;
 }
 
 /** A `cell` is text, which sets the column's width. `draw` fills whatever width there is. */
@@ -27,6 +29,8 @@ export interface Table<Row> {
   focused: boolean;
   header: boolean;
   targetOf(row: Row): Target;
+  /** What a row has in place of the `spanned` columns. */
+  span?(row: Row, width: number): Line;
 }
 
 interface Fitted<Row> {
@@ -87,7 +91,10 @@ export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
   if (selected >= 0) surface.put(0, top + selected, "›", focused ? CYAN | BOLD : DIM);
   surface.part(0, top, surface.width, rows.length).answersTo((y) => table.targetOf(rows[y] as Row));
   let x = 1;
+  /** Where the columns that some rows leave empty begin and end. */
+  let [gapFrom, gapTo] = [0, 0];
   for (const { column, cells, widths, width, indent } of fitted) {
+    if (column.spanned) [gapFrom, gapTo] = [gapFrom || x + 1, x + indent + width];
     x += indent;
     const { title, right, draw } = column;
     const part = surface.part(x, 0, width, surface.height);
@@ -101,4 +108,6 @@ export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
     }
     x += width + 1;
   }
+  for (let y = 0; table.span && y < rows.length; y++)
+    surface.line(gapFrom, top + y, table.span(rows[y] as Row, gapTo - gapFrom));
 }

@@ -1,5 +1,4 @@
-import type { Fact } from "../../text/facts.ts";
-import type { TextTable } from "../../text/usage.ts";
+import { type Cell, cellOf, type Fact, type TextTable } from "../../text/facts.ts";
 import { clip, widthOf, wrap } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";
 import { BOLD, DIM, PLAIN, type Style, toneStyle } from "../screen/style.ts";
@@ -20,6 +19,7 @@ export interface Figure {
 }
 
 export const BLANK: Line = [];
+const LEAST_CUT_COLUMN = 12;
 
 export function heading(text: string): Line[] {
   return [BLANK, [{ text, style: BOLD }]];
@@ -47,6 +47,18 @@ export function factLines(facts: readonly Fact[], width: number, labelStyle: Sty
   );
 }
 
+/** In two columns, when they have the width for that. */
+export function factColumns(facts: readonly Fact[], width: number, leastWidth = 112): Line[] {
+  if (width < leastWidth) return factLines(facts, width);
+  const half = width >> 1;
+  const split = Math.ceil(facts.length / 2);
+  const [left, right] = [factLines(facts.slice(0, split), half - 2), factLines(facts.slice(split), half)];
+  return Array.from({ length: Math.max(left.length, right.length) }, (_, row) => {
+    const used = (left[row] ?? []).reduce((sum, { text }) => sum + widthOf(text), 0);
+    return [...(left[row] ?? []), { text: " ".repeat(half - used) }, ...(right[row] ?? [])];
+  });
+}
+
 export function paintLines(surface: Surface, lines: readonly Line[], x = 0, y = 0): void {
   for (const [row, line] of lines.slice(0, Math.max(0, surface.height - y)).entries()) surface.line(x, y + row, line);
 }
@@ -63,31 +75,24 @@ export function withFigure(above: Line[], figure: Omit<Figure, "line">, below: L
   };
 }
 
-/** The columns that do not fit are left out, from the right. The last one is cut. */
+/** The columns that do not fit are left out, from the right. One of words is cut, if enough of it would be left. */
 export function tableLines({ headings, rows }: TextTable, width: number): Line[] {
-  const all = [
-    headings.map((title) => title.replace(/^>/, "")),
-    ...rows.map((row) => row.map((cell) => clip(cell, width))),
-  ];
-  const widths = headings.map((_, column) => Math.max(...all.map((row) => widthOf(row[column] ?? ""))));
-  const endOf = (column: number): number => widths.slice(0, column + 1).reduce((sum, each) => sum + each + 2, -2);
-  const fits = (column: number): boolean =>
-    endOf(column) <= width || (!headings[column]?.startsWith(">") && endOf(column - 1) + 12 < width);
-  const padded = (cell: string, column: number): string => {
-    const gap = " ".repeat((widths[column] ?? 0) - widthOf(cell));
-    return headings[column]?.startsWith(">") ? gap + cell : cell + gap;
-  };
-  return all.map((row, y) => [
-    {
-      text: clip(
-        row
-          .map(padded)
-          .filter((_, column) => fits(column))
-          .join("  ")
-          .trimEnd(),
-        width,
-      ),
-      style: y === 0 ? DIM : PLAIN,
-    },
-  ]);
+  const titles = headings.map((text): Cell => ({ text: text.replace(/^>/, ""), tone: "muted" }));
+  const all = [titles, ...rows].map((row) => row.map(cellOf));
+  let left = width;
+  const columns = headings.map((title, at) => {
+    const wanted = Math.max(...all.map((row) => widthOf(row[at]?.text ?? "")));
+    const right = title.startsWith(">");
+    const given = wanted <= left ? wanted : right || left < LEAST_CUT_COLUMN ? null : left;
+    left -= wanted + 2;
+    return { right, given };
+  });
+  return all.map((row) =>
+    columns.flatMap(({ right, given }, at) => {
+      if (given === null) return [];
+      const text = clip(row[at]?.text ?? "", given);
+      const gap = " ".repeat(given - widthOf(text));
+      return { text: (at > 0 ? "  " : "") + (right ? gap + text : text + gap), style: toneStyle(row[at]?.tone) };
+    }),
+  );
 }

@@ -1,6 +1,6 @@
 import { cpuDevice, gpuDevice } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
-import { selectedDeviceId } from "../devices/model.ts";
+import { deviceToRunOn } from "../devices/model.ts";
 import { askToQuit, writable } from "../keys/actions.ts";
 import { cycled, edited } from "../keys/key.ts";
 import type { Session } from "../keys/session.ts";
@@ -44,7 +44,7 @@ export function openPicker(session: Session): void {
   const jobs = writable(session);
   if (!jobs) return;
   const { chosen, snapshot } = store.state;
-  const device = selectedDeviceId(store.state);
+  const device = deviceToRunOn(store.state);
   const { quick, durationSeconds } = chosen.options;
   const path = chosen.targets.find((target) => target.includes("/"));
   const values = {

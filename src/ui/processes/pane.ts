@@ -8,16 +8,19 @@ import { DIM, MAGENTA, PLAIN, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { type ProcessRow, processRows, SORTS, selectedProcess } from "./model.ts";
 
+const LEAST_PLACE = " · pod a1b2".length;
+
 const value = (text: string): Span => ({ text, style: text === UNKNOWN ? DIM : PLAIN });
 
 /** Where it runs matters more than the end of its arguments, and less than its name. */
 function commandLine({ title, process, ourJob }: ProcessRow, width: number): Line {
   const place = placeOf(process);
-  const left = place ? width - widthOf(place) - 3 : width;
-  const text = clip(title, Math.max(left, Math.min(width, `${title} `.indexOf(" ") + 2)));
+  const left = Math.max(width - widthOf(place) - 3, `${title} `.indexOf(" ") + 2);
+  const text = clip(title, place && width - left >= LEAST_PLACE ? left : width);
+  const room = width - widthOf(text);
   return [
     { text, style: ourJob ? MAGENTA : PLAIN },
-    { text: place && width - widthOf(text) > 9 ? clip(` · ${place}`, width - widthOf(text)) : "", style: DIM },
+    { text: place && room >= LEAST_PLACE ? clip(` · ${place}`, room) : "", style: DIM },
   ];
 }
 

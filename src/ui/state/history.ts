@@ -20,6 +20,7 @@ const RINGS = [
 const SHORTEST_SLOT_MS = 250;
 /** A slot holds which lap of its ring it is from, a mean, the time that the mean is of, and a peak. */
 const SLOT = 4;
+const LONG_BREAK_MS = 20_000;
 const FOLLOWED_PROCESSES = 64;
 /** What is kept of a host that is not in detail. */
 const BRIEF = ["utilizationPercent", "memoryUsedBytes"];
@@ -30,8 +31,8 @@ interface Ring {
   slots: number;
   /** Where it begins in a track. */
   offset: number;
-  /** The recording has been asked for what came before the first reading. */
-  filled: boolean;
+  /** From when on it lacks what the recording may have, up to `resumedMs`. Null once that has been asked for. */
+  lacksFromMs: number | null;
 }
 
 /** A chart's values, oldest first. NaN is a time that was not watched, or a reading that was unknown. */
@@ -50,7 +51,8 @@ export class History {
   revision = 0;
   /** Among dozens of hosts, all readings are kept only of those that have been looked at. */
   inDetail = true;
-  private startedMs: number | null = null;
+  /** Since when it has been given readings without a long break. */
+  private resumedMs: number | null = null;
   private readonly rings: Ring[] = [];
   private readonly trackLength: number;
   /** By the id of a GPU, `cpu` or the key of a process, and then by the name of a reading. */
@@ -64,7 +66,7 @@ export class History {
     for (const [spanMs, usualMs] of RINGS) {
       const slotMs = offset === 0 ? Math.min(usualMs, Math.max(SHORTEST_SLOT_MS, intervalMs)) : usualMs;
       const slots = Math.ceil(spanMs / slotMs) + 2;
-      this.rings.push({ spanMs, slotMs, slots, offset, filled: false });
+      this.rings.push({ spanMs, slotMs, slots, offset, lacksFromMs: Number.NEGATIVE_INFINITY });
       offset += SLOT * slots;
     }
     this.trackLength = offset;
@@ -74,7 +76,12 @@ export class History {
   add(snapshot: Snapshot, timeMs: number): void {
     const elapsedMs = timeMs - (this.latestMs ?? Number.NaN);
     const fromMs = timeMs - (elapsedMs > 0 && elapsedMs < 1.5 * this.intervalMs + 400 ? elapsedMs : this.intervalMs);
-    this.startedMs ??= fromMs;
+    this.resumedMs ??= fromMs;
+    // Another process may have recorded while this one was suspended, or cut off from its host.
+    if (elapsedMs > this.intervalMs + LONG_BREAK_MS) {
+      this.resumedMs = fromMs;
+      for (const ring of this.rings) ring.lacksFromMs ??= this.latestMs;
+    }
     this.earliestMs = Math.min(this.earliestMs, fromMs);
     this.latestMs = timeMs;
     if (snapshot.stale) return;
@@ -91,8 +98,9 @@ export class History {
   /** What the recording should be asked for so that a span can be drawn, or null when it has been. */
   lacks(spanMs: number): { period: Period; stepMs: number } | null {
     const ring = this.ringFor(spanMs);
-    if (ring.filled || this.latestMs === null || this.startedMs === null) return null;
-    return { period: { fromMs: this.latestMs - ring.spanMs, toMs: this.startedMs }, stepMs: ring.slotMs };
+    if (ring.lacksFromMs === null || this.latestMs === null || this.resumedMs === null) return null;
+    const fromMs = Math.max(ring.lacksFromMs, this.latestMs - ring.spanMs);
+    return { period: { fromMs, toMs: this.resumedMs }, stepMs: ring.slotMs };
   }
 
   /** Takes in the answer to `lacks`, of the things in this snapshot. */
@@ -108,14 +116,14 @@ export class History {
       for (const gpu of gpus) this.merge(gpu.id, names.gpu, gpu);
       for (const each of processes) if (listed.has(each.key)) this.merge(each.key, names.process, each);
     }
-    ring.filled = true;
+    ring.lacksFromMs = null;
     this.revision++;
   }
 
   /** An empty one that ends at another time, for the recording to fill. */
   endingAt(timeMs: number): History {
     const other = new History(this.intervalMs);
-    other.latestMs = other.startedMs = timeMs;
+    other.latestMs = other.resumedMs = timeMs;
     return other;
   }
 

@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { standinNvml } from "../../standins/nvml.ts";
-import { scratch } from "../../support/cli.ts";
+import { cli, scratch } from "../../support/cli.ts";
 import { need } from "../../support/extras.ts";
+import { HOUR, madeUpReading, recordPast } from "../../support/recorded.ts";
 import { KEY, openTerminal } from "../../support/terminal.ts";
 import { machines } from "./sshd.ts";
 
@@ -48,4 +49,25 @@ test("the screen groups devices by host, and its keys act on the selected one", 
   await terminal.see(/big +8 GPUs/);
   terminal.press("q");
   expect((await terminal.exit()).exitCode).toBe(0);
+});
+
+test("a host's recording answers usage and events, and fills the screen", async (context) => {
+  const stateDir = scratch();
+  const gpus = standinNvml({ header: need(context, "nvmlHeader"), folder: scratch() }, { count: 1 });
+  recordPast(stateDir, Date.now() - HOUR, Date.now(), 5000, (ms) =>
+    madeUpReading(ms, [{ utilizationPercent: 100, throttleReasons: ["hw-thermal"] }]),
+  );
+  const { flags, env } = await machines(context, { far: { env: { ...gpus.env, GPUBENCH_TUI_STATE_DIR: stateDir } } });
+  const json = async (command: string) => JSON.parse((await cli([command, "--json", ...flags], env)).stdout);
+  expect(await json("usage")).toMatchObject({
+    coveredSeconds: 3600,
+    gpus: [{ host: "far", meanUtilizationPercent: 100, throttledSeconds: 3600 }],
+  });
+  expect((await json("events")).events).toMatchObject([{ host: "far", kind: "throttling-started", gpuIndex: 0 }]);
+  const terminal = openTerminal({ args: flags, env, columns: 140, rows: 44 });
+  onTestFinished(terminal.close);
+  await terminal.see(/H100.* ▇{10}/);
+  await terminal.see("GPU 0: too hot");
+  terminal.press("u");
+  await terminal.see("1h00m of 1d00h is covered");
 });

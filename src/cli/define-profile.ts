@@ -13,6 +13,8 @@ export function addProfile(program: Command): void {
       .argument("[command...]", "the command and its options, after --")
       .option("--pid <pid>", "watch a program that is running already", wholeNumber("--pid", 1, 2 ** 31))
       .option("--duration <time>", "for how long, with --pid (default: 10s)", duration("--duration", "1s", "24h"))
+      .option("--torch", "also trace a few steps of the command's PyTorch, after warm-up")
+      .option("--trace", "read the arguments as traces of PyTorch's profiler, or folders of them")
       .option("--no-py-spy", "do not attach py-spy to Python"),
     "profile -- python train.py --epochs 1",
     async () => {

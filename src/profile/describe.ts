@@ -7,6 +7,7 @@ import { attributedGpus, type GpuFigures, type Scope } from "./gpu-figures.ts";
 import type { Growth } from "./growth.ts";
 import type { PythonProfile } from "./py-spy.ts";
 import type { Report } from "./report.ts";
+import { traceFacts } from "./trace/describe.ts";
 
 const WHOSE: Record<Scope, string> = { process: "(this command)", device: "(whole GPU)" };
 const CPU_CAVEAT: Record<Report["cpuCovers"], string | null> = {
@@ -89,5 +90,6 @@ export function reportFacts(report: Report): Fact[] {
     ]),
     ...charged.flatMap(gpuFacts),
     ...pythonFacts(report.python),
+    ...(report.trace ? traceFacts(report.trace) : []),
   ];
 }

@@ -4,13 +4,11 @@ import { explainThrottles } from "../core/throttle.ts";
 import { formatRate, formatSeconds } from "../core/units.ts";
 import { timeMean } from "../measure/energy.ts";
 import { diagnoseHost } from "./diagnose-host.ts";
-import { type Diagnosis, gainOf, percent, weightedMean } from "./diagnosis.ts";
+import { type Diagnosis, GPU_BOUND_SHARE, gainOf, percent, weightedMean } from "./diagnosis.ts";
 import { busyOf, type GpuFigures, IDLE_PERCENT } from "./gpu-figures.ts";
 import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
 import { judgedFrom, startUpLimit } from "./start-up.ts";
 
-/** Above this, even a perfect input pipeline would save less than a fifth of the time. */
-const GPU_BOUND_SHARE = 0.8;
 /** Pinned copies reach about 80% of a link's rate, so at half of it they fill most of the time. */
 const LINK_FULL_SHARE = 0.5;
 /** Pageable copies reach about half as much, so this much explains a GPU that is not busy. */

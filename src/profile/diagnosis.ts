@@ -1,5 +1,8 @@
 export type { Diagnosis } from "../core/diagnosis.ts";
 
+/** Above this, even a perfect input pipeline would save less than a fifth of the time. */
+export const GPU_BOUND_SHARE = 0.8;
+
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
 export const gainOf = (share: number): { mostGainPercent: number } => ({

@@ -1,4 +1,5 @@
 // The document that `profile --json` prints.
+
 import { diagnose } from "./diagnose.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { attributedGpus, type GpuFigures, gpuFigures, type Scope } from "./gpu-figures.ts";
@@ -6,6 +7,10 @@ import { type Growth, hostGrowth } from "./growth.ts";
 import { sumIfAllKnown } from "./nullable-math.ts";
 import type { Recorded } from "./record.ts";
 import type { GpuPoint, TreePoint } from "./samples.ts";
+import type { Traced } from "./trace/torch.ts";
+
+/** Tracing takes half a minute at most, and the first quarter of a run is left out of its growth. */
+const LEAK_AFTER_SECONDS = 120;
 
 export interface Report extends Omit<Recorded, "samples" | "snapshot"> {
   /** The mean over the GPUs that it used or may have used. */
@@ -17,6 +22,7 @@ export interface Report extends Omit<Recorded, "samples" | "snapshot"> {
   diagnoses: Diagnosis[];
   gpus: (GpuFigures & { timeline: GpuPoint[] })[];
   timeline: TreePoint[];
+  trace?: Traced["trace"];
 }
 
 export function reportOf({ samples, snapshot: _, ...recorded }: Recorded): Report {
@@ -36,4 +42,12 @@ export function reportOf({ samples, snapshot: _, ...recorded }: Recorded): Repor
     gpus,
     timeline: samples.tree,
   };
+}
+
+/** A trace knows better what a step waits for. Heat shows only in the readings, and the profiler's own buffers look like a leak. */
+export function withTrace(report: Report, { trace, diagnoses }: Traced): Report {
+  const kept = report.diagnoses.filter(
+    ({ kind }) => !trace || kind === "throttled" || (kind === "leaking" && report.wallSeconds > LEAK_AFTER_SECONDS),
+  );
+  return { ...report, trace, diagnoses: [...diagnoses, ...kept] };
 }

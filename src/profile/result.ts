@@ -1,4 +1,5 @@
 // A report as a result, for the history.
+
 import packageJson from "../../package.json" with { type: "json" };
 import { cpuDevice, gpuDevice } from "../core/device.ts";
 import { newId } from "../core/ids.ts";
@@ -8,9 +9,12 @@ import { unknownHost } from "../core/unknown.ts";
 import { energyOver } from "../measure/energy.ts";
 import { machineOf } from "../telemetry/machine.ts";
 import { commandLine, reportFacts } from "./describe.ts";
+import type { Diagnosis } from "./diagnosis.ts";
 import { attributedGpus } from "./gpu-figures.ts";
 import { sumIfAllKnown } from "./nullable-math.ts";
 import type { Report } from "./report.ts";
+import { traceFacts } from "./trace/describe.ts";
+import type { Trace } from "./trace/trace.ts";
 
 const MOST_STORED_POINTS = 600;
 
@@ -67,7 +71,7 @@ export function resultFields(report: Report, snapshot: Snapshot | null): Partial
 }
 
 /** `subject` is what the history lists it by. */
-export function profileResult(subject: readonly string[], fields: Partial<Result>): Result {
+function profileResult(subject: readonly string[], fields: Partial<Result>): Result {
   const nowMs = Date.now();
   const startedAt = new Date(nowMs - 1000 * (fields.measuredSeconds ?? 0)).toISOString();
   return resultSchema.parse({
@@ -95,5 +99,24 @@ export function resultOf(report: Report, snapshot: Snapshot | null): Result {
     device,
     devices: [device, ...others],
     report: reportFacts(report),
+  });
+}
+
+/** A trace may be from any machine, so this one's is not recorded. */
+export function traceResult(paths: readonly string[], trace: Trace, diagnoses: Diagnosis[]): Result {
+  const { gpu, kernelCount } = trace;
+  const host = cpuDevice(unknownHost());
+  const card = {
+    id: "traced",
+    kind: "gpu",
+    name: gpu?.name ?? "unknown",
+    index: gpu?.index ?? null,
+    memoryShared: false,
+  } as const;
+  const subject = ["--trace", ...paths];
+  return profileResult(subject, {
+    device: kernelCount > 0 ? { ...host, ...card } : host,
+    diagnoses,
+    report: [{ label: "Read", value: commandLine(paths) }, ...traceFacts(trace)],
   });
 }

@@ -17,6 +17,7 @@ import { benchReplay } from "./replay.ts";
 import { benchResponse } from "./response.ts";
 import { benchSoak } from "./soak.ts";
 import { benchThroughput } from "./throughput.ts";
+import { benchTrace } from "./trace.ts";
 
 const PARTS: Record<string, () => Promise<Figure[]>> = {
   throughput: benchThroughput,
@@ -27,6 +28,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   soak: benchSoak,
   endurance: benchEndurance,
   replay: benchReplay,
+  trace: benchTrace,
   history: benchHistory,
   compare: benchCompare,
   kernels: benchKernels,

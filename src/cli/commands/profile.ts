@@ -1,11 +1,13 @@
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Result } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
-import { reportFacts } from "../../profile/describe.ts";
 import { type Recorded, record, recordRunning, WATCH_MS } from "../../profile/record.ts";
-import { type Report, reportOf } from "../../profile/report.ts";
-import { resultOf } from "../../profile/result.ts";
+import { type Report, reportOf, withTrace } from "../../profile/report.ts";
+import { resultOf, traceResult } from "../../profile/result.ts";
 import { timelineRows } from "../../profile/timeline.ts";
+import { diagnoseTrace } from "../../profile/trace/diagnose.ts";
+import { installTorchHook, type Traced } from "../../profile/trace/torch.ts";
+import { readTrace } from "../../profile/trace/trace.ts";
 import { diagnosisFacts } from "../../text/diagnosis.ts";
 import { keepProfile } from "../keep-profile.ts";
 import { Output } from "../output.ts";
@@ -14,22 +16,25 @@ import { requireWritable, type Settings } from "../settings.ts";
 /** What a timeline's row needs beside its chart. */
 const MARGIN_COLUMNS = 34;
 
+const NOTHING_TRACED = { kernelCount: 0, gpuBusySeconds: null, kernels: [], steps: null };
+
 export interface ProfileFlags {
   pySpy: boolean;
   interval?: number;
   pid?: number;
   duration?: number;
+  torch?: boolean;
+  trace?: boolean;
 }
 
-function printReadings(output: Output, report: Report): void {
+function printTimeline(output: Output, report: Report): void {
   const rows = timelineRows(report, Math.max(20, Math.min(100, output.columns - MARGIN_COLUMNS)), output.unicode);
-  output.facts(reportFacts(report));
   if (rows.length > 0) output.line();
   output.table(["", "", ""], rows);
 }
 
 /** Stores the result, and prints the document or else the figures and the diagnoses. */
-function present(settings: Settings, result: Result, document: object, print: (output: Output) => void): void {
+function present(settings: Settings, result: Result, document: object, readings?: Report): void {
   const problem = keepProfile(settings, result);
   // Like `time`, it leaves stdout to a command that it ran.
   const output = new Output(
@@ -39,7 +44,8 @@ function present(settings: Settings, result: Result, document: object, print: (o
   if (settings.json) output.json({ id: problem ? null : result.id, ...document });
   else {
     output.line();
-    print(output);
+    output.facts(result.report ?? []);
+    if (readings) printTimeline(output, readings);
     for (const [headline, ...rest] of result.diagnoses?.map(diagnosisFacts) ?? []) {
       output.line();
       output.line(headline?.value, headline?.tone);
@@ -50,12 +56,25 @@ function present(settings: Settings, result: Result, document: object, print: (o
   if (problem) output.warn(problem);
 }
 
-function presentRecorded(settings: Settings, recorded: Recorded): number {
-  const report = reportOf(recorded);
+function presentRecorded(settings: Settings, recorded: Recorded, traced?: Traced): number {
+  const readings = reportOf(recorded);
+  const report = traced ? withTrace(readings, traced) : readings;
   // Set first, so that it holds even if the reader of our output has gone.
   process.exitCode = report.exitCode ?? EXIT.done;
-  present(settings, resultOf(report, recorded.snapshot), report, (output) => printReadings(output, report));
+  present(
+    settings,
+    resultOf(report, recorded.snapshot),
+    traced ? { ...report, trace: traced.trace ?? NOTHING_TRACED } : report,
+    report,
+  );
   return process.exitCode;
+}
+
+async function readTraces(settings: Settings, paths: string[]): Promise<number> {
+  const trace = await readTrace(paths, new Output(settings).progress("Reading traces"));
+  const diagnoses = diagnoseTrace(trace);
+  present(settings, traceResult(paths, trace, diagnoses), { diagnoses, trace });
+  return EXIT.done;
 }
 
 async function watch(settings: Settings, pid: number, flags: ProfileFlags): Promise<number> {
@@ -68,24 +87,42 @@ async function watch(settings: Settings, pid: number, flags: ProfileFlags): Prom
   return presentRecorded(settings, await recording.finally(() => output.transient(null)));
 }
 
-async function run(settings: Settings, command: string[], { pySpy, interval }: ProfileFlags): Promise<number> {
+async function run(settings: Settings, command: string[], { pySpy, interval, torch }: ProfileFlags): Promise<number> {
   requireWritable(settings);
   const typed = process.argv.slice(-command.length);
   if (command[0] === "" || command.some((word, at) => word !== typed[at])) {
     throw new UserError("Put our options first, then --, then the command: gpubench-tui profile -- python train.py -v");
   }
-  return presentRecorded(
-    settings,
-    await record(command, { intervalMs: interval, outputToStderr: settings.json, pySpy }),
-  );
+  const how = { intervalMs: interval, outputToStderr: settings.json, pySpy };
+  if (!torch) return presentRecorded(settings, await record(command, how));
+  const hook = installTorchHook();
+  const waiting = setInterval(() => {
+    if (!hook.hasTrace()) return;
+    clearInterval(waiting);
+    new Output(settings).remark(
+      "gpubench-tui: Steps have been traced. The report comes when the command ends, or after Ctrl-C.",
+    );
+  }, 5000);
+  try {
+    // py-spy's pauses would be in the trace.
+    const recorded = await record(command, { ...how, pySpy: false, env: hook.env }).finally(() =>
+      clearInterval(waiting),
+    );
+    return presentRecorded(settings, recorded, await hook.read(Boolean(recorded.snapshot?.gpus.length)));
+  } finally {
+    hook.remove();
+  }
 }
 
 export function profile(settings: Settings, args: string[], flags: ProfileFlags): Promise<number> {
-  const { pid, duration } = flags;
+  const { pid, duration, torch, trace } = flags;
   if (settings.replay !== null) throw new UserError("A replay has no program to profile. Leave out --replay.");
   if (duration !== undefined && pid === undefined)
     throw new UserError("--duration is for --pid. A command is watched until it ends.");
-  if ((pid === undefined) === (args.length === 0))
+  if (torch && (trace || pid !== undefined))
+    throw new UserError("--torch has to start the script: gpubench-tui profile --torch -- python train.py");
+  if (pid === undefined ? args.length === 0 : args.length > 0 || trace)
     throw new UserError("Give one thing to profile: -- COMMAND, --pid PID or --trace FILE.");
+  if (trace) return readTraces(settings, args);
   return pid === undefined ? run(settings, args, flags) : watch(settings, pid, flags);
 }

@@ -21,6 +21,11 @@ interface Reading extends TimelinePoint {
   pcie: Gpu["pcie"];
 }
 
+/** What is known of the job as it runs. `owns` tells the processes of one that has many. */
+export type WatchedJob = Pick<JobRecord, "startedAtMs" | "measuredFromMs" | "measuredToMs" | "pid" | "helper"> & {
+  owns?(pid: number): boolean;
+};
+
 type Watched = Pick<Result, "energy" | "telemetry" | "warnings"> & {
   gpuMemory: Pick<Result["memory"], "peakGpuBytes" | "gpuScope">;
   timeline: TimelinePoint[];
@@ -70,7 +75,7 @@ function summarize(readings: Reading[], throttleReasons: string[] | null): Resul
 
 export class RunWatch {
   readonly device: Device;
-  private readonly record: JobRecord;
+  private readonly record: WatchedJob;
   private readings: Reading[] = [];
   private seen = 0;
   private stride = 1;
@@ -82,7 +87,7 @@ export class RunWatch {
   private otherProcesses: number | undefined;
 
   /** `before` is a reading from before the job had put anything on the device, when there is one. */
-  constructor(device: Device, record: JobRecord, before: Snapshot | null) {
+  constructor(device: Device, record: WatchedJob, before: Snapshot | null) {
     this.device = device;
     this.record = record;
     this.idleBytes = (before && this.gpuIn(before)?.memoryUsedBytes) ?? null;
@@ -123,8 +128,11 @@ export class RunWatch {
   /** What must not be lost when readings are thinned. */
   private note(gpu: Gpu): void {
     const computing = this.record.helper?.pid ?? this.record.pid;
-    const own = gpu.processes?.find(({ pid, foreign }) => pid === computing && !foreign);
-    this.peakOwnBytes = largest([this.peakOwnBytes, own?.memoryBytes]);
+    const own = (gpu.processes ?? []).filter(
+      ({ pid, foreign }) => !foreign && (this.record.owns?.(pid) ?? pid === computing),
+    );
+    const held = own.flatMap(({ memoryBytes }) => memoryBytes ?? []);
+    if (held.length > 0) this.peakOwnBytes = largest([this.peakOwnBytes, held.reduce((sum, bytes) => sum + bytes)]);
     this.peakDeviceBytes = largest([this.peakDeviceBytes, gpu.memoryUsedBytes]);
     if (this.record.measuredFromMs === null || this.record.measuredToMs !== null) return;
     if (gpu.throttleReasons) this.throttleReasons = new Set([...(this.throttleReasons ?? []), ...gpu.throttleReasons]);
@@ -132,10 +140,10 @@ export class RunWatch {
     // The job's process leads a group, which holds whatever its engine has started.
     const ours = ({ pid, foreign }: GpuProcess): boolean =>
       ownPids.includes(pid) || (!foreign && processStat(pid)?.groupId === this.record.pid);
-    const others = gpu.processes.filter((each) => each !== own && isWork(each) && !ours(each));
+    const others = gpu.processes.filter((each) => !own.includes(each) && isWork(each) && !ours(each));
     // In a container the driver lists us under the host's PID, so one process that is not from here is taken to be us.
     const disguised =
-      !own && !gpu.processes.some(ours) && others.some((each) => each.foreign || each.startTicks === null);
+      own.length === 0 && !gpu.processes.some(ours) && others.some((each) => each.foreign || each.startTicks === null);
     this.otherProcesses = Math.max(this.otherProcesses ?? 0, others.length - Number(disguised));
   }
 

@@ -9,15 +9,13 @@ import { concludeEnded, logFailure } from "./conclude.ts";
 import { STAGES } from "./stages/list.ts";
 import { CheckStore } from "./store.ts";
 
-async function prepare(
-  jobs: readonly Job[],
-  { stateDir, machine, stopping }: ExecutorContext,
-): Promise<[Job[], GroupOptions]> {
+async function prepare(jobs: readonly Job[], context: ExecutorContext): Promise<[Job[], GroupOptions]> {
+  const { stateDir, stopping } = context;
   try {
     const check = new CheckStore(stateDir).open(jobs[0]?.checkId ?? "");
     const stage = check?.jobs.find(({ id }) => id === jobs[0]?.id)?.stage;
     const stopped = (): boolean => jobs.every(({ id }) => stopping().has(id));
-    if (check && stage) return [await admit(jobs, check, stateDir, machine, stopped), { inTurn: STAGES[stage].inTurn }];
+    if (check && stage) return [await admit(jobs, check, context, stopped), { inTurn: STAGES[stage].inTurn }];
   } catch (error) {
     logFailure(error);
   }

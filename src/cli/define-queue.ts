@@ -1,9 +1,41 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { GRACE_SECONDS } from "../core/command.ts";
+import { duration, list, tag, wholeNumber } from "../core/option-values.ts";
 import { byDefault, runs } from "./define.ts";
 
 export function addQueue(program: Command): void {
   const load = (): Promise<typeof import("./commands/queue.ts")> => import("./commands/queue.ts");
-  const queue = program.command("queue").description("list, stop, pause or wait for queued jobs");
+  const queue = program.command("queue").description("queue your own command; list, stop, pause or wait for jobs");
+  runs(
+    queue
+      .command("add")
+      .description("run a command once GPUs are free, in this folder and environment")
+      .usage("[options] -- <command...>")
+      .argument("<command...>", "the program and its arguments, after --")
+      .option("--gpus <n>", "how many it needs (default: 1 where there is any)", wholeNumber("--gpus", 0, 1024))
+      .option("--device <list>", "these GPUs, by index or UUID", list("--device"))
+      .option("--after <id>", "only once that job has succeeded")
+      .option("--tag <name>", "a label, for history and compare", tag)
+      .option("--timeout <time>", "stop it after this long (default: never)", duration("--timeout", "100ms", "8760h"))
+      .option(
+        "--grace <time>",
+        `from SIGTERM to SIGKILL when it is stopped (default: ${GRACE_SECONDS}s)`,
+        duration("--grace", "10ms", "1h"),
+      )
+      .option("--cwd <folder>", "where it runs (default: here, or with --host the home folder)")
+      .addOption(new Option("--login").hideHelp()),
+    "queue add --gpus 2 -- torchrun --nproc-per-node 2 train.py",
+    async () => (await import("./commands/queue-add.ts")).add,
+  );
+  runs(
+    queue
+      .command("log")
+      .description("print what a queued command has printed")
+      .argument("<id>", "its id, or the start or end of it")
+      .option("-f, --follow", "go on until it has ended"),
+    "queue log my2n3h38fzvl --follow",
+    async () => (await import("./commands/queue-log.ts")).log,
+  );
   runs(
     queue.command("list").description("list unfinished jobs (the default)"),
     "queue list --json",
@@ -15,7 +47,7 @@ export function addQueue(program: Command): void {
     async () => (await load()).stop,
   );
   runs(
-    queue.command("pause").description("start no more jobs; the running one goes on"),
+    queue.command("pause").description("start no more jobs; those that run go on"),
     "queue pause",
     async () => (await load()).pause,
   );

@@ -16,7 +16,9 @@ const STOP_PATIENCE_MS = 10_000;
 
 /** Waits until the queue is worth another look, or until `interrupt`. */
 export async function rest(queue: QueueState, interrupt?: AbortSignal): Promise<void> {
-  await delay(POLL_MS[isMeasuring(queue) ? "calm" : "busy"], null, { signal: interrupt }).catch(() => {});
+  await delay(POLL_MS[isMeasuring(queue) || queue.jobs.every(({ job }) => job.command) ? "calm" : "busy"], null, {
+    signal: interrupt,
+  }).catch(() => {});
 }
 
 /** An unfinished job in the shape of a result, with nothing measured yet. */
@@ -38,9 +40,11 @@ export function queuedEntry(entry: QueuedJob): object {
 /** Resolves once they have really ended. */
 export async function stopJobs(client: QueueClient, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
+  const graces = client.look().jobs.flatMap(({ job }) => (ids.includes(job.id) && job.command?.graceSeconds) || []);
   client.stop(ids);
-  const deadlineMs = performance.now() + STOP_PATIENCE_MS + 20 * ids.length;
-  while (client.look().stopping.size > 0) {
+  const deadlineMs = performance.now() + STOP_PATIENCE_MS + 20 * ids.length + 1000 * Math.max(0, ...graces);
+  const mine = new Set(ids);
+  while ([...client.look().stopping].some((id) => mine.has(id))) {
     if (performance.now() > deadlineMs) {
       throw new UserError(
         "The runner has not stopped the jobs yet, and will when it can. Is the disk full?",

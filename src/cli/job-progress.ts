@@ -49,7 +49,9 @@ function doingOf(entry: QueuedJob, view: QueueView, ids: readonly string[]): Doi
   const waits = (key: string, text: string): Doing => ({ key, text, detail: "" });
   if (entry.paused) return waits("paused", pausedLine("The queue is paused", view.pauseReason));
   if (entry.heldBy) return waits("held", `Waiting for ${deviceLabel(job.device)} to be free: ${entry.heldBy}`);
-  const ahead = view.jobs.slice(0, view.jobs.indexOf(entry)).filter((other) => !isPaused(other)).length;
+  const ahead = view.jobs
+    .slice(0, view.jobs.indexOf(entry))
+    .filter((other) => !isPaused(other) && !other.job.command).length;
   return ahead > 0 ? waits("behind", `Waiting behind ${plural(ahead, "other job")}`) : null;
 }
 

@@ -6,8 +6,7 @@ import type { MachineView } from "../bench/place/place.ts";
 import { savedDevice, whyNotSaved } from "../bench/place/preference.ts";
 import { suites } from "../bench/plans/suites.ts";
 import { Checks } from "../check/checks.ts";
-import { CheckStore } from "../check/store.ts";
-import type { CheckReport } from "../core/check.ts";
+import { finishedChecks } from "../check/finished.ts";
 import { cpuDevice, gpuDevice } from "../core/device.ts";
 import { UserError } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
@@ -33,9 +32,6 @@ import { thisMachine } from "./this-machine.ts";
 const LISTED_RESULTS = 50;
 /** What the engines could reach is asked again after this long, in case the user has installed something. */
 const PROBE_LIFE_MS = 60_000;
-
-/** A card keeps its verdict until this many checks have passed it by. */
-const LISTED_CHECKS = 20;
 
 const GROUPS = {
   suites: "A bit of everything",
@@ -80,27 +76,6 @@ export function catalog(): Catalog {
       entries.filter((entry) => entry.group === group),
     ),
     engines: ENGINES.map(({ name }) => name),
-  };
-}
-
-/** Those that loaded the cards, and the latest of the others. A report never changes, so each is read once. */
-function finishedChecks(stateDir: string): () => CheckReport[] {
-  const store = new CheckStore(stateDir);
-  const read = new Map<string, CheckReport | null>();
-  return () => {
-    const reports: CheckReport[] = [];
-    for (const id of store.ids().reverse()) {
-      if (reports.length >= LISTED_CHECKS) break;
-      try {
-        if (!read.get(id)) read.set(id, store.report(id));
-      } catch (error) {
-        // The latest is reported where it is shown, and an older one is not missed.
-        if (!(error instanceof UserError)) throw error;
-      }
-      const report = read.get(id);
-      if (report && (report.jobIds.length > 0 || reports.length === 0)) reports.unshift(report);
-    }
-    return reports;
   };
 }
 
@@ -149,6 +124,20 @@ export function runsOf(settings: Settings): Runs {
       const engines = request.engines.filter((name) => name !== "auto");
       const asked = expandRequest(request);
       return jobsOf(asked, view.snapshot, (each) => placeChosen(each === request ? { ...each, engines } : each, view));
+    },
+    async addCommand(request) {
+      const { snapshot } = await thisMachine(settings, "first", { details: true, ...UNSAID });
+      const { job, warning } = await (await import("../command/add.ts")).addCommand(
+        request,
+        snapshot,
+        stateDir,
+        client,
+      );
+      return { id: job.id, warning };
+    },
+    async readLog(id, offset) {
+      const { bytes: _, ...part } = (await import("../command/read-log.ts")).readLog(id, offset, stateDir, client);
+      return part;
     },
     submit: (jobs) => client.submit(jobs),
     stop: (ids) => client.stop(ids),

@@ -9,6 +9,9 @@ type Aspect = (result: Result) => string | null | undefined;
 const ASPECTS: Record<string, Aspect> = {
   machine: ({ machine }) => machine?.name,
   device: ({ device }) => `${deviceLabel(device)} (${device.name})`,
+  GPUs: ({ command, devices }) => command && String(devices.length),
+  command: ({ command }) => command?.argv.join(" "),
+  "commands meanwhile": ({ command, alongside = [] }) => (command ? null : String(alongside.length)),
   engine: ({ engine }) => engine,
   threads: ({ threads }) => known(threads, String),
   "input data": ({ options }) => options.data ?? "generated",

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { commandSchema } from "./command.ts";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { PROBLEMS } from "./problem.ts";
 
@@ -35,7 +36,7 @@ const optionsSchema = z.object({
 const fileSchema = z.object({ path: z.string(), bytes: z.number(), fingerprint: z.string() });
 
 /** Each kind has one executor. */
-const kindSchema = z.enum(["benchmark", "check"]);
+const kindSchema = z.enum(["benchmark", "check", "command"]);
 
 /** What was asked for. A result repeats these fields. */
 export const orderSchema = z.object({
@@ -45,11 +46,12 @@ export const orderSchema = z.object({
   kind: z.enum([...kindSchema.options, "profile"]).default("benchmark"),
   workload: z.string(),
   file: fileSchema.optional(),
+  command: commandSchema.optional(),
   params: z.record(z.string(), z.union([z.number(), z.string(), z.boolean()])),
   tag: maybeText,
-  /** The first of `devices`, which its result is listed under. */
+  /** The first of `devices`, which its result is listed under. With none, it is the CPU. */
   device: deviceSchema,
-  /** Every device that it uses. */
+  /** Every device that it uses. A command has only the GPUs that it has named or been given. */
   devices: z.array(deviceSchema).default([]),
   engine: z.string(),
   options: optionsSchema.prefault({}),
@@ -71,7 +73,17 @@ const rendezvousSchema = z.object({
   turn: z.string(),
 });
 
+/** A GPU that a command may be given. */
+const candidateSchema = z.object({
+  device: deviceSchema,
+  /** What names it in CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES. */
+  visibleAs: maybeText,
+  /** The ids of the others that it reaches over NVLink. */
+  linkedTo: z.array(z.string()),
+});
+
 const currentJobSchema = orderSchema.extend({
+  candidates: z.array(candidateSchema).optional(),
   kind: kindSchema.default("benchmark"),
   /** Where it meets the other nodes of an all-reduce. */
   rendezvous: rendezvousSchema.optional(),
@@ -91,7 +103,7 @@ const currentJobSchema = orderSchema.extend({
 export const jobSchema = currentJobSchema
   .extend({ peers: z.array(deviceSchema).default([]) })
   .transform(({ peers, ...job }): Job => {
-    if (job.devices.length > 0) return job;
+    if (job.devices.length > 0 || job.command) return job;
     return { ...job, kind: job.checkId ? "check" : job.kind, devices: [job.device, ...peers] };
   });
 
@@ -103,7 +115,21 @@ export const progressSchema = z.object({
   pid: maybeNumber,
   /** Its temporary folder, for whoever finds that its runner has died. */
   scratch: z.string().optional(),
-  phase: z.enum(["starting", "searching", "preparing", "compiling", "warming up", "measuring", "checking"]),
+  phase: z.enum([
+    "starting",
+    "searching",
+    "preparing",
+    "compiling",
+    "warming up",
+    "measuring",
+    "checking",
+    "running",
+    "stopping",
+  ]),
+  /** Of a job that goes on without its runner: it runs for as long as one of these does. The first stores its result. */
+  owners: z.array(z.object({ pid: z.number().int().positive(), identity: z.string() })).optional(),
+  /** Those that it was given as it started. */
+  devices: z.array(deviceSchema).optional(),
   /** What a search is trying: `batch=8`. */
   trying: z.string().optional(),
   /** How far measuring has come, from 0 to 1. */
@@ -118,6 +144,7 @@ export type JobOptions = z.infer<typeof optionsSchema>;
 export type ModelFile = z.infer<typeof fileSchema>;
 export type Order = z.infer<typeof orderSchema>;
 export type Job = z.infer<typeof currentJobSchema>;
+export type Candidate = z.infer<typeof candidateSchema>;
 export type Rendezvous = z.infer<typeof rendezvousSchema>;
 export type JobKind = z.infer<typeof kindSchema>;
 export type Params = Job["params"];
@@ -129,7 +156,7 @@ export type QueuedJob =
       status: "waiting";
       job: Job;
       paused: boolean;
-      /** What keeps its GPU from being free. */
+      /** What keeps its GPU from being free, or what a command waits for. */
       heldBy?: string;
     }
   | { status: "running"; job: Job; progress: Progress | null };
@@ -144,4 +171,8 @@ export interface QueueState {
 /** Whatever runs beside a job that is being timed slows it, so those who follow the queue look less often meanwhile. */
 export function isMeasuring({ jobs }: QueueState): boolean {
   return jobs.some((entry) => entry.status === "running" && entry.progress?.phase === "measuring");
+}
+
+export function withDevices(job: Job, devices: Device[]): Job {
+  return { ...job, device: devices[0] ?? job.device, devices };
 }

@@ -47,14 +47,17 @@ export const workKey = ({ workload, file, params }: Result): string =>
 
 /** Results with the same key are repeats, and only those are pooled. */
 export function runKey(result: Result): string {
-  const { device, engine, threads, machine, options } = result;
+  const { device, devices, engine, threads, machine, options, command } = result;
+  // The queue gives a command whichever GPUs are free.
+  if (command) return JSON.stringify([command.argv, machine?.name, devices.map(({ name }) => name)]);
   return JSON.stringify([workKey(result), machine?.name, device.id, engine, threads, options.quick, options.data]);
 }
 
 /** From the closest likeness to the loosest. The last holds for any two. */
 const LIKENESSES: ((result: Result) => unknown[])[] = [
   ({ device, engine, threads, options }) => [device.id, engine, threads, options.data],
-  ({ device, engine, threads }) => [device.id, engine, threads],
+  ({ device, devices, engine, threads, command }) =>
+    command ? [command.argv, devices.length] : [device.id, engine, threads],
   ({ device, engine }) => [device.kind, device.index, engine],
   ({ device }) => [device.kind, device.index],
   ({ device }) => [device.kind],

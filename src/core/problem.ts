@@ -20,6 +20,8 @@ export const PROBLEMS = [
   "rank-failed",
   /** An all-reduce failed for a cause on another machine, or between them. */
   "peer-failed",
+  /** A command waited for a job that did not succeed. */
+  "after-failed",
   /** Its check did not start it, for a reason that the check's report gives. */
   "left-out",
 ] as const;

@@ -61,6 +61,8 @@ const detailsSchema = z.object({
   /** A spare memory channel or TPC will take over at the next reset. */
   repairPending: maybeFlag,
   unrepairableMemory: maybeFlag,
+  /** The PCI addresses of the cards and switches at the far ends of its NVLinks. */
+  nvlinkEnds: maybe(z.array(z.string())),
 });
 
 const gpuSchema = z.object({

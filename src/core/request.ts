@@ -1,3 +1,4 @@
+import type { Command, CommandRequest } from "./command.ts";
 import { UserError } from "./errors.ts";
 import type { JobOptions, Order } from "./job.ts";
 
@@ -37,5 +38,15 @@ export function requestAgain({ kind, workload, file, params, device, engine, opt
     options,
     tag,
     together: false,
+  };
+}
+
+/** The same command in the same folder. Its environment was not kept, so it takes the caller's. */
+export function commandAgain({ devices, tag, options }: Order, command: Command): CommandRequest {
+  const { argv, cwd, gpus, named, graceSeconds } = command;
+  return {
+    ...{ argv, cwd: cwd ?? undefined, tag: tag ?? undefined, graceSeconds },
+    ...(named ? { devices: devices.map(({ id }) => id) } : { gpus }),
+    timeoutSeconds: options.timeoutSeconds ?? undefined,
   };
 }

@@ -283,7 +283,7 @@ const storedSchema = z.object({
   /** The rate of items over the whole GPU's mean power. */
   itemsPerJoule: z.number().optional(),
   telemetry: maybe(telemetrySchema),
-  /** Of a job on several GPUs, what each did. `telemetry`, `energy` and the timeline are of the first. */
+  /** Of a job on several GPUs, what each did. `telemetry` and the timeline are of the first, as is a benchmark's `energy`. */
   deviceTelemetry: z
     .array(
       z.object({
@@ -295,8 +295,8 @@ const storedSchema = z.object({
     )
     .optional(),
   batchSearch: batchSearchSchema.optional(),
-  /** The user's own program. One that was only watched has no exit status. */
-  command: z.object({ argv: z.array(z.string()), exitCode: maybeNumber, signal: maybeText }).optional(),
+  /** The queued commands that ran while a benchmark did. */
+  alongside: z.array(orderSchema.pick({ id: true, kind: true, workload: true, devices: true })).optional(),
   /** What held it back, the main cause first. */
   diagnoses: z.array(diagnosisSchema).optional(),
   machine: maybe(machineSchema),
@@ -305,7 +305,7 @@ const storedSchema = z.object({
 
 /** A result that was stored with no list of devices had one. */
 export const resultSchema = storedSchema.overwrite((result) =>
-  result.devices?.length ? result : { ...result, devices: [result.device] },
+  result.devices?.length || result.kind === "command" ? result : { ...result, devices: [result.device] },
 );
 
 export type Result = z.infer<typeof resultSchema>;

@@ -46,6 +46,7 @@ export const UNKNOWN_DETAILS: Readonly<GpuDetails> = {
   sramThresholdExceeded: null,
   repairPending: null,
   unrepairableMemory: null,
+  nvlinkEnds: null,
 };
 
 export function unknownGpu({ id, index, vendor }: Pick<Gpu, "id" | "index" | "vendor">): Gpu {

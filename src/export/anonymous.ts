@@ -49,8 +49,10 @@ function gather(value: unknown, key: string, parent: string, learn: (text: strin
     else if (/^~?\/./.test(value) || key === "data") learn(value, "path");
     for (const [, user = ""] of value.matchAll(/\/(?:home|Users)\/([\w.-]*\w)/g)) learn(user, "user");
   } else if (Array.isArray(value)) for (const item of value) gather(item, key, parent, learn);
-  else if (value && typeof value === "object")
+  else if (value && typeof value === "object") {
+    if ("workload" in value && "kind" in value && value.kind === "command") learn(String(value.workload), "command");
     for (const [name, item] of Object.entries(value)) gather(item, name, key, learn);
+  }
 }
 
 /** A process's name may be any text, so all that stands before its PID goes, back to the words that bring it in. */

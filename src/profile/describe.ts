@@ -2,6 +2,7 @@
 
 import { joined, known, plural } from "../core/strings.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole, UNKNOWN } from "../core/units.ts";
+import { commandLine } from "../text/command.ts";
 import { type Fact, facts } from "../text/facts.ts";
 import { attributedGpus, type GpuFigures, type Scope } from "./gpu-figures.ts";
 import type { Growth } from "./growth.ts";
@@ -64,7 +65,7 @@ function pythonFacts(python: PythonProfile | null): Fact[] {
   ];
 }
 
-export const commandLine = (command: readonly string[]): string => command.join(" ").slice(0, 200);
+export const shortLine = (command: readonly string[]): string => commandLine(command).slice(0, 200);
 
 export function reportFacts(report: Report): Fact[] {
   const { exitCode, signal, wallSeconds, cpuSeconds, leftRunning, gpus } = report;
@@ -73,7 +74,7 @@ export function reportFacts(report: Report): Fact[] {
   const charged = attributedGpus(gpus);
   return [
     ...facts([
-      ["Command", commandLine(report.command)],
+      ["Command", shortLine(report.command)],
       [
         "Exit status",
         known(exitCode, (code) => joined([`${code}`, signal && `ended by ${signal}`])),

@@ -2,7 +2,13 @@
 import { spawn } from "node:child_process";
 import { EXIT, UserError } from "../core/errors.ts";
 import { programPath } from "../system/programs.ts";
-import { type CommandExit, PASSED_SIGNALS, type SubreaperCommand, type SubreaperEvent } from "./protocol.ts";
+import {
+  type CommandExit,
+  PASSED_SIGNALS,
+  type SubreaperCommand,
+  type SubreaperEvent,
+  type Surroundings,
+} from "./protocol.ts";
 
 const NOT_FOUND = 127;
 const NOT_EXECUTABLE = 126;
@@ -23,9 +29,11 @@ export interface LaunchOptions {
   /** The command starts once this has resolved. */
   after: Promise<unknown>;
   leftOurGroup(): boolean;
+  /** In place of ours. `output` is a descriptor for all that it prints, and it has no input. */
+  apart?: { surroundings: Surroundings; output: number };
 }
 
-function refusal(program: string, code: string): UserError {
+export function refusal(program: string, code: string): UserError {
   if (code === "ENOENT" || code === "ENOTDIR") {
     const fix = "Check its name and the PATH, and for a script the interpreter on its first line.";
     return new UserError(`The command "${program}" was not found. ${fix}`, NOT_FOUND);
@@ -36,10 +44,10 @@ function refusal(program: string, code: string): UserError {
 
 export function launch(
   command: string[],
-  { outputToStderr, env, after, leftOurGroup }: LaunchOptions,
+  { outputToStderr, env, after, leftOurGroup, apart }: LaunchOptions,
 ): Promise<Launched> {
   const subreaper = spawn(process.execPath, [programPath("subreaper")], {
-    stdio: [0, outputToStderr ? 2 : 1, 2, "ipc"],
+    stdio: apart ? ["ignore", apart.output, apart.output, "ipc"] : [0, outputToStderr ? 2 : 1, 2, "ipc"],
     env,
   });
   const tell = (order: SubreaperCommand): void => void subreaper.send(order, () => {});
@@ -53,8 +61,8 @@ export function launch(
       subreaper.on("message", async (news: SubreaperEvent) => {
         if (news.type === "ready") {
           await after;
-          for (const signal of PASSED_SIGNALS) process.on(signal, () => pass(signal));
-          tell({ type: "start", command });
+          for (const signal of apart ? [] : PASSED_SIGNALS) process.on(signal, () => pass(signal));
+          tell({ type: "start", command, surroundings: apart?.surroundings });
         } else if (news.type === "started") {
           fail = rejectEnd;
           resolveLaunch({
@@ -72,7 +80,12 @@ export function launch(
       subreaper.on("error", (error) => fail(error));
       subreaper.once("exit", (status, signal) => {
         const cause = `The process that waits for the command ended early (${signal ?? `exit status ${status}`})`;
-        fail(new UserError(`${cause}, so there is no report. The command may still be running.`, EXIT.failed));
+        fail(
+          new UserError(
+            apart ? `${cause}.` : `${cause}, so there is no report. The command may still be running.`,
+            EXIT.failed,
+          ),
+        );
       });
     });
   });

@@ -3,11 +3,11 @@ import { EXIT, UserError } from "../core/errors.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { hasLiveProc, readText } from "../telemetry/kernel-files.ts";
-import { launch } from "./launch.ts";
+import { type LaunchOptions, launch } from "./launch.ts";
 import { larger } from "./nullable-math.ts";
 import { systemTable } from "./process-table.ts";
 import { type PythonProfile, startPySpy } from "./py-spy.ts";
-import { startWatch, type Watched } from "./watch.ts";
+import { startWatch, type Watch, type Watched } from "./watch.ts";
 
 /** Finer than elsewhere, to show the gaps between a GPU's bursts of work. */
 const INTERVAL_MS = 250;
@@ -19,6 +19,23 @@ const FIRST_READING_MS = 10_000;
 interface RecordOptions {
   intervalMs?: number;
   pySpy: boolean;
+}
+
+export interface Started extends Pick<Watch, "look" | "owns"> {
+  pid: number;
+  /** The last reading before it started. */
+  before: Snapshot | null;
+}
+
+export interface Follower {
+  add(snapshot: Snapshot): void;
+  /** Called when the command itself has ended. The rest of its tree is let go once this resolves. */
+  settle(): Promise<void>;
+}
+
+interface CommandOptions extends RecordOptions, Pick<LaunchOptions, "outputToStderr" | "env" | "apart"> {
+  gpuIds?: readonly string[];
+  follow?(started: Started): Follower;
 }
 
 export interface Recorded extends Watched {
@@ -48,7 +65,7 @@ function startReadings(intervalMs: number) {
 
 export async function record(
   command: string[],
-  { intervalMs = INTERVAL_MS, pySpy, ...how }: RecordOptions & { outputToStderr: boolean; env?: NodeJS.ProcessEnv },
+  { intervalMs = INTERVAL_MS, pySpy, gpuIds, follow, ...how }: CommandOptions,
 ): Promise<Recorded> {
   const readings = startReadings(intervalMs);
   let leftOurGroup = (): boolean => false;
@@ -59,9 +76,13 @@ export async function record(
       const table = systemTable();
       return table.row(child.pid)?.groupId !== table.row(child.subreaperPid)?.groupId;
     };
-    const watch = startWatch({ rootPid: child.subreaperPid, before: readings.latest });
+    const watch = startWatch({ rootPid: child.subreaperPid, before: readings.latest, gpuIds });
     const spy = pySpy ? startPySpy({ mayPause: true }) : null;
-    readings.onSnapshot = watch.add;
+    const follower = follow?.({ pid: child.pid, before: readings.latest, look: watch.look, owns: watch.owns });
+    readings.onSnapshot = (snapshot) => {
+      watch.add(snapshot);
+      follower?.add(snapshot);
+    };
     ticker = setInterval(() => {
       const { alive } = watch.tick();
       spy?.consider(alive);
@@ -70,6 +91,7 @@ export async function record(
     const { collectedCpuSeconds: collected, exitCode, signal, wallSeconds } = await child.ended;
     clearInterval(ticker);
     readings.stop();
+    await follower?.settle();
     const { last, ...watched } = watch.finish(wallSeconds);
     child.release();
     return {

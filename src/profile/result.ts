@@ -1,6 +1,7 @@
 // A report as a result, for the history.
 
 import packageJson from "../../package.json" with { type: "json" };
+import { commandSchema } from "../core/command.ts";
 import { cpuDevice, gpuDevice } from "../core/device.ts";
 import { newId } from "../core/ids.ts";
 import type { Snapshot } from "../core/reading.ts";
@@ -8,7 +9,7 @@ import { type Result, resultSchema, type TimelinePoint } from "../core/result.ts
 import { unknownHost } from "../core/unknown.ts";
 import { energyOver } from "../measure/energy.ts";
 import { machineOf } from "../telemetry/machine.ts";
-import { commandLine, reportFacts } from "./describe.ts";
+import { reportFacts, shortLine } from "./describe.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { attributedGpus } from "./gpu-figures.ts";
 import { sumIfAllKnown } from "./nullable-math.ts";
@@ -50,7 +51,7 @@ export function resultFields(report: Report, snapshot: Snapshot | null): Partial
   const machine = machineOf(snapshot);
   const own = gpus.length > 0 && gpus.every(({ memoryScope }) => memoryScope === "process");
   return {
-    command: { argv, exitCode, signal },
+    command: commandSchema.parse({ argv, exitCode, signal, cpuSeconds: report.cpuSeconds }),
     diagnoses,
     measuredSeconds: wallSeconds,
     memory: {
@@ -78,7 +79,7 @@ function profileResult(subject: readonly string[], fields: Partial<Result>): Res
     id: newId(),
     kind: "profile",
     workload: "profile",
-    params: { command: commandLine(subject) },
+    params: { command: shortLine(subject) },
     device: cpuDevice(unknownHost()),
     engine: "profile",
     status: "ok",
@@ -117,6 +118,6 @@ export function traceResult(paths: readonly string[], trace: Trace, diagnoses: D
   return profileResult(subject, {
     device: kernelCount > 0 ? { ...host, ...card } : host,
     diagnoses,
-    report: [{ label: "Read", value: commandLine(paths) }, ...traceFacts(trace)],
+    report: [{ label: "Read", value: shortLine(paths) }, ...traceFacts(trace)],
   });
 }

@@ -32,6 +32,10 @@ export interface Watched {
 export interface Watch {
   /** Reads the processes. */
   tick(): TreeReading;
+  /** Reads them, and keeps no point. */
+  look(): TreeReading;
+  /** Whether it is the command's, or was a moment ago. */
+  owns(pid: number): boolean;
   add(snapshot: Snapshot): void;
   finish(wallSeconds?: number): Watched & { last: TreeReading };
 }
@@ -64,7 +68,11 @@ export function startWatch(options: WatchOptions): Watch {
     return reading;
   }
 
+  const owns = (pid: number): boolean => recent.some(({ alive }) => alive.some((member) => member.pid === pid));
+
   return {
+    look,
+    owns,
     tick() {
       const reading = look();
       keep({ atSeconds: now(), ...reading.point });
@@ -73,7 +81,7 @@ export function startWatch(options: WatchOptions): Watch {
     add(reading) {
       if (!reading.stale) snapshot = reading;
       if (reading.gpus.some((gpu) => gpu.processes?.length)) look();
-      gpus.add(reading, now(), (pid) => recent.some(({ alive }) => alive.some((member) => member.pid === pid)));
+      gpus.add(reading, now(), owns);
     },
     finish(wallSeconds = now()) {
       const last = look();

@@ -8,7 +8,7 @@ import { MIB } from "../core/units.ts";
 import { giveToFolderOwner, PRIVATE_FILE } from "../system/files.ts";
 import { programPath } from "../system/programs.ts";
 import { usingStateDir, whyUnwritable } from "../system/state-dir.ts";
-import { recover } from "./finish.ts";
+import { isOrphan, recover } from "./finish.ts";
 import { lockState, takeLock } from "./lock.ts";
 import { Queue, type QueueView } from "./queue.ts";
 import { closeEndedQueues, tieToStep } from "./slurm-queues.ts";
@@ -56,14 +56,14 @@ export class QueueClient {
     });
   }
 
-  submit(jobs: readonly Job[]): void {
+  submit(jobs: readonly Job[], environment?: string): void {
     this.change(() => {
       // A job that Slurm requeues has its old number.
       closeEndedQueues(this.queue.stateDir);
       // First, so that a crash of the past does not hold these jobs too.
       this.repair(this.queue.read());
       tieToStep(this.queue);
-      this.queue.submit(jobs);
+      this.queue.submit(jobs, environment);
     });
   }
 
@@ -105,7 +105,7 @@ export class QueueClient {
   }
 
   private repair(view: QueueView): QueueView {
-    const suspect = lockState(this.queue.home) === "abandoned" || view.jobs.some((entry) => entry.status === "running");
+    const suspect = lockState(this.queue.home) === "abandoned" || view.jobs.some(isOrphan);
     const lock = suspect ? takeLock(this.queue.home) : null;
     if (!lock) return view;
     recover(this.queue, lock.afterCrash);

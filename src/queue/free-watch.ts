@@ -1,46 +1,55 @@
-// For --wait-free: whether other people's work has left a job's GPU.
+// Whether other people's work has left a GPU.
 
-import { deviceLabel } from "../core/device.ts";
 import { anyUse } from "../core/in-use.ts";
-import type { Device, Job } from "../core/job.ts";
-import type { Snapshot } from "../core/reading.ts";
+import type { Gpu, Snapshot } from "../core/reading.ts";
 
 /** A script that starts one program after another leaves the GPU empty for a moment between them. */
 const CALM_MS = 3000;
+/** For this long after a job of ours, the load and memory that a GPU shows may still be that job's. */
+const LINGER_MS = 10_000;
 /** A driver that is slow to start lists no card at first. One that has not after this long has lost it. */
 const DRIVER_PATIENCE_MS = 60_000;
 
+/** `settling` will most likely be free in a few seconds. */
+export type Availability = { state: "free" } | { state: "settling" | "used" | "broken"; why: string };
+
 export class FreeWatch {
-  /** For each GPU, what uses it, or since when nothing has. */
-  private readonly gpus = new Map<string, string | number>();
+  private gpus = new Map<string, { gpu: Gpu; use: string | null; sinceMs: number }>();
+  private readonly oursAtMs = new Map<string, number>();
   /** Until when a GPU that is not listed may only not have been read yet. */
   private doubtUntilMs = Number.POSITIVE_INFINITY;
 
   add({ gpus, notices }: Snapshot): void {
     const troubled = notices.some(({ kind }) => kind === "fault");
     this.doubtUntilMs = troubled ? Math.min(this.doubtUntilMs, performance.now() + DRIVER_PATIENCE_MS) : 0;
-    const before = new Map(this.gpus);
-    this.gpus.clear();
+    const before = this.gpus;
+    this.gpus = new Map();
     for (const gpu of gpus) {
       const use = gpu.status === "stale" ? "its driver does not answer" : anyUse(gpu);
-      const since = before.get(gpu.id);
-      this.gpus.set(gpu.id, use ?? (typeof since === "number" ? since : performance.now()));
+      const last = before.get(gpu.id);
+      this.gpus.set(gpu.id, { gpu, use, sinceMs: last?.use === null ? last.sinceMs : performance.now() });
     }
   }
 
-  /** Why the job must wait, or null. On a GPU that is gone it starts, and fails with that reason. */
-  holds({ options, devices, skipReason }: Job): string | null {
-    if (!options.waitUntilFree || skipReason !== null) return null;
-    for (const device of devices.filter(({ kind }) => kind === "gpu")) {
-      const use = this.useOf(device);
-      if (use !== null) return devices.length > 1 ? `${deviceLabel(device)}: ${use}` : use;
-    }
-    return null;
+  /** To be called for as long as a job of ours has these. */
+  noteOurs(ids: Iterable<string>): void {
+    for (const id of ids) this.oursAtMs.set(id, performance.now());
   }
 
-  private useOf(device: Device): string | null {
-    const state = this.gpus.get(device.id);
-    if (typeof state === "number") return performance.now() - state < CALM_MS ? "seeing that it stays free" : null;
-    return state ?? (performance.now() < this.doubtUntilMs ? "there is no reading of it yet" : null);
+  of(id: string): Availability {
+    const nowMs = performance.now();
+    const seen = this.gpus.get(id);
+    if (!seen)
+      return nowMs < this.doubtUntilMs
+        ? { state: "settling", why: "there is no reading of it yet" }
+        : { state: "broken", why: "it is no longer listed" };
+    const { gpu, use, sinceMs } = seen;
+    if (gpu.status === "lost") return { state: "broken", why: "it is lost" };
+    const wasOurs = nowMs - (this.oursAtMs.get(id) ?? Number.NEGATIVE_INFINITY) < LINGER_MS;
+    if (use !== null) return { state: wasOurs ? "settling" : "used", why: use };
+    if ((gpu.recoveryAction ?? "none") !== "none") return { state: "broken", why: "it needs a reset" };
+    return wasOurs || nowMs - sinceMs >= CALM_MS
+      ? { state: "free" }
+      : { state: "settling", why: "seeing that it stays free" };
   }
 }

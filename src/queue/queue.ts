@@ -1,12 +1,20 @@
 // The queue is a folder. Each submission is one file that never changes, so a sweep is queued whole or not at all.
 // What has happened to a job is told by marks beside it: ID.started (which holds its progress), ID.held, ID.stop
-// and ID.done. Jobs run in the order they were queued, after those that the file `order` lists.
+// and ID.done. ID.env is a command's environment until it starts. Jobs run in the order they were queued, after those that the file `order` lists.
 
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { UserError } from "../core/errors.ts";
-import { type Job, jobSchema, type Progress, progressSchema, type QueuedJob, type QueueState } from "../core/job.ts";
+import {
+  type Job,
+  jobSchema,
+  type Progress,
+  progressSchema,
+  type QueuedJob,
+  type QueueState,
+  withDevices,
+} from "../core/job.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writePrivate, writeWhole } from "../system/files.ts";
 import { watchFolder } from "../system/folder-watch.ts";
 import { ownPartOf } from "../system/host-folder.ts";
@@ -16,7 +24,7 @@ const submissionSchema = z.object({ schema: z.literal(1), jobs: z.array(jobSchem
 /** `only` names the jobs that are held; null holds all, later ones too. */
 const pauseSchema = z.object({ reason: z.string(), only: z.array(z.string()).nullable() });
 const orderSchema = z.array(z.string());
-const MARKS = ["started", "held", "stop", "done"] as const;
+const MARKS = ["started", "held", "stop", "done", "env"] as const;
 /** How soon a stop is noticed where the kernel does not tell of it. */
 const STOP_POLL_MS = 500;
 
@@ -54,10 +62,24 @@ export class Queue {
     return join(this.folder, `${id}.${mark}`);
   }
 
-  submit(jobs: readonly Job[]): void {
+  /** `environment` is the first job's. It may hold secrets, so it is kept apart and only for as long as it is needed. */
+  submit(jobs: readonly Job[], environment?: string): void {
     if (!jobs[0]) return;
     makePrivateFolder(this.folder);
-    writeWhole(join(this.folder, `${jobs[0].id}.json`), JSON.stringify({ schema: 1, jobs }));
+    try {
+      if (environment !== undefined) writeWhole(this.mark(jobs[0].id, "env"), environment);
+      writeWhole(join(this.folder, `${jobs[0].id}.json`), JSON.stringify({ schema: 1, jobs }));
+    } catch (error) {
+      this.takeEnvironment(jobs[0].id);
+      throw error;
+    }
+  }
+
+  /** Reads it and removes it. */
+  takeEnvironment(id: string): string | null {
+    const text = readIfThere(this.mark(id, "env"));
+    if (text !== null) rmSync(this.mark(id, "env"), { force: true });
+    return text;
   }
 
   private list(): Set<string> {
@@ -85,7 +107,7 @@ export class Queue {
         return { status: "waiting", job, paused: pause?.only === null || held.has(job.id), heldBy };
       }
       const progress = progressSchema.safeParse(parseJson(readIfThere(this.mark(job.id, "started")))).data ?? null;
-      return { status: "running", job, progress };
+      return { status: "running", job: progress?.devices ? withDevices(job, progress.devices) : job, progress };
     });
     const order = names.has("order")
       ? orderSchema.safeParse(parseJson(readIfThere(join(this.folder, "order")))).data
@@ -139,16 +161,22 @@ export class Queue {
     for (const id of ids.toReversed()) writePrivate(this.mark(id, "stop"), "");
   }
 
+  isAskedToStop(id: string): boolean {
+    return existsSync(this.mark(id, "stop"));
+  }
+
   /** Calls `look` whenever someone may have asked for a stop, until the function that it gives is called. */
   watchStops(look: () => void): () => void {
     return watchFolder(this.folder, ".stop", STOP_POLL_MS, look);
   }
 
-  // Only the holder of the lock calls what follows.
+  // Only the holder of the lock, or a job's owner, calls what follows.
 
-  /** Throws if it was started before: no job runs twice. */
-  markStarted(id: string): void {
-    writePrivate(this.mark(id, "started"), "", "wx");
+  /** Throws if it was started before: no job runs twice. With `progress`, the mark is whole or absent, and outlasts a power cut. */
+  markStarted(id: string, progress?: Progress): void {
+    const mark = this.mark(id, "started");
+    if (progress && !existsSync(mark)) writeWhole(mark, JSON.stringify(progress));
+    else writePrivate(mark, "", "wx");
   }
 
   report(id: string, progress: Progress): void {
@@ -160,6 +188,7 @@ export class Queue {
   }
 
   markDone(id: string): void {
+    this.takeEnvironment(id);
     writePrivate(this.mark(id, "done"), "");
   }
 

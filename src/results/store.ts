@@ -7,6 +7,7 @@ import { type Result, resultSchema } from "../core/result.ts";
 import { suggest } from "../core/strings.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writeWhole } from "../system/files.ts";
 import { usingStateDir } from "../system/state-dir.ts";
+import { CommandLog } from "./command-log.ts";
 import { ResultIndex } from "./result-index.ts";
 
 const SCHEMA = 1;
@@ -59,7 +60,10 @@ export class ResultStore {
   delete(ids: readonly string[]): void {
     if (this.readonly) throw readonlyRefusal("deleting results");
     usingStateDir(this.stateDir, () => {
-      for (const id of ids) rmSync(this.path(id), { force: true });
+      for (const id of ids) {
+        new CommandLog(this.stateDir, id).delete();
+        rmSync(this.path(id), { force: true });
+      }
       this.index.drop(new Set(ids));
     });
   }

@@ -1,4 +1,4 @@
-// Works through the queue, one job or group at a time, and ends when there is nothing to do.
+// Works through the queue, and ends when there is nothing to do. Benchmarks run one job or group at a time, and commands beside them.
 
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
@@ -6,43 +6,48 @@ import { withMachine } from "../bench/assemble.ts";
 import type { Executor, ExecutorContext } from "../bench/executor.ts";
 import { benchmarkExecutor } from "../bench/run-group.ts";
 import { checkExecutor } from "../check/executor.ts";
-import { messageOf } from "../core/errors.ts";
+import { failedGpuIds, finishedChecks } from "../check/finished.ts";
+import { commandExecutor, tendCommands } from "../command/executor.ts";
 import type { Job, JobKind } from "../core/job.ts";
 import type { Result } from "../core/result.ts";
 import { hasWork } from "../queue/client.ts";
-import { bareResult, finish, recover, STOPPED } from "../queue/finish.ts";
+import { bareResult, finish, finishPatiently, recover, STOPPED } from "../queue/finish.ts";
 import { FreeWatch } from "../queue/free-watch.ts";
 import { takeLock } from "../queue/lock.ts";
 import { Queue } from "../queue/queue.ts";
 import { stepHasEnded } from "../queue/slurm-queues.ts";
 import { Recorder } from "../record/recorder.ts";
+import { ResultStore } from "../results/store.ts";
 import { watchBuild } from "../system/programs.ts";
 import { MachineWatch } from "../telemetry/machine-watch.ts";
-import { jobEnded } from "../text/work-events.ts";
+import { withAlongside } from "../text/command.ts";
+import { checkEnded, jobEnded } from "../text/work-events.ts";
+import { type Schedule, schedule } from "./schedule.ts";
 
-const EXECUTORS: Record<JobKind, Executor> = { benchmark: benchmarkExecutor, check: checkExecutor() };
-const RETRY_MS = 1000;
-const WAIT_MS = 50;
+/** Between looks at the queue: with nothing running, beside commands, which may run for weeks, and beside a benchmark. */
+const WAIT_MS = { idle: 50, commands: 250, benchmark: 500 };
 
 const queue = new Queue(process.argv[2] as string);
+const results = new ResultStore(queue.stateDir);
+const checks = finishedChecks(queue.stateDir);
 const wasReplaced = watchBuild();
 const freeWatch = new FreeWatch();
 const recorder = new Recorder({ stateDir: queue.stateDir, role: "runner", intervalMs: 500 });
+const EXECUTORS: Record<JobKind, Executor> = {
+  benchmark: benchmarkExecutor,
+  check: checkExecutor({ onVerdict: (report) => recorder.note(checkEnded(report)) }),
+  command: commandExecutor,
+};
 let machine: MachineWatch | null = null;
+/** The benchmarks that run, the commands that have run beside them, and the check that was begun last. */
+let current: { group: Job[]; alongside: Map<string, Job>; checkId?: string } = { group: [], alongside: new Map() };
+let runningCommands: Job[] = [];
 
-/** A result that cannot be written, on a full disk say, is kept here until it can. */
 async function store(result: Result): Promise<void> {
-  for (let attempt = 0; existsSync(queue.stateDir); attempt++) {
-    try {
-      finish(queue, withMachine(result, machine?.latest ?? null));
-      // A check has one event for all its jobs.
-      if (!result.checkId) recorder.note(jobEnded(result));
-      return;
-    } catch (error) {
-      if (attempt === 0) console.error(`Cannot store ${result.id} yet: ${messageOf(error)}`);
-      await delay(RETRY_MS);
-    }
-  }
+  const alongside = result.command || !result.startedAt ? [] : [...current.alongside.values()];
+  await finishPatiently(queue, withAlongside(withMachine(result, machine?.latest ?? null), alongside));
+  // A check has one event for all its jobs.
+  if (!result.checkId) recorder.note(jobEnded(result));
 }
 
 /** Also ends the waiting jobs among them, so that those need not wait their turn to be stopped. */
@@ -59,12 +64,12 @@ function stopping(): Set<string> {
   return view.stopping;
 }
 
-/** For writes that are soon made again. */
-function attempt(write: () => void): void {
+/** A full disk or a damaged file must not end the job that is running. Writes are soon made again. */
+function attempt<T>(act: () => T): T | undefined {
   try {
-    write();
+    return act();
   } catch {
-    // A full disk must not end the job that is running.
+    return undefined;
   }
 }
 
@@ -76,22 +81,42 @@ function watched(): MachineWatch {
   return machine;
 }
 
-/** The first job that may start, with the rest of its group. One that waits for its GPU lets later ones pass. */
-function nextGroup(): Job[] {
-  const { jobs, stopping: stopped } = queue.read();
-  const ready: Job[] = [];
-  const heldGroups = new Set<string | null>();
-  for (const entry of jobs) {
-    const { job } = entry;
-    if (entry.status !== "waiting" || entry.paused || stopped.has(job.id)) continue;
-    watched();
-    const heldBy = freeWatch.holds(job);
-    if (heldBy === null) ready.push(job);
-    else if (job.group !== null) heldGroups.add(job.group);
-    if ((heldBy ?? undefined) !== entry.heldBy) attempt(() => queue.markHeld(job.id, heldBy ?? ""));
+/** A command stores its own result, so its end is only seen. */
+function noteCommands(now: Job[]): void {
+  for (const { id } of runningCommands.filter((job) => now.every((other) => other.id !== job.id))) {
+    const result = attempt(() => results.read(id));
+    if (result) recorder.note(jobEnded(result));
+    attempt(() => queue.removeFinished());
   }
-  const first = ready.find(({ group }) => !heldGroups.has(group));
-  return ready.filter((job) => job === first || (job.group !== null && job.group === first?.group));
+  runningCommands = now;
+  for (const job of now) current.alongside.set(job.id, job);
+}
+
+/** Also tells each waiting job what holds it. */
+function plan(): Schedule {
+  const { jobs, stopping: stopped } = queue.read();
+  noteCommands(jobs.flatMap(({ status, job }) => (status === "running" && job.command ? job : [])));
+  const running = [...runningCommands, ...current.group];
+  freeWatch.noteOurs(running.flatMap(({ devices }) => devices.map(({ id }) => id)));
+  const waiting = jobs.flatMap((entry) =>
+    entry.status === "waiting" && !entry.paused && !stopped.has(entry.job.id) ? entry : [],
+  );
+  if (waiting.length + running.length > 0) watched();
+  const failed = waiting.some(({ job }) => job.command) ? attempt(() => failedGpuIds(checks())) : undefined;
+  const planned = schedule({
+    waiting: waiting.map(({ job }) => job),
+    running,
+    checkId: current.checkId,
+    availability: (id) => freeWatch.of(id),
+    failedCheck: (id) => failed?.has(id) ?? false,
+    statusOf: (id) =>
+      jobs.some(({ job }) => job.id === id) ? "unfinished" : (attempt(() => results.read(id)?.status) ?? null),
+  });
+  for (const { job, heldBy } of waiting) {
+    const why = planned.heldBy.get(job.id);
+    if (why !== heldBy) attempt(() => queue.markHeld(job.id, why ?? ""));
+  }
+  return planned;
 }
 
 async function between(next: readonly Job[]): Promise<void> {
@@ -104,31 +129,50 @@ function contextOf(): ExecutorContext {
     machine: watched(),
     stopping,
     whenStopped: (id, end) => queue.watchStops(() => stopping().has(id) && end()),
-    markStarted: (id) => queue.markStarted(id),
+    commandOn: (gpuId) => runningCommands.find(({ devices }) => devices.some(({ id }) => id === gpuId)),
+    markStarted: (id, progress) => queue.markStarted(id, progress),
     finish: store,
     report: (id, progress) => attempt(() => queue.report(id, progress)),
   };
 }
 
+async function runNextGroup(): Promise<void> {
+  await between(plan().group);
+  // That may have taken a while, in which someone may have stopped or paused these.
+  const { group } = plan();
+  if (!group[0] || wasReplaced()) return delay(runningCommands.length > 0 ? WAIT_MS.commands : WAIT_MS.idle);
+  const alongside = new Map(runningCommands.map((job) => [job.id, job]));
+  current = { group, alongside, checkId: group[0].checkId };
+  await EXECUTORS[group[0].kind].run(group, contextOf());
+  freeWatch.noteOurs(group.flatMap(({ devices }) => devices.map(({ id }) => id)));
+  current.group = [];
+  queue.removeFinished();
+}
+
 /** This runner's code and that of the processes it would start no longer match. The next runner is the new one. */
 function pauseForUpgrade(): void {
   const waiting = queue.read().jobs.flatMap(({ status, job }) => (status === "waiting" ? job.id : []));
-  queue.pause("gpubench-tui was replaced or removed while they waited", waiting);
+  if (waiting.length > 0) queue.pause("gpubench-tui was replaced or removed while they waited", waiting);
 }
 
 async function work(): Promise<void> {
-  while (hasWork(queue.read())) {
+  let turn: Promise<unknown> | null = null;
+  while (turn || hasWork(queue.read())) {
     stopping();
-    await between(nextGroup());
-    // That may have taken a while, in which someone may have stopped or paused these.
-    const next = nextGroup();
-    if (!next[0]) await delay(WAIT_MS);
-    else if (wasReplaced()) return pauseForUpgrade();
-    else {
-      await EXECUTORS[next[0].kind].run(next, contextOf());
-      queue.removeFinished();
+    attempt(() => tendCommands(queue));
+    if (!wasReplaced()) {
+      // All take their GPUs before any waits.
+      await Promise.all(plan().commands.map((job) => EXECUTORS[job.kind].run([job], contextOf())));
+    } else if (!turn) {
+      pauseForUpgrade();
+      break;
     }
+    turn ??= runNextGroup().then(() => {
+      turn = null;
+    });
+    await Promise.race([turn, delay(WAIT_MS.benchmark)]);
   }
+  plan();
   queue.removeFinished();
   await between([]);
 }

@@ -18,13 +18,14 @@ function labelsOf({ workload, file, device, engine, params }: Result): Labels {
   return { workload, file: file?.fingerprint ?? null, device: device.id, engine, params: pairs.sort().join(",") };
 }
 
-/** The latest of each kind of run, newest first. One that was stopped or skipped says nothing of the machine. */
+/** The latest of each kind of run, newest first. A user's command, or a run that was stopped or skipped, says nothing of the machine. */
 function latestOfEach(results: readonly Result[]): Result[] {
   const kinds = new Map<string, Result>();
   for (const result of results.toReversed()) {
-    if (result.kind === "profile") continue;
     const key = JSON.stringify(labelsOf(result));
-    if (!kinds.has(key) && result.status !== "stopped" && result.status !== "skipped") kinds.set(key, result);
+    if (result.command || result.kind === "profile" || result.status === "stopped" || result.status === "skipped")
+      continue;
+    if (!kinds.has(key)) kinds.set(key, result);
   }
   return [...kinds.values()].slice(0, MAX_KINDS);
 }

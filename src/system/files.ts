@@ -36,7 +36,7 @@ export function makePrivateFolder(path: string): void {
 }
 
 /** For a mark or a line of a log. `flag` is as for `open`. */
-export function writePrivate(path: string, content: string, flag = "w"): void {
+export function writePrivate(path: string, content: string | Uint8Array, flag = "w"): void {
   writeFileSync(path, content, { flag, mode: PRIVATE_FILE });
   giveToFolderOwner(path);
 }

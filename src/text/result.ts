@@ -15,6 +15,7 @@ import {
   UNKNOWN,
 } from "../core/units.ts";
 import { searchWords } from "./batch-search.ts";
+import { commandFacts, commandLine, commandOutcome, devicesLabel } from "./command.ts";
 import { diagnosisFacts } from "./diagnosis.ts";
 import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 import { busWords, hardwareFacts } from "./hardware.ts";
@@ -61,6 +62,7 @@ function rates(result: Result): Record<Result["headline"], string | null> {
 
 /** The one figure to show, or what happened in place of one. */
 export function outcome(result: Result): string {
+  if (result.kind === "command" && result.command) return commandOutcome(result, result.command);
   if (result.status !== "ok") return result.status;
   if (result.kind === "profile") return result.diagnoses?.[0]?.kind ?? result.status;
   if (result.leak) return result.leak.leaking ? `leaks ${formatBytes(result.leak.bytesPerEpoch)}/epoch` : "no leak";
@@ -72,6 +74,14 @@ export function outcome(result: Result): string {
 
 export function orderFacts(order: Order): Fact[] {
   if (order.kind === "profile") return [];
+  if (order.command)
+    return facts([
+      ["Command", commandLine(order.command.argv)],
+      ["Folder", order.command.cwd],
+      ["Device", joined([devicesLabel(order), order.devices[0]?.name], ": ")],
+      ["After", order.command.after],
+      ["Tag", order.tag],
+    ]);
   const params = Object.entries(order.params).map(([name, value]) => `${name}=${value}`);
   return facts([
     ["Workload", [order.workload, ...params].join(" ")],
@@ -111,17 +121,15 @@ function pairWords(links: NonNullable<Result["links"]>): string {
 /** What was measured. */
 export function figureFacts(result: Result): Fact[] {
   const diagnoses = result.diagnoses?.flatMap(diagnosisFacts) ?? [];
-  return [...diagnoses, ...(result.kind === "profile" ? (result.report ?? []) : measuredFacts(result))];
+  if (result.kind === "profile") return [...diagnoses, ...(result.report ?? [])];
+  const own = result.command ? commandFacts(result, result.command) : measuredFacts(result);
+  return [...own, ...costFacts(result), ...diagnoses];
 }
 
 function measuredFacts(result: Result): Fact[] {
-  const { seconds, memory, energy, telemetry, sampleCount, stepsPerSample } = result;
+  const { seconds, sampleCount, stepsPerSample } = result;
   const { time: _, ...speeds } = rates(result);
-  const gpu = result.device.kind === "gpu";
   const batch = stepsPerSample !== null && stepsPerSample > 1 ? ` of ${stepsPerSample} steps each` : "";
-  const throttles = known(telemetry?.throttleReasons, (reasons) =>
-    joined(explainThrottles(reasons).map(({ words }) => words)),
-  );
   return facts([
     [
       "Speed",
@@ -177,6 +185,18 @@ function measuredFacts(result: Result): Fact[] {
     ],
     ...timeSplitRows(result),
     ["Check", correctness(result), result.correctness?.passed === false ? "bad" : undefined],
+  ]);
+}
+
+/** What it took of the machine, and what the machine did. */
+function costFacts(result: Result): Fact[] {
+  const { seconds, memory, energy, telemetry } = result;
+  const gpu = result.device.kind === "gpu";
+  const whole = result.command && result.devices.length > 1 ? `all ${result.devices.length} GPUs` : "the whole GPU";
+  const throttles = known(telemetry?.throttleReasons, (reasons) =>
+    joined(explainThrottles(reasons).map(({ words }) => words)),
+  );
+  return facts([
     [
       "Peak memory",
       known(memory.peakProcessBytes, (bytes) =>
@@ -191,7 +211,7 @@ function measuredFacts(result: Result): Fact[] {
       "Energy",
       known(energy, ({ meanWatts, joules, method }) => {
         const how = method === "counter" ? "from its energy counter" : "integrated from power readings";
-        return `${joined([formatWhole(meanWatts, " W"), known(joules, (value) => formatWhole(value, " J"))])} for the whole GPU, ${how}`;
+        return `${joined([formatWhole(meanWatts, " W"), known(joules, (value) => formatWhole(value, " J"))])} for ${whole}, ${how}`;
       }) ??
         (gpu && seconds && UNKNOWN),
     ],

@@ -1,10 +1,10 @@
 // The events of our own work, which the runner reports.
 import type { CheckReport } from "../core/check.ts";
-import { deviceLabel } from "../core/device.ts";
 import type { MachineEvent } from "../core/event.ts";
 import type { Result } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
 import { checkHeadline } from "./check.ts";
+import { devicesLabel } from "./command.ts";
 import { jobTitle, outcome } from "./result.ts";
 
 export function jobEnded(result: Result): MachineEvent {
@@ -12,7 +12,10 @@ export function jobEnded(result: Result): MachineEvent {
   const severity = ({ ok: "good", stopped: "info", skipped: "warning", failed: "serious", wrong: "serious" } as const)[
     status
   ];
-  const message = joined([`${jobTitle(result)} on ${deviceLabel(device)} has ended: ${outcome(result)}`, reason], ". ");
+  const message = joined(
+    [`${jobTitle(result)} on ${devicesLabel(result)} has ended: ${outcome(result)}`, reason],
+    ". ",
+  );
   return { time: finishedAt, kind: "job-ended", severity, gpuIndex: device.index, subject: result.id, message };
 }
 

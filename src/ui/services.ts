@@ -2,6 +2,7 @@
 
 import type { CheckReport, CheckState } from "../core/check.ts";
 import type { Child } from "../core/child-process.ts";
+import type { CommandRequest, LogPart } from "../core/command.ts";
 import type { MachineEvent } from "../core/event.ts";
 import type { ResultFilter } from "../core/filter.ts";
 import type { FullReport } from "../core/full-report.ts";
@@ -45,6 +46,9 @@ export interface Runs {
   move(id: string, places: number): void;
   catalog(): Catalog;
   jobsFor(request: RunRequest, snapshot: Snapshot | null): Promise<Job[]>;
+  addCommand(request: CommandRequest): Promise<{ id: string; warning: string | null }>;
+  /** What a command has printed from `offset` on. A negative one counts from the end. */
+  readLog(id: string, offset: number): Promise<LogPart>;
   submit(jobs: Job[]): void | Promise<void>;
   stop(ids: string[]): void | Promise<void>;
   pause(): void;

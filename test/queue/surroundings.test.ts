@@ -70,6 +70,27 @@ test("when the program is replaced under a runner, the jobs that wait are paused
   expect((await machine.json("history")).results).toMatchObject([{ status: "stopped" }, { status: "ok" }]);
 });
 
+test("a command outlives an upgrade, and its exit status is recorded", async () => {
+  const [{ folder, run }, machine] = [installed(), box()];
+  const script = `echo up; while [ -e ${folder}/dist/js ]; do sleep 0.1; done; sleep 1; exit 5`;
+  const id = run(["queue", "add", "--", "sh", "-c", script], machine.env).stdout.trim();
+  await until("its start", async () => (await machine.cli("queue", "log", id)).stdout);
+  rmSync(join(folder, "dist/js"), { recursive: true });
+  await machine.untilNothingRuns();
+  expect((await machine.json("history")).results).toMatchObject([{ id, command: { exitCode: 5 } }]);
+});
+
+test("a command runs as the user who queued it, also under root's runner", async (context) => {
+  needRoot(context);
+  const [{ run }, home] = [installed(), scratch()];
+  chownSync(home, USER, USER);
+  const machine = box({}, join(home, "state"));
+  await machine.cli("run", ...ENDLESS, "--detach");
+  await machine.running();
+  const id = run(["queue", "add", "--cwd", home, "--", "id", "-u"], machine.env, USER).stdout.trim();
+  expect((await machine.cli("queue", "log", id, "--follow")).stdout).toBe(`${USER}\n`);
+});
+
 test.runIf(process.platform === "linux")("run says when the disk is full, even with --quiet, and goes on", async () => {
   const machine = box();
   mkdirSync(machine.stateDir);

@@ -73,7 +73,12 @@ export function box(extraEnv: NodeJS.ProcessEnv = {}, stateDir = join(scratch(),
 }
 
 /** A box with stand-in NVIDIA cards. */
-export function gpuBox(context: TestContext, settings: Settings = {}, extraEnv: NodeJS.ProcessEnv = {}) {
+export function gpuBox(
+  context: TestContext,
+  settings: Settings = {},
+  extraEnv: NodeJS.ProcessEnv = {},
+  stateDir?: string,
+) {
   const nvml = standinNvml({ header: need(context, "nvmlHeader"), folder: scratch() }, settings);
-  return { ...box({ ...nvml.env, ...extraEnv }), nvml };
+  return { ...box({ ...nvml.env, ...extraEnv }, stateDir), nvml };
 }

@@ -6,7 +6,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, type TestContext } from "vitest";
 import { Random } from "../../src/graph/random.ts";
 import { listIfThere } from "../../src/system/files.ts";
-import { box } from "./box.ts";
+import { gpuBox } from "./box.ts";
 import { scratch } from "./cli.ts";
 import { ROOT } from "./paths.ts";
 import { screen } from "./screen.ts";
@@ -34,12 +34,22 @@ const WITNESS = `if (/job\\.js$/.test(process.argv[1] ?? "") && require("node:wo
   };
 }`;
 
+const GPUS = 3;
+/** Logs its start, and holds a folder for each of its GPUs, which a second job on that GPU could not make. */
+const COMMAND = `echo "$0" >> "$STARTS"; IFS=,
+for gpu in $CUDA_VISIBLE_DEVICES; do mkdir "$HELD/$gpu" || touch "$HELD/twice-$0"; done
+sleep 1
+for gpu in $CUDA_VISIBLE_DEVICES; do rmdir "$HELD/$gpu"; done`;
+
 export async function withstandFaults(context: TestContext, count: number, seed: number) {
   const disk = ownDisk() ?? context.skip("filling a disk needs the right to mount a tmpfs");
   const [witness, starts] = ["witness.cjs", "starts"].map((name) => join(scratch(), name)) as [string, string];
   writeFileSync(witness, WITNESS);
   writeFileSync(starts, "");
-  const machine = box({ NODE_OPTIONS: `--require ${witness}`, STARTS: starts }, join(disk, "state"));
+  const held = scratch();
+  const env = { NODE_OPTIONS: `--require ${witness}`, STARTS: starts, HELD: held };
+  const machine = gpuBox(context, { count: GPUS, "all.util": 0, "all.usedMib": 0 }, env, join(disk, "state"));
+  let commands = 0;
   const results = join(machine.stateDir, "results");
   const random = new Random(seed);
   const pick = <T>(items: readonly T[]): T | undefined => items[random.below(items.length)];
@@ -49,13 +59,15 @@ export async function withstandFaults(context: TestContext, count: number, seed:
   let tui: TestTerminal | null = null;
 
   function queueJobs(): void {
+    const command = ["--gpus", `${1 + random.below(GPUS)}`, "--", "sh", "-c", COMMAND, `command${commands++}`];
+    const benchmark = "run matmul --quick --device cpu --threads 1 --set size=16,24 --detach --json".split(" ");
     const queued = machine
-      .cli("run", "matmul", "--quick", "--device", "cpu", "--threads", "1", "--set", "size=16,24", "--detach", "--json")
+      .cli(...(commands % 2 ? ["queue", "add", "--json", ...command] : benchmark))
       .then(({ status, stdout, stderr }) => {
         // It either queues them or says in a line why not.
         if (status !== 0)
           expect(stderr).toMatch(/^gpubench-tui: (Cannot use the state directory|The runner does not start)[^\n]*\n$/);
-        else for (const { id } of JSON.parse(stdout).results) accepted.add(id);
+        else for (const { id } of JSON.parse(stdout).jobs) accepted.add(id);
         pending.delete(queued);
       });
     pending.add(queued);
@@ -76,6 +88,7 @@ export async function withstandFaults(context: TestContext, count: number, seed:
   const faults: Record<string, () => Promise<boolean>> = {
     "kill a job": kill("job"),
     "kill the runner": kill("runner"),
+    "kill a command's supervisor": kill("supervisor"),
     "kill a sampler": kill("sampler"),
     async "kill the TUI"() {
       const ending = tui;
@@ -154,6 +167,9 @@ export async function withstandFaults(context: TestContext, count: number, seed:
   const begun = readFileSync(starts, "utf8").split("\n").filter(Boolean);
   expect(begun.length).toBeGreaterThan(0);
   expect(new Set(begun).size).toBe(begun.length);
+  expect(begun.some((name) => name.startsWith("command"))).toBe(true);
+  expect(listIfThere(held)).toEqual([]);
+  expect(listIfThere(join(machine.stateDir, "queue")).filter((name) => name.endsWith(".env"))).toEqual([]);
   expect(history.results.filter(({ status }) => status !== "ok" && status !== "failed")).toEqual([]);
   console.log(
     Object.fromEntries(done),

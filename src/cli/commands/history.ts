@@ -1,12 +1,12 @@
-import { deviceLabel } from "../../core/device.ts";
-import { EXIT } from "../../core/errors.ts";
+import { EXIT, UserError } from "../../core/errors.ts";
 import type { ResultFilter } from "../../core/filter.ts";
-import { requestAgain } from "../../core/request.ts";
+import { commandAgain, requestAgain } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
 import { formatSeconds } from "../../core/units.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
 import { otherHostFolders } from "../../system/host-folder.ts";
+import { devicesLabel } from "../../text/command.ts";
 import { formatTime } from "../../text/facts.ts";
 import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
 import { Output } from "../output.ts";
@@ -25,7 +25,7 @@ function printTable(output: Output, results: readonly Result[]): void {
     result.id,
     formatTime(result.finishedAt),
     jobTitle(result),
-    deviceLabel(result.device),
+    devicesLabel(result),
     result.engine,
     result.seconds ? formatSeconds(result.seconds.median) : "",
     { text: outcome(result), tone: STATUS_TONE[result.status] },
@@ -69,10 +69,14 @@ export async function rerun(
   { detach = false }: { detach?: boolean },
 ): Promise<number> {
   const store = new ResultStore(settings.stateDir, settings);
-  const requests = idsOf(given, store)
-    .flatMap((id) => store.read(id) ?? [])
-    .map(requestAgain);
-  return (await import("./run.ts")).runRequests(settings, requests, detach);
+  const results = idsOf(given, store).flatMap((id) => store.read(id) ?? []);
+  const commands = results.flatMap((result) =>
+    result.kind === "command" && result.command ? commandAgain(result, result.command) : [],
+  );
+  if (commands.length === 0) return (await import("./run.ts")).runRequests(settings, results.map(requestAgain), detach);
+  if (commands.length < results.length)
+    throw new UserError("Commands are queued, and benchmarks are followed to their end. Rerun the two kinds apart.");
+  return (await import("./queue-add.ts")).queueCommands(settings, commands);
 }
 
 export function remove(settings: Settings, given: string[]): number {

@@ -1,9 +1,10 @@
-import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import { plural } from "../../core/strings.ts";
+import { formatSeconds } from "../../core/units.ts";
 import { hasWork, QueueClient } from "../../queue/client.ts";
 import type { QueueView } from "../../queue/queue.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
+import { devicesLabel } from "../../text/command.ts";
 import { activity } from "../../text/queued.ts";
 import { jobTitle } from "../../text/result.ts";
 import { queuedEntry, rest, stopJobs } from "../follow.ts";
@@ -24,9 +25,9 @@ function print(settings: Settings, { jobs, pauseReason, unreadable }: QueueView)
   const rows = jobs.map((entry) => [
     entry.job.id,
     jobTitle(entry.job),
-    deviceLabel(entry.job.device),
+    devicesLabel(entry.job),
     entry.job.engine,
-    entry.status === "running" ? `running: ${activity(entry)}` : activity(entry),
+    entry.status === "running" && !entry.job.command ? `running: ${activity(entry)}` : activity(entry),
   ]);
   if (rows.length > 0) output.table(["Id", "Workload", "Device", "Engine", "Status"], rows);
   else output.line("The queue is empty.");
@@ -48,8 +49,14 @@ export async function stop(settings: Settings, given: string[]): Promise<number>
       : matchId(id, [...new Set([...unfinished, ...new ResultStore(settings.stateDir).ids()])], "job");
   const wanted = given.includes("all") ? unfinished : given.map(find);
   const ids = unfinished.filter((id) => wanted.includes(id));
-  await stopJobs(client, ids);
   const output = new Output(settings);
+  for (const { status, job } of client.look().jobs) {
+    if (status !== "running" || !job.command || !ids.includes(job.id)) continue;
+    output.remark(
+      `${job.workload} gets SIGTERM, and SIGKILL if it has not ended in ${formatSeconds(job.command.graceSeconds)}.`,
+    );
+  }
+  await stopJobs(client, ids);
   for (const id of wanted.filter((each) => !ids.includes(each))) output.remark(`Job ${id} had already finished.`);
   output.remark(`Stopped ${plural(ids.length, "job")}.`);
   if (settings.json) print(settings, client.look());

@@ -4,7 +4,9 @@ import { execFile } from "node:child_process";
 import { Checks } from "../../check/checks.ts";
 import { checkPassively } from "../../check/passive.ts";
 import { readRules } from "../../check/rules/settings-file.ts";
+import { commandId } from "../../command/read-log.ts";
 import type { CheckRequest } from "../../core/check.ts";
+import type { CommandRequest } from "../../core/command.ts";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
 import { isMeasuring } from "../../core/job.ts";
 import type { Gpu, Snapshot } from "../../core/reading.ts";
@@ -85,6 +87,8 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
         (id) => id.startsWith(part) || id.endsWith(part),
       ),
     result: (id: string) => new ResultStore(settings.stateDir, settings).read(id),
+    addCommand: (request: CommandRequest) => runs.addCommand({ ...request, login: true }),
+    commandId: (given: string) => commandId(given, settings.stateDir, client),
     changes: () => summarize([]),
     startCheck: async (request: CheckRequest) =>
       checks.start(request, await thisMachine(settings, "first", { details: true }), settings.sampler.sysroot),

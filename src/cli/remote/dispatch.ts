@@ -60,6 +60,12 @@ export async function onHosts(command: Command): Promise<number> {
   if (name === "stream") return (await import("./readings.ts")).stream(fleet, flags);
   if (name === "check") return (await import("./check.ts")).check(fleet, flags);
   if (name === "queue wait") return (await import("./queue-wait.ts")).queueWait(fleet);
+  if (name === "queue log")
+    return (await import("./queue-log.ts")).queueLog(fleet, command.args[0] ?? "", !!flags.follow);
+  if (name === "queue add") {
+    const at = fleet.argv.indexOf("add", fleet.argv.indexOf("queue")) + 1;
+    return (await import("./forward.ts")).forward({ ...fleet, argv: fleet.argv.toSpliced(at, 0, "--login") }, []);
+  }
   if (name === "setup") return setup(fleet, flags);
   if (flags.png !== undefined) throw new UserError("--png does not work with --host. Run it on that machine.");
   if (name === "run" && spansNodes(command.args, flags, fleet.hosts.length))

@@ -61,6 +61,8 @@ export class RemoteServices implements Remote {
     },
     jobsFor: (request) => this.call("plan", request),
     startCheck: async () => void (await this.call("startCheck", {})),
+    addCommand: (request) => this.call("addCommand", request),
+    readLog: (id, offset) => this.call("readLog", id, offset),
     submit: async (jobs) => void (await this.call("submit", jobs)),
     stop: async (ids) => void (await this.call("stop", ids)),
     delete: (id) => void this.call("delete", id).catch(this.listener.failed),

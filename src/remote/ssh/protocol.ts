@@ -1,6 +1,8 @@
 // What the program on another machine can be asked, and the shape that each answer must have.
+
 import * as z from "zod";
 import { checkReportSchema } from "../../core/check.ts";
+import { logPartSchema } from "../../core/command.ts";
 import { maybeNumber, maybeText } from "../../core/fields.ts";
 import { jobSchema, progressSchema } from "../../core/job.ts";
 import { resultSchema } from "../../core/result.ts";
@@ -61,6 +63,9 @@ export const ANSWERS = {
     }),
     z.object({ problem: z.string() }),
   ]),
+  addCommand: z.object({ id: z.string(), warning: maybeText }),
+  commandId: z.string(),
+  readLog: logPartSchema,
   submit: done,
   stop: done,
   move: done,

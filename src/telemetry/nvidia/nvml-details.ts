@@ -1,6 +1,7 @@
 import type { GpuDetails } from "../../core/reading.ts";
-import { CORRUPTED_INFOROM, SUCCESS, versioned } from "./nvml.ts";
+import { CORRUPTED_INFOROM, cString, SUCCESS, versioned } from "./nvml.ts";
 import type { Device } from "./nvml-device.ts";
+import { pciAddress } from "./values.ts";
 
 const THRESHOLD = { memoryMax: 2, gpuMax: 3 };
 const MEMORY_CLOCK = 2;
@@ -11,6 +12,21 @@ function limitFromMargin(device: Device): number | null {
   const margin = versioned(8, 1);
   const celsius = device.ok("DeviceGetMarginTemperature", margin) ? device.uint("DeviceGetTemperature", 0) : null;
   return celsius === null ? null : celsius + margin.readInt32LE(4);
+}
+
+const MAX_NVLINKS = 18;
+/** nvmlPciInfo_t, and the offset of its busId. */
+const [PCI_INFO_BYTES, BUS_ID] = [68, 36];
+
+function nvlinkEnds(device: Device): string[] | null {
+  const info = Buffer.alloc(PCI_INFO_BYTES);
+  const ends = new Set<string>();
+  for (let link = 0; link < MAX_NVLINKS; link++) {
+    const up = device.uint("DeviceGetNvLinkState", link) && device.ok("DeviceGetNvLinkRemotePciInfo_v2", link, info);
+    const address = up && pciAddress(cString(info, BUS_ID));
+    if (address) ends.add(address);
+  }
+  return ends.size > 0 ? [...ends] : null;
 }
 
 /** Validating the InfoROM reads the card's flash, so this is not for every tick. */
@@ -33,5 +49,6 @@ export function readDetails(device: Device): GpuDetails {
     unrepairableMemory: device.ok("DeviceGetUnrepairableMemoryFlag_v1", unrepairable)
       ? unrepairable.some(Boolean)
       : null,
+    nvlinkEnds: nvlinkEnds(device),
   };
 }

@@ -143,6 +143,7 @@ function details(card: XmlNode): GpuDetails {
     inforomValid: corrupt ? false : null,
     sramThresholdExceeded: anyFlag(card, "ecc_errors/aggregate/sram_threshold_exceeded"),
     repairPending: anyFlag(card, "ecc_errors/channel_repair_pending", "ecc_errors/tpc_repair_pending"),
+    nvlinkEnds: null,
     unrepairableMemory: anyFlag(card, "ecc_errors/unrepairable_memory"),
   };
 }

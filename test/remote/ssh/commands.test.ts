@@ -147,3 +147,18 @@ test("a bare host is watched through nvidia-smi until setup has copied the progr
   script(join(home, "bin/uname"), "echo Linux aarch64");
   expect(await setup(whole)).toMatchObject({ status: 1, stderr: expect.stringContaining("It is Linux aarch64") });
 });
+
+test("a command queued on a host takes its login's environment and home, and none of our variables", async (context) => {
+  const { flags, env, hosts } = await machines(context, { box: {} });
+  writeFileSync(join(hosts.box.home, ".profile"), "echo welcome; export FROM_PROFILE=yes\n");
+  const near = { ...env, OUR_SECRET: "near", CUDA_VISIBLE_DEVICES: "3" };
+  const words = ["sh", "-c", 'echo "$PWD|$FROM_PROFILE|$OUR_SECRET|$1"', "sh", "$(id) '--host' x"];
+  const [{ id }] = JSON.parse((await cli(["queue", "add", "--json", ...flags, "--", ...words], near)).stdout).jobs;
+  expect(await cli(["queue", "log", id, "--follow", ...flags], near)).toMatchObject({
+    status: 0,
+    stdout: `${hosts.box.home}|yes||$(id) '--host' x\n`,
+  });
+  expect((await cli(["queue", "add", "--cwd", "absent", ...flags, "--", "true"], near)).stderr).toContain(
+    `${hosts.box.home}/absent`,
+  );
+});

@@ -149,6 +149,11 @@ UINT(nvmlDeviceGetMaxPcieLinkWidth, pcieMaxWidth, gpu->pcieMaxWidth)
 UINT(nvmlDeviceGetPcieReplayCounter, pcieReplays, gpu->pcieReplays)
 nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned *out)
   GIVE(txKibPerSecond, (usleep(20000), counter == NVML_PCIE_UTIL_TX_BYTES ? gpu->txKibPerSecond : gpu->rxKibPerSecond))
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t *out) {
+  DEVICE NEED(nvlinkPeer)
+  *out = (nvmlPciInfo_t){ .bus = 0x1a + gpu->nvlinkPeer };
+  return snprintf(out->busId, sizeof out->busId, NVML_DEVICE_PCI_BUS_ID_FMT, 0, out->bus, 0), NVML_SUCCESS;
+}
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *out) {
   DEVICE
   return link >= gpu->nvlinks ? NVML_ERROR_NOT_SUPPORTED : (*out = link < gpu->nvlinksActive, NVML_SUCCESS);

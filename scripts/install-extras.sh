@@ -31,7 +31,8 @@ fill "$prefix" "${conda[@]}"
 fill "$(dirname "$prefix")/node20" nodejs=20
 fill "$(dirname "$prefix")/node24" nodejs=24
 fill "$(dirname "$prefix")/tools" py-spy actionlint python=3.12
-fill "$(dirname "$prefix")/torch" python=3.12 pytorch-cpu torchvision ruff mypy
+fill "$(dirname "$prefix")/torch" python=3.12 pytorch-cpu torchvision transformers gguf ruff mypy
+fill "$(dirname "$prefix")/llama" "llama.cpp=*=cpu*"
 if [[ " $* " == *" --bench "* ]]; then fill "$(dirname "$prefix")/gpustat" gpustat; fi
 fill "$(dirname "$prefix")/tfjs" "libtensorflow=2.19.*=cpu*"
 bash scripts/install-tfjs-node.sh "$(dirname "$prefix")/tfjs"

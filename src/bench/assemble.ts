@@ -4,7 +4,7 @@ import type { Job } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { type Machine, type Result, resultSchema } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
-import { referenceFor } from "../results/cards.ts";
+import { referenceFor, withShares } from "../results/cards.ts";
 import { machineOf } from "../telemetry/machine.ts";
 import type { JobRecord } from "./job/job-process.ts";
 import { peakBytesOf } from "./job/job-process.ts";
@@ -25,10 +25,13 @@ export function withMachine(result: Result, snapshot: Snapshot | null): Result {
   const driver = gpu?.driverVersion;
   const slice = Boolean(gpu?.migInstances) && result.status === "ok";
   const machine = machineOf(snapshot);
+  const partOfCard = slice || (gpu && isVgpu(gpu));
+  const llm = result.llm && { ...result.llm, tokensPerJoule: result.itemsPerJoule ?? null };
   return {
     ...result,
     machine,
-    reference: slice || (gpu && isVgpu(gpu)) ? undefined : referenceFor(result, { eccEnabled: gpu?.ecc?.enabled }),
+    llm: llm && gpu && !partOfCard ? withShares(llm, result, gpu) : llm,
+    reference: partOfCard ? undefined : referenceFor(result, { eccEnabled: gpu?.ecc?.enabled }),
     notes: [...result.notes, ...(slice ? ["MIG is on, so this ran on one instance and not on the whole card."] : [])],
     versions: {
       gpubenchTui: packageJson.version,

@@ -7,7 +7,7 @@ function defineRun(program: Command): Command {
   const run = program
     .command("run")
     .description("queue workloads, follow them and print the results")
-    .argument("<workload...>", "a workload or suite as listed by `workloads`, or a .toml plan");
+    .argument("<workload...>", "a workload or suite as listed by `workloads`, an .onnx or .gguf file, or a .toml plan");
   for (const { name, value, help, read } of RUN_OPTIONS) {
     const option = new Option(value ? `--${name} <${value}>` : `--${name}`, help);
     run.addOption(read ? option.argParser((text, earlier) => read(text, earlier as never)) : option);

@@ -52,7 +52,7 @@ const UNSAID = { onSlowDriver() {} };
 const FILE_ENTRY: Catalog["workloads"][number] = {
   group: GROUPS.models,
   name: "ONNX file",
-  summary: "your own model, with inputs made from its signature",
+  summary: "your own model, with inputs made from its signature; or a GGUF file, through llama-bench",
   params: [],
   paramsOf(path) {
     try {

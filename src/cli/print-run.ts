@@ -2,7 +2,9 @@ import { deviceLabel, shortName } from "../core/device.ts";
 import type { Result } from "../core/result.ts";
 import type { SpeedUpCurve } from "../core/speed-up.ts";
 import { figureFacts, jobTitle, outcome, STATUS_TONE } from "../text/result.ts";
+import { speedCharts } from "../text/speed-charts.ts";
 import { describeSpeedUp } from "../text/speed-up.ts";
+import { sizeChartLines } from "../ui/figures/size-chart.ts";
 import type { Output } from "./output.ts";
 
 export function printResult(output: Output, result: Result, host?: string): void {
@@ -18,4 +20,10 @@ export function printResult(output: Output, result: Result, host?: string): void
 export function printSpeedUp(output: Output, curve: SpeedUpCurve, host?: string): void {
   const { title, facts } = describeSpeedUp(curve);
   output.section({ title: host ? `${host}: ${title}` : title, facts });
+}
+
+export function printLatencyCharts(output: Output, results: readonly Result[]): void {
+  const { sizeCharts } = speedCharts(results.filter(({ llm }) => llm));
+  for (const chart of sizeCharts.filter(({ time }) => time))
+    output.lines([...sizeChartLines(chart, output.columns).slice(1), []]);
 }

@@ -42,8 +42,10 @@ export const isTimed = ({ status, seconds }: Result): boolean => status === "ok"
 export const paramsKey = (params: Params): string => JSON.stringify(Object.entries(params).sort());
 
 /** A file is known by its content, whatever its name and place. */
-export const workKey = ({ workload, file, params }: Result): string =>
-  `${file?.fingerprint ?? workload} ${paramsKey(params)}`;
+export function workKey({ workload, file, params }: Result): string {
+  const placeless = file && params.model === file.path ? { ...params, model: "" } : params;
+  return `${file?.fingerprint ?? workload} ${paramsKey(placeless)}`;
+}
 
 /** Results with the same key are repeats, and only those are pooled. */
 export function runKey(result: Result): string {

@@ -16,6 +16,8 @@ type Kind =
   | { type: "integer"; min: number; max: number; scales?: true; batch?: true; multiple?: number }
   | { type: "number"; min: number; max: number }
   | { type: "choice"; choices: readonly string[] }
+  /** `choices` are only some of what `parse` takes. It throws a UserError for the rest. */
+  | { type: "text"; choices: readonly string[]; parse(text: string): string }
   | { type: "boolean" };
 
 export type Param = Kind & {
@@ -42,6 +44,7 @@ export function namesOf(param: Param): string[] {
 export function parseParam(param: Param, given: string): ParamValue {
   const text = given.trim();
   if (isBatch(param) && text.toLowerCase() === AUTO) return AUTO;
+  if (param.type === "text") return param.parse(text);
   if (param.type === "choice" || param.type === "boolean") {
     const choices = param.type === "choice" ? param.choices : ["true", "false"];
     const choice = choices.find((candidate) => candidate.toLowerCase() === text.toLowerCase());

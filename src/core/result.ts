@@ -137,6 +137,36 @@ const collectiveSchema = bandwidthsSchema.extend({
   sizes: z.array(bandwidthsSchema.extend({ seconds: z.number() })),
 });
 
+/** Rates are over all of a batch's sequences. What a mode or a runtime does not tell is null. */
+export const llmSchema = z.object({
+  prefillTokensPerSecond: maybeNumber,
+  decodeTokensPerSecond: maybeNumber,
+  trainTokensPerSecond: maybeNumber,
+  firstTokenSeconds: maybeNumber,
+  /** Between one token of a sequence and the next. */
+  tokenSeconds: maybeNumber,
+  /** Tokens generated, or trained on, for the whole GPU's energy. */
+  tokensPerJoule: maybeNumber,
+  /** The weights and the KV cache that decoding reads, and that as a share of the card's peak (MBU). */
+  decodeBytesPerSecond: maybeNumber,
+  memoryBandwidthPercent: maybeNumber,
+  /** The arithmetic of prefill or of training, and that as a share of the card's dense peak (MFU). */
+  flopsPerSecond: maybeNumber,
+  arithmeticPercent: maybeNumber,
+  /** As worked out before the run. */
+  weightBytes: maybeNumber,
+  kvCacheBytes: maybeNumber,
+  optimizerBytes: maybeNumber,
+  activationBytes: maybeNumber,
+  /** By PyTorch's own count of its tensors on a GPU. */
+  peakAllocatedBytes: maybeNumber,
+  cudaGraph: maybe(z.boolean()),
+  /** The phases in which the GPU waited for the host. */
+  hostLimited: maybe(z.array(z.enum(["prefill", "decode", "train"]))),
+  /** For the peak of a card that is not in our list. */
+  chip: maybe(z.object({ smCount: z.number(), memoryBusBits: z.number() })),
+});
+
 /** What the job's own process finds out. */
 const measurementSchema = workSchema.extend({
   status: z.enum(["ok", "wrong", "failed", "skipped", "stopped"]),
@@ -176,6 +206,7 @@ const measurementSchema = workSchema.extend({
   memtest: memtestSchema.optional(),
   burn: burnSchema.optional(),
   collective: collectiveSchema.optional(),
+  llm: llmSchema.optional(),
   /** The ranks that made an all-reduce fail. */
   failedRanks: z.array(z.number()).optional(),
   /** From peer-copy: each pair of GPUs, by their ids. A copy that is not direct passes through the host. */
@@ -319,6 +350,7 @@ export type Measurement = z.infer<typeof measurementSchema>;
 export type Memtest = z.infer<typeof memtestSchema>;
 export type EccCounts = z.infer<typeof eccCountsSchema>;
 export type CollectiveFigures = z.infer<typeof collectiveSchema>;
+export type LlmFigures = z.infer<typeof llmSchema>;
 export type TimeSplit = z.infer<typeof timeSplitSchema>;
 export type Picture = z.infer<typeof pictureSchema>;
 /** What a job computed, which its result keeps in its detail. */

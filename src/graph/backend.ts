@@ -2,7 +2,9 @@
 
 import type { Device } from "../core/job.ts";
 import type { Collective, CollectiveSetup, MemoryTester, ProductQueue, ProductSetup } from "./capabilities.ts";
+import type { DType } from "./dtype.ts";
 import type { HostTensor } from "./host-tensor.ts";
+import type { GgufRun, GgufSetup, Llama, LlamaSetup } from "./language-model.ts";
 import type { ModelRuntime } from "./model-file.ts";
 import type { Graph } from "./tensor.ts";
 
@@ -100,6 +102,10 @@ export interface Backend {
   productQueue?(setup: ProductSetup): Promise<ProductQueue>;
   /** From an engine with the `all-reduce` ability. */
   collective?(setup: CollectiveSetup): Promise<Collective>;
+  /** From an engine with the `language-model` ability. */
+  llama?(setup: LlamaSetup): Promise<Llama>;
+  /** From an engine with the `gguf-file` ability. */
+  gguf?(setup: GgufSetup): Promise<GgufRun>;
   /** Frees all that a job has left on the device, so that another can follow. It throws when the device has faulted. */
   release?(): Promise<void>;
   /** From an engine that computes in a process of its own, which counts as a part of the job's. */
@@ -117,6 +123,8 @@ export const ABILITIES = {
   "watched-memory": "fill and free a device's memory at will. Use ort-cpu, ort-webgpu, cuda or torch",
   "own-kernels": "run our own CUDA kernels. That takes an NVIDIA GPU and the cuda engine",
   "all-reduce": "run an all-reduce. That takes the torch engine, on the CPU or on NVIDIA or AMD GPUs",
+  "language-model": "run a language model. That takes the torch engine",
+  "gguf-file": "run a GGUF file. That takes the llama-bench engine",
 } as const;
 
 export type Ability = keyof typeof ABILITIES;
@@ -125,6 +133,8 @@ export type Ability = keyof typeof ABILITIES;
 export interface Demand {
   graphs: Graph[];
   ability?: Ability;
+  /** The format of work that is no graph. */
+  dtype?: DType;
 }
 
 /** This engine cannot run this job here. The job is skipped, with the message as the reason. */

@@ -1,5 +1,5 @@
 // What a card should reach: a figure that was measured, one estimated from a like card, or its arithmetic ceiling.
-import type { Result } from "../core/result.ts";
+import type { LlmFigures, Result } from "../core/result.ts";
 import { type Card, cardNamed, type Figures, plainName } from "./card-list.ts";
 
 type Quantity = keyof Figures;
@@ -105,4 +105,18 @@ export function referenceFor(result: Result, chip: Chip = {}): Result["reference
   return perSecond
     ? { percent: (100 * rate) / perSecond, perSecond, kind: measured ? "measured" : "datasheet" }
     : undefined;
+}
+
+/** A language model's figures with their shares of the card's peak: the datasheet's, or else its ceiling. */
+export function withShares(llm: LlmFigures, { device, params }: Result, clocks: Chip): LlmFigures {
+  const percent = (rate: number | null, quantity: Quantity): number | null => {
+    const listed = cardNamed(device.name)?.peak[quantity];
+    const peak = listed ? listed * unitOf(quantity) : ceiling(device, quantity, { ...clocks, ...llm.chip });
+    return rate && peak ? (100 * rate) / peak : null;
+  };
+  return {
+    ...llm,
+    memoryBandwidthPercent: percent(llm.decodeBytesPerSecond, "memory"),
+    arithmeticPercent: llm.flopsPerSecond && percent(llm.flopsPerSecond, params.dtype as Quantity),
+  };
 }

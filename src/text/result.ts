@@ -19,6 +19,7 @@ import { commandFacts, commandLine, commandOutcome, devicesLabel } from "./comma
 import { diagnosisFacts } from "./diagnosis.ts";
 import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 import { busWords, hardwareFacts } from "./hardware.ts";
+import { llmFacts, llmOutcome } from "./llm.ts";
 import { modelFileFacts } from "./model-file.ts";
 import { timeSplitRows } from "./time-split.ts";
 import { trendFacts } from "./trend.ts";
@@ -69,7 +70,10 @@ export function outcome(result: Result): string {
   if (result.memtest) return `${formatBytes(result.memtest.testedBytes)}, no bad word`;
   const all = rates(result);
   const spread = known(result.seconds?.spreadPercent, (percent) => `±${percent.toFixed(percent < 9.95 ? 1 : 0)}%`);
-  return joined([known(result.collective, busWords) ?? all[result.headline] ?? all.time, spread], " ");
+  return joined(
+    [known(result.collective, busWords) ?? llmOutcome(result) ?? all[result.headline] ?? all.time, spread],
+    " ",
+  );
 }
 
 export function orderFacts(order: Order): Fact[] {
@@ -134,6 +138,7 @@ function measuredFacts(result: Result): Fact[] {
     [
       "Speed",
       !result.collective &&
+        !result.llm &&
         joined([
           result.headline !== "time" && speeds[result.headline],
           ...Object.entries(speeds).map(([kind, text]) => kind !== result.headline && text),
@@ -146,6 +151,7 @@ function measuredFacts(result: Result): Fact[] {
         return `${formatWhole(percent, "%")} of ${figure}, ${kind === "measured" ? "which others measured on this model" : "its datasheet's peak"}`;
       }),
     ],
+    ...llmFacts(result),
     ...modelFileFacts(result),
     ["Batch search", known(result.batchSearch, searchWords)],
     ["Leak", known(result.leak, leakWords), result.leak?.leaking ? "bad" : undefined],

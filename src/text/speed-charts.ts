@@ -7,6 +7,7 @@ import type { Result } from "../core/result.ts";
 import { type SpeedUpCurve, speedUpsOfDevice } from "../core/speed-up.ts";
 import { joined, known, plural } from "../core/strings.ts";
 import { type BarChart, batchCharts, retagged, tagCharts, tagName } from "./bar-charts.ts";
+import { latencyCharts } from "./latency-charts.ts";
 import { jobTitle } from "./result.ts";
 import { speedUpVerdict } from "./speed-up.ts";
 
@@ -38,7 +39,8 @@ export interface SpeedBar extends Runner {
 }
 
 export interface SizeLine extends Runner {
-  points: { size: number; seconds: number }[];
+  /** One that its place does not name has `words`. */
+  points: { size: number; seconds: number; words?: string }[];
   /** The size from which it beats the CPU, if it loses below that. */
   crossover: number | null;
   verdict: string | null;
@@ -48,6 +50,8 @@ export interface SizeChart {
   title: string;
   workload: string;
   axis: string;
+  /** What the seconds are, if not those of a step. */
+  time?: string;
   lines: SizeLine[];
 }
 
@@ -135,9 +139,13 @@ export function speedCharts(results: readonly Result[]): SpeedCharts {
   const groups = [...grouped(timed, (result) => result.workload + suffixOf(result)).values()].map((runs) => ({
     curves: speedUpsOfAll(runs),
     suffix: suffixOf(runs[0]),
+    runs,
   }));
   const allBars = groups.flatMap(({ curves, suffix }) => curves.flatMap((curve) => barOf(curve, suffix)));
-  const allCharts = groups.flatMap(({ curves, suffix }) => sizeChartsOf(curves, suffix));
+  const allCharts = groups.flatMap(({ curves, suffix, runs }) => {
+    const traded = latencyCharts(runs, suffix, runnerLabel);
+    return traded.length > 0 ? traded : sizeChartsOf(curves, suffix);
+  });
   const describe = (result: Result): string => runnerLabel(result) + suffixOf(result);
   const allBarCharts = [...tagCharts(latest, describe), ...batchCharts(latest, describe)];
   const barCharts = allBarCharts.slice(-MOST.barCharts);

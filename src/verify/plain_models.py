@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 WIDTH, HEADS, LAYERS = 768, 12, 12
-DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+DTYPES = {"f32": torch.float32, "tf32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 WARM_UP_STEPS = 2
 
 
@@ -170,6 +170,11 @@ def step_of(device: str, model: str, mode: str, batch: int, size: int, dtype: st
     with torch.device(device):
         net = build(model)
         x = torch.randint(30000, (batch, size)) if model == "bert-base" else torch.randn(batch, 3, size, size)
+    if device == "cuda":
+        # PyTorch's own defaults for f32, and what its guide to tuning advises for the formats of the tensor cores.
+        torch.backends.cuda.matmul.allow_tf32 = dtype == "tf32"
+        if dtype != "f32" and x.dim() == 4:
+            net, x = net.to(memory_format=torch.channels_last), x.to(memory_format=torch.channels_last)
     if mode == "infer":
         net = net.eval().to(DTYPES[dtype])
         x = x.to(DTYPES[dtype]) if x.is_floating_point() else x
@@ -179,7 +184,7 @@ def step_of(device: str, model: str, mode: str, batch: int, size: int, dtype: st
 
     def step() -> None:
         optimizer.zero_grad()
-        with torch.autocast(device, DTYPES[dtype]) if dtype != "f32" else torch.enable_grad():
+        with torch.autocast(device, DTYPES[dtype]) if dtype in ("f16", "bf16") else torch.enable_grad():
             loss = functional.cross_entropy(net(x), targets)
         loss.backward()
         optimizer.step()
@@ -214,6 +219,5 @@ def measure(device: str, seconds: float, request: dict[str, Any]) -> dict[str, o
 if __name__ == "__main__":
     torch.set_num_threads(int(sys.argv[2]))
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
     for line in sys.argv[4:] or sys.stdin:
         print(json.dumps(measure(sys.argv[1], float(sys.argv[3]), json.loads(line))), flush=True)

@@ -8,6 +8,7 @@ import { ENGINES } from "../engines/list.ts";
 import type { VerifyContext } from "./context.ts";
 import type { Step } from "./finding.ts";
 import { checkHealth } from "./health.ts";
+import { compareLlmWithTransformers } from "./llm.ts";
 import { compareModelsWithPyTorch } from "./models.ts";
 import { compareWithPyTorch, PEER_COMPARISONS } from "./pytorch.ts";
 import { readingsNow, readingsUnderLoad } from "./readings.ts";
@@ -29,7 +30,10 @@ const HARDWARE_RUNS = [
   { name: "burn on our own kernel", engine: "cuda", line: "burn --set kernel=own --duration 2s" },
   { name: "burn in pulses", engine: "cuda", line: "burn --set pulse=0.5 --duration 3s" },
   { name: "fp8 matmul", engine: "torch", line: "matmul --set dtype=fp8 --duration 2s" },
+  { name: "llm training step", engine: "torch", line: "llm --set mode=train --duration 2s" },
 ];
+
+const NO_TORCH = "The torch engine does not reach this GPU.";
 
 const where = ({ device, engine, devices = [device] }: Target): string =>
   `${engine} on ${device.kind === "gpu" ? devices.map(deviceLabel).join(", ") : "a software adapter (not a GPU)"}`;
@@ -104,7 +108,11 @@ export async function stepsFor(scope: Scope, { snapshot, probe }: MachineView, b
     for (const mode of ["infer", "train"]) {
       const name = `models, mode=${mode}`;
       if (torch) add("Beside PyTorch", name, () => compareModelsWithPyTorch(bench, torch, mode, scope.python));
-      else steps.push(fixed("Beside PyTorch", name, "skipped", "The torch engine does not reach this GPU."));
+      else steps.push(fixed("Beside PyTorch", name, "skipped", NO_TORCH));
+    }
+    if (scope.workloads.includes("llm")) {
+      if (torch) add("Beside PyTorch", "llm", () => compareLlmWithTransformers(bench, torch, scope.python));
+      else steps.push(fixed("Beside PyTorch", "llm", "skipped", NO_TORCH));
     }
   }
   addWorkloads("small", ["--quick"]);

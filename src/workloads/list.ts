@@ -19,6 +19,7 @@ import { olsFit } from "./kernels/ols-fit.ts";
 import { olsLoglike } from "./kernels/ols-loglike.ts";
 import { reduceSum } from "./kernels/reduce-sum.ts";
 import { vectorSearch } from "./kernels/vector-search.ts";
+import { llm } from "./llm/llm.ts";
 import { MODELS } from "./models/list.ts";
 import { trainCifar, trainMnist } from "./models/train-small.ts";
 import { modelWorkload } from "./models/workload.ts";
@@ -47,6 +48,7 @@ export const WORKLOADS: readonly Workload[] = [
   burn,
   memtest,
   ...MODELS.map(modelWorkload),
+  llm,
   trainMnist,
   trainCifar,
 ];

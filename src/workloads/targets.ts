@@ -5,9 +5,13 @@ import { UserError } from "../core/errors.ts";
 import { expandHome } from "../core/home.ts";
 import type { Order } from "../core/job.ts";
 import { printable } from "../core/strings.ts";
+import { isGguf } from "./gguf/read.ts";
+import { ggufWorkload } from "./gguf/workload.ts";
 import { findWorkload } from "./list.ts";
-import { fileWorkload } from "./onnx-file/workload.ts";
+import { fileWorkload as onnxWorkload } from "./onnx-file/workload.ts";
 import type { Workload } from "./workload.ts";
+
+const fileWorkload = (path: string): Workload => (isGguf(path) ? ggufWorkload(path) : onnxWorkload(path));
 
 /** No built-in name has a dot or a slash. */
 export function findTarget(target: string): Workload {
@@ -18,10 +22,12 @@ export function findTarget(target: string): Workload {
 const opened = new WeakMap<object, Workload>();
 
 /** Throws a UserError when the job's file is no longer what was queued. */
-export function workloadOf({ workload, file }: Pick<Order, "workload" | "file">): Workload {
+export function workloadOf({ workload, file, params }: Pick<Order, "workload" | "file" | "params">): Workload {
   if (!file) return findWorkload(workload);
-  const found = opened.get(file) ?? fileWorkload(file.path);
-  if (found.file?.fingerprint !== file.fingerprint)
+  const known = opened.get(file);
+  if (known) return known;
+  const found = params.model === file.path ? findWorkload(workload) : fileWorkload(file.path);
+  if ((found.file ?? found.fileOf?.(params))?.fingerprint !== file.fingerprint)
     throw new UserError(printable(`${file.path} has changed since the job was queued. Run it again.`));
   opened.set(file, found);
   return found;

@@ -60,7 +60,7 @@ export interface Prepared {
   /** What it follows over the run, so far. */
   series?(): Series[];
   /** Its own findings, once measuring is over. Warnings and notes are added to the harness's and the engine's. */
-  findings?(seconds: Seconds): Partial<Measurement>;
+  findings?(seconds: Seconds, measuredSteps: number): Partial<Measurement>;
   /** What it can tell of a wrong result, such as a better reason. */
   whenWrong?(): Partial<Measurement>;
   /** What it computed that is worth keeping, once it is known to be right. */
@@ -77,6 +77,15 @@ export interface DataInput {
   validate(path: string, params: Params, onProgress?: (fraction: number) => void): Promise<void>;
 }
 
+/** A job does not fit, and this is how to find what would. */
+export interface Shortage {
+  device: Device;
+  roomBytes: number;
+  fits(params: Params): boolean;
+  /** The largest value of one parameter that fits, with the others as they are. */
+  largest(params: Params, name: string): number | null;
+}
+
 /** A workload says what to compute and what is right. The harness owns warm-up, clocks and stopping. */
 export interface Workload {
   name: string;
@@ -84,6 +93,8 @@ export interface Workload {
   params: readonly Param[];
   /** For a user's own model. */
   file?: ModelFile;
+  /** For a built-in one, the user's file that these parameters name. */
+  fileOf?(params: Params): ModelFile | undefined;
   data?: DataInput;
   /** On several devices it runs on all at once, as with --together. */
   together?: true;
@@ -91,6 +102,8 @@ export interface Workload {
   spansDevices?: true;
   /** Throws a UserError for values that do not go together. */
   outline(params: Params): Outline;
+  /** Sentences in place of the usual advice, which is to lower one size. */
+  whatFits?(params: Params, shortage: Shortage): string;
   prepare(context: Context): Promise<Prepared>;
   /** The right answer, for work that is too much for plain JavaScript. It runs on ort-cpu, in another process. */
   reference?(context: Pick<Context, "backend" | "params" | "options">): Promise<Values>;

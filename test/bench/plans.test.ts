@@ -168,12 +168,12 @@ test.for([
   expect(mistakesIn(text)).toEqual([expect.stringMatching(pattern)]);
 });
 
-test("the suites are valid, and cover every workload but those that test the hardware", async () => {
+test("the suites are valid, and cover every workload but llm and those that test the hardware", async () => {
   const named = (suite: string) => requestsOf(suite).flatMap(({ targets }) => targets);
   for (const { name } of suites()) validateRequests(expand([name], {}));
   const covered = suites().flatMap(({ name }) => (name === "suite-quick" ? [] : named(name)));
-  const hardware = ["bandwidth", "transfer", "peer-copy", "leak", "burn"];
-  expect([...new Set(covered), ...hardware].sort(), "Add a new workload to a file in src/bench/suites").toEqual(
+  const apart = ["llm", "all-reduce", "memtest", "bandwidth", "transfer", "peer-copy", "leak", "burn"];
+  expect([...new Set(covered), ...apart].sort(), "Add a new workload to a file in src/bench/suites").toEqual(
     WORKLOADS.map(({ name }) => name).sort(),
   );
   expect(() => expand(["suite-kernel"], {})).toThrow(/Did you mean "suite-kernels"/);

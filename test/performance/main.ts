@@ -11,6 +11,7 @@ import { benchFleet } from "./fleet.ts";
 import { benchFootprint } from "./footprint.ts";
 import { benchHistory } from "./history.ts";
 import { benchKernels } from "./kernels.ts";
+import { benchLlm } from "./llm.ts";
 import { benchModels } from "./models.ts";
 import { benchRecording } from "./recording.ts";
 import { benchReplay } from "./replay.ts";
@@ -33,6 +34,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   compare: benchCompare,
   kernels: benchKernels,
   models: benchModels,
+  llm: benchLlm,
   "all-reduce": benchAllReduce,
   fleet: benchFleet,
   check: benchCheck,

@@ -10,7 +10,7 @@ import { ROOT } from "../support/paths.ts";
 /** A program to give as the Python. torch/pretend_cuda.py has the variables that it reads. */
 export function pretendCuda(context: TestContext): string {
   const path = join(scratch(), "python");
-  const line = `exec '${need(context, "torch")}' '${join(ROOT, "test/standins/torch/pretend_cuda.py")}' "$@"`;
+  const line = `exec '${need(context, "torch")}' -B '${join(ROOT, "test/standins/torch/pretend_cuda.py")}' "$@"`;
   writeFileSync(path, `#!/bin/sh\n${line}\n`, { mode: 0o755 });
   return path;
 }

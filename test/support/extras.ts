@@ -24,6 +24,7 @@ const EXTRA = {
   numpy: { path: join(EXTRAS, "bin/python"), why: `NumPy is missing; ${INSTALL}` },
   python: { path: join(EXTRAS, "../tools/bin/python"), why: `the tests' Python is missing; ${INSTALL}` },
   torch: { path: join(EXTRAS, "../torch/bin/python"), why: `PyTorch is missing; ${INSTALL}` },
+  llamaBench: { path: join(EXTRAS, "../llama/bin/llama-bench"), why: `llama.cpp is missing; ${INSTALL}` },
   tfjsNode: { path: join(EXTRAS, "../tfjs/node_modules"), why: `tfjs-node is missing; ${INSTALL}` },
   actionlint: { path: join(EXTRAS, "../tools/bin/actionlint"), why: `actionlint is missing; ${INSTALL}` },
   prometheus: { path: join(EXTRAS, "../servers/usr/bin/prometheus"), why: `Prometheus is missing; ${INSTALL}` },

@@ -76,4 +76,6 @@ export const MODEL_TARGETS: Target[] = TARGETS.filter(({ engine }) =>
 
 /** Each model takes seconds on each engine, so the contract test runs only these. test/long has them all. */
 export const IN_CONTRACT = (workload: string): boolean =>
-  !workload.startsWith("train-") && (workload === "mobilenet-v2" || !MODELS.some(({ name }) => name === workload));
+  !workload.startsWith("train-") &&
+  workload !== "llm" &&
+  (workload === "mobilenet-v2" || !MODELS.some(({ name }) => name === workload));

@@ -4,7 +4,7 @@ import { namedPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts"
 // A runner outlives the shell that started it, and takes jobs from others. So each job carries the variables that
 // decide which devices and libraries it gets. The list is closed, because these are written to disk.
 const CARRIED =
-  /^(PATH|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|CONDA_PREFIX|VIRTUAL_ENV|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|NODE_PATH|DRI_PRIME|(CUDA|CUBLAS|VK|MESA|LP|HIP|ROCR|OMP|MKL|HSA|PYTORCH|NCCL|RCCL|GLOO|TORCH_NCCL|FI|OFI_NCCL|UCX)_\w+|GPUBENCH_TUI_(?!NUGET)\w+|XDG_(DATA|CONFIG|CACHE)_\w+)$/;
+  /^(PATH|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|CONDA_PREFIX|VIRTUAL_ENV|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|NODE_PATH|DRI_PRIME|(CUDA|CUBLAS|VK|MESA|LP|HIP|ROCR|OMP|MKL|HSA|PYTORCH|NCCL|RCCL|GLOO|TORCH_NCCL|FI|OFI_NCCL|UCX|GGML)_\w+|GPUBENCH_TUI_(?!NUGET)\w+|XDG_(DATA|CONFIG|CACHE)_\w+)$/;
 const HOLDS_PATHS = /(PATH|_PREFIX|VIRTUAL_ENV|_FILES|_FILENAMES)$/;
 
 function pick(env: NodeJS.ProcessEnv, carried: boolean): Record<string, string> {

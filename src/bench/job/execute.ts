@@ -140,7 +140,7 @@ export async function execute(job: Job, workload: Workload, engine: Backend, har
   if (tally.wrong) return wrong();
   const measured = speed({ ...work, ...prepared.work }, sampled, options.quick);
   const seconds = measured.seconds as Seconds;
-  const findings = prepared.findings?.(seconds) ?? {};
+  const findings = prepared.findings?.(seconds, sampled.samples.length * warmed.stepsPerSample) ?? {};
   const warnings = [...(measured.warnings ?? []), ...(findings.warnings ?? [])];
   const notes = [...new Set(programs.flatMap((program) => program.notes ?? [])), ...(findings.notes ?? [])];
   const products = await prepared.products?.();

@@ -75,6 +75,7 @@ export function jobFor(
     kind: "benchmark",
     workload: workload.name,
     ...(workload.file && { file: workload.file, guessed: Object.keys(values).filter((name) => !(name in given)) }),
+    ...(workload.fileOf && { file: workload.fileOf(values) }),
     params: { ...params, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value === AUTO)) },
     tag: request.tag,
     ...placement,

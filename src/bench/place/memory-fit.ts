@@ -3,7 +3,7 @@
 import { deviceLabel } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Device, Job, Params } from "../../core/job.ts";
-import { type Setting, withDefaults } from "../../core/params.ts";
+import { type Setting, withDefaults, withoutImplied } from "../../core/params.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { formatBytes, MIB } from "../../core/units.ts";
 import { elementCount, MAX_ELEMENTS, tensorsOf } from "../../graph/tensor.ts";
@@ -39,6 +39,17 @@ function shortfall(outline: Outline, { device, engine }: Setting, room: Room): s
     : null;
 }
 
+/** Less than the value that it has. */
+function largestFit(given: Params, name: string, value: number, fits: (given: Params) => boolean): number {
+  let [low, high] = [0, value];
+  while (high - low > 1) {
+    const middle = low + Math.floor((high - low) / 2);
+    if (fits({ ...given, [name]: middle })) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
 /** The largest value that fits, for the largest of the parameters that memory grows with. */
 function nearestFit(workload: Workload, given: Params, setting: Setting, fits: (given: Params) => boolean): string {
   const values = withDefaults(workload.params, given, setting);
@@ -47,12 +58,7 @@ function nearestFit(workload: Workload, given: Params, setting: Setting, fits: (
     .map(({ name, min }) => ({ name, min, value: Number(values[name]) }))
     .sort((a, b) => Number(b.name in given) - Number(a.name in given) || b.value - a.value);
   for (const { name, min, value } of candidates) {
-    let [low, high] = [0, value];
-    while (high - low > 1) {
-      const middle = low + Math.floor((high - low) / 2);
-      if (fits({ ...given, [name]: middle })) low = middle;
-      else high = middle;
-    }
+    const low = largestFit(given, name, value, fits);
     if (low >= Math.max(1, min)) return `The largest that fits is ${name}=${low}.`;
   }
   return `Lower ${candidates.map(({ name }) => name).join(" and ") || "its size"}.`;
@@ -71,8 +77,17 @@ function whyNot(workload: Workload, given: Params, setting: Setting, room: Room)
       throw error;
     }
   };
-  const asked = [workload.name, ...Object.entries(given).map(([name, value]) => `${name}=${value}`)].join(" ");
-  return `${asked} ${problem}. ${nearestFit(workload, given, setting, fits)}`;
+  const values = withDefaults(workload.params, given, setting);
+  const { device } = setting;
+  const own = workload.whatFits?.(values, {
+    device,
+    roomBytes: (device.memoryShared ? room.host : room.device) ?? 0,
+    fits,
+    largest: (params, name) => largestFit(params, name, Number(params[name]), fits) || null,
+  });
+  const named = Object.entries(own ? withoutImplied(workload.params, values, setting) : given);
+  const asked = [workload.name, ...named.map(([name, value]) => `${name}=${value}`)].join(" ");
+  return `${asked} ${problem}. ${own ?? nearestFit(workload, given, setting, fits)}`;
 }
 
 /** Refuses a job that would not fit even on an idle machine. */

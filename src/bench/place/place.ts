@@ -6,7 +6,7 @@ import { withDefaults } from "../../core/params.ts";
 import type { Problem } from "../../core/problem.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { type Engine, whyDeclined } from "../../engines/engine.ts";
-import { ENGINES } from "../../engines/list.ts";
+import { ALL_ENGINES } from "../../engines/list.ts";
 import { tensorsOf } from "../../graph/tensor.ts";
 import type { Workload } from "../../workloads/workload.ts";
 import { rankedGpus, whyOffLimits } from "./devices.ts";
@@ -80,7 +80,7 @@ export async function placeOn(
   task: Task,
   view: MachineView,
 ): Promise<Placement> {
-  const candidates = engine ? [engine] : ENGINES.filter((each) => each.suits(device) && !each.onlyByName);
+  const candidates = engine ? [engine] : ALL_ENGINES.filter((each) => each.suits(device) && !each.onlyByName);
   const skipped = { device, engine: candidates[0]?.name ?? "auto", warnings: [] };
   const gpu = view.snapshot.gpus.find(({ id }) => id === device.id);
   const offLimits = gpu && whyOffLimits(gpu, view.snapshot, view.env);
@@ -98,7 +98,9 @@ export async function placeOn(
     refusals.push({ engine: candidate, declined, reason: skipReason });
   }
   const problem = refusals.every(({ declined }) => declined) ? "declined" : "unavailable";
-  return { ...skipped, skipReason: whyNoEngine(refusals), problem };
+  const [only, second] = refusals.filter(({ declined }) => !declined);
+  const named = only && !second ? only.engine.name : skipped.engine;
+  return { ...skipped, engine: named, skipReason: whyNoEngine(refusals), problem };
 }
 
 /** The best GPU that an engine reaches, and otherwise the CPU with a warning that says why. */

@@ -13,7 +13,7 @@ export function withSharedDefaults(task: Task, placements: readonly Placement[])
   if (!cpu || workload.together) return task;
   let { given } = task;
   for (const param of workload.params) {
-    if (param.name !== "dtype" && !(param.type === "integer" && param.scales)) continue;
+    if (param.name !== "dtype" && param.name !== "model" && !(param.type === "integer" && param.scales)) continue;
     const valueOn = ({ device, engine }: Placement): (typeof given)[string] | undefined =>
       withDefaults(workload.params, given, { device, engine, quick })[param.name];
     const wanted = valueOn(cpu);

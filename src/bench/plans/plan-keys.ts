@@ -81,7 +81,9 @@ export function readSection(table: Table, at: KeyPath, { folder, mistakes }: Rea
     const entries = Object.entries(value).flatMap(([name, values]) => {
       section.places[`set.${name}`] = [...path, name];
       const list = mistakes.attempt([...path, name], () => listOf(name, values));
-      return list ? [[name, list] as const] : [];
+      // Of parameters, only llm's model is a path.
+      const placed = list?.map((each) => (name === "model" && /\/|\.json$/.test(each) ? pathFrom(folder, each) : each));
+      return placed ? [[name, placed] as const] : [];
     });
     section.flags.set = Object.fromEntries(entries);
   };

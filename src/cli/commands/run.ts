@@ -18,7 +18,7 @@ import { barChartLines } from "../../ui/figures/bar-chart.ts";
 import { placeChosen } from "../choice.ts";
 import { exitStatusOf, queuedEntry, runAndFollow } from "../follow.ts";
 import { Output } from "../output.ts";
-import { printResult, printSpeedUp } from "../print-run.ts";
+import { printLatencyCharts, printResult, printSpeedUp } from "../print-run.ts";
 import { beginSummary, summaryLine } from "../run-summary.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 import { onAllocation, slurmNodeFlags } from "../slurm-nodes.ts";
@@ -74,6 +74,7 @@ async function runAsked(
     for (const curve of speedUps) printSpeedUp(output, curve);
     for (const chart of batchCharts(results, runnerLabel))
       output.lines([...barChartLines(chart, output.columns, output.unicode).slice(1), []]);
+    printLatencyCharts(output, results);
     output.line(summaryLine(summary));
   }
   if (interrupted) return EXIT.interrupted;

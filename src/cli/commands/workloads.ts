@@ -23,7 +23,7 @@ function describeParams({ params }: Workload): {
       help,
       type,
       default: defaults[name] ?? null,
-      choices: param.type === "choice" ? param.choices : null,
+      choices: "choices" in param ? param.choices : null,
     };
   });
 }

@@ -7,7 +7,7 @@ import { plural } from "../../core/strings.ts";
 import { validated } from "../../remote/ssh/connection.ts";
 import { exitStatusOf } from "../follow.ts";
 import { noResult, pausedLine } from "../job-progress.ts";
-import { printResult, printSpeedUp } from "../print-run.ts";
+import { printLatencyCharts, printResult, printSpeedUp } from "../print-run.ts";
 import { type RunSummary, statusCounts, summaryLine } from "../run-summary.ts";
 import { requireWritable } from "../settings.ts";
 import { type Fleet, type HostAnswer, onEachHost, relayStderr, reportOutcomes } from "./each-host.ts";
@@ -93,6 +93,7 @@ export async function run(fleet: Fleet): Promise<number> {
   if (settings.json) output.json({ results, sweeps: speedUps, summary, hosts });
   else {
     for (const curve of speedUps) printSpeedUp(output, curve, curve.host);
+    printLatencyCharts(output, results);
     for (const each of hosts) if (each.summary.runs > 0) output.line(`${each.host}: ${summaryLine(each.summary)}`);
   }
   const status = reportOutcomes(fleet, outcomes);

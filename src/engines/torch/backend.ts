@@ -1,18 +1,29 @@
 import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
 import { inputBytes, peakBytes } from "../../graph/cost.ts";
-import { inputsOf } from "../../graph/tensor.ts";
+import type { DType } from "../../graph/dtype.ts";
+import { tensorsOf } from "../../graph/tensor.ts";
 import { dropFormatOverrides, showCudaOnly } from "../cuda/environment.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { openCollective } from "./collective.ts";
 import { copier } from "./copies.ts";
-import { torchDevice } from "./device.ts";
+import { chipOf, torchDevice } from "./device.ts";
+import { openLlama } from "./llama.ts";
 import { productQueue } from "./product-queue.ts";
 import { compile, PythonObject, upload } from "./program.ts";
 import { Python } from "./python.ts";
 import type { Rank } from "./rank.ts";
 
 const FP8_ON_CPU = "Few CPUs multiply in fp8. On the others, PyTorch widens the factors first.";
+
+const STRICT_F32 =
+  "Our f32 is strict. PyTorch's default lets cuDNN use TF32 for convolutions on Ampere and newer, which is faster: dtype=tf32 measures that.";
+
+/** The tensor cores and oneDNN work in this layout, and would otherwise convert around every convolution. */
+function prefersChannelsLast({ kind, vendor, computeCapability }: Device, dtype: DType): boolean {
+  if (kind === "cpu") return dtype === "f32" || dtype === "bf16";
+  return vendor === "nvidia" && Number(computeCapability ?? 7) >= 7 && dtype !== "f32" && dtype !== "f64";
+}
 
 interface Opened {
   versions: Record<string, string>;
@@ -64,7 +75,8 @@ export async function open(device: Device, { threads, peers = [], ability }: Ope
   dropFormatOverrides();
   const python = new Python();
   await python.ask("reach", { where: { kind: "cpu" } });
-  const { result } = await python.ask<Opened>("open", { where: await torchDevice(device), threads });
+  const where = await torchDevice(device);
+  const { result } = await python.ask<Opened>("open", { where, threads });
   // A program takes its memory only while it runs, and that much is not free for anything else.
   let promisedBytes = 0;
 
@@ -80,11 +92,18 @@ export async function open(device: Device, { threads, peers = [], ability }: Ope
     keepsState: true,
     async compile(graph, options) {
       promisedBytes = Math.max(promisedBytes, peakBytes(graph) - inputBytes(graph));
-      const widened = device.kind === "cpu" && inputsOf(graph).some(({ dtype }) => dtype === "fp8");
-      return { ...(await compile(python, graph, options?.carry)), notes: widened ? [FP8_ON_CPU] : [] };
+      const tensors = tensorsOf(graph);
+      const convolution = tensors.find(({ op }) => op === "conv");
+      const channelsLast = convolution !== undefined && prefersChannelsLast(device, convolution.dtype);
+      const notes = [
+        device.kind === "cpu" && tensors.some(({ dtype }) => dtype === "fp8") && FP8_ON_CPU,
+        tensors.some(({ op, dtype }) => dtype === "f32" && (op === "conv" || op === "linear")) && STRICT_F32,
+      ].flatMap((note) => note || []);
+      return { ...(await compile(python, graph, options?.carry ?? [], channelsLast)), notes };
     },
     // Apple's events and pinned memory are not CUDA's.
     ...(device.vendor !== "apple" && { productQueue: (setup) => productQueue(python, setup) }),
+    llama: async (setup) => openLlama(python, where, await chipOf(device), setup),
     async release() {
       promisedBytes = 0;
       await python.ask("release", {});

@@ -1,4 +1,5 @@
 import type { Device } from "../../core/job.ts";
+import type { Llama } from "../../graph/language-model.ts";
 
 /** A device as torch_engine.py finds it. */
 export interface TorchDevice {
@@ -14,4 +15,11 @@ export async function torchDevice(device: Device): Promise<TorchDevice> {
   // Python has our environment, so the number that the driver gives us for the card's UUID holds there too.
   const { Driver } = await import("../cuda/driver.ts");
   return { kind: "cuda", ordinal: new Driver([device]).find(device).handle };
+}
+
+export async function chipOf(device: Device): Promise<Llama["chip"]> {
+  if (device.vendor !== "nvidia") return null;
+  const { Driver } = await import("../cuda/driver.ts");
+  const { smCount, memoryBusBits } = new Driver([device]).find(device);
+  return { smCount, memoryBusBits };
 }

@@ -28,6 +28,14 @@ export const torch: Engine = {
     if (ability && lacking(device).includes(ability)) return `torch cannot ${ABILITIES[ability]}.`;
     return lacksDtype("torch", formats(device), demand);
   },
-  abilities: ["device-copy", "pageable-transfer", "pinned-transfer", "peer-copy", "watched-memory", "all-reduce"],
+  abilities: [
+    "device-copy",
+    "pageable-transfer",
+    "pinned-transfer",
+    "peer-copy",
+    "watched-memory",
+    "all-reduce",
+    "language-model",
+  ],
   load: () => import("./backend.ts"),
 };

@@ -3,6 +3,7 @@ import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
 import { lastUses } from "../../graph/lifetimes.ts";
 import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
+import { fuseAttention } from "./fuse-attention.ts";
 import type { Python } from "./python.ts";
 
 let lastKey = 0;
@@ -69,7 +70,13 @@ function nodesOf(graph: Graph, carry: readonly string[], slotOf: (tensor: Tensor
   }));
 }
 
-export async function compile(python: Python, graph: Graph, carry: readonly string[] = []): Promise<Program> {
+export async function compile(
+  python: Python,
+  written: Graph,
+  carry: readonly string[],
+  channelsLast: boolean,
+): Promise<Program> {
+  const graph = fuseAttention(written);
   const tensors = tensorsOf(graph);
   const slots = new Map(tensors.map((tensor, slot) => [tensor, slot]));
   const slotOf = (tensor: Tensor): number => slots.get(tensor) as number;
@@ -79,7 +86,10 @@ export async function compile(python: Python, graph: Graph, carry: readonly stri
     if (tensor.op === "constant")
       constants.set(tensor, await upload(python, fromValues(tensor.values, tensor.shape, tensor.dtype)));
   }
-  const program = await PythonObject.made(python, "compile", { nodes: nodesOf(graph, carry, slotOf) });
+  const program = await PythonObject.made(python, "compile", {
+    nodes: nodesOf(graph, carry, slotOf),
+    channels_last: channelsLast,
+  });
   const given = tensors.filter(({ inputs }) => inputs.length === 0);
   const tf32 = tensors.some(({ dtype }) => dtype === "tf32");
 

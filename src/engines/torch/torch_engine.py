@@ -14,8 +14,7 @@ import platform
 import resource
 import sys
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -23,11 +22,15 @@ import torch
 import torch_network
 from torch import Tensor
 from torch.autograd import profiler
+from torch_llm import LlamaJob
 from torch_products import ProductQueue
+from torch_timing import synchronize, timed
 
 Node = dict[str, Any]
 Pairs = list[tuple[int, int]]
 Kernel = Callable[..., Tensor]
+
+RELEASE = tuple(int(part) for part in torch.__version__.split(".")[:2])
 
 DTYPES = {
     "f64": torch.float64,
@@ -151,28 +154,9 @@ def memory_of_process() -> dict[str, int]:
     return usage
 
 
-def synchronize(device: torch.device) -> None:
-    if device.type == "cuda":
-        torch.cuda.synchronize(device)
-    elif device.type == "mps":
-        torch.mps.synchronize()
-
-
-def timed(work: Callable[[], object], repeats: int, devices: Sequence[torch.device]) -> float:
-    for device in devices:
-        synchronize(device)
-    start = time.perf_counter()
-    for _ in range(repeats):
-        work()
-    for device in devices:
-        synchronize(device)
-    return time.perf_counter() - start
-
-
 def profiling(device: torch.device) -> Any:
     """PyTorch 2.4 gave the option for a GPU a new name, and each side of it refuses or ignores the other's."""
-    release = tuple(int(part) for part in torch.__version__.split(".")[:2])
-    on_gpu: Node = {"use_device": "cuda"} if release >= (2, 4) else {"use_cuda": True}
+    on_gpu: Node = {"use_device": "cuda"} if RELEASE >= (2, 4) else {"use_cuda": True}
     return profiler.profile(use_kineto=True, **(on_gpu if device.type == "cuda" else {}))
 
 
@@ -191,7 +175,8 @@ def memory_of(tensor: Tensor) -> memoryview:
 class Program:
     """A node's value has the slot of the node's position. The caller fills those of inputs and constants."""
 
-    def __init__(self, nodes: list[Node]) -> None:
+    def __init__(self, nodes: list[Node], channels_last: bool) -> None:
+        self.channels_last = channels_last
         self.slots: list[Any] = [None] * len(nodes)
         self.steps = [
             (KERNELS.get(node["op"]) or MAKERS[node["op"]](node), node["inputs"], slot, node["frees"])
@@ -218,6 +203,7 @@ class Session:
         self.device = torch.device("cpu")
         self.held: dict[int, Any] = {}
         self.outgoing: list[Tensor] = []
+        self.llama: Any = None
 
     def receive(self, shape: list[int], dtype: str) -> Tensor:
         tensor = torch.empty(shape, dtype=DTYPES[dtype])
@@ -255,6 +241,7 @@ class Session:
 
     def do_release(self) -> None:
         self.held.clear()
+        self.llama = None
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
 
@@ -262,14 +249,17 @@ class Session:
         if self.device.type == "cuda":
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allowed
 
-    def do_compile(self, key: int, nodes: list[Node]) -> None:
-        self.held[key] = Program(nodes)
+    def do_compile(self, key: int, nodes: list[Node], channels_last: bool) -> None:
+        self.held[key] = Program(nodes, channels_last)
 
     def do_run(self, key: int, inputs: Pairs, repeats: int, reads: Pairs, tf32: bool, profiled: bool) -> Node:
         wanted = [(slot, self.receive([count], "i32")) for slot, count in reads]
         self.allow_tf32(tf32)
         program: Program = self.held[key]
         for slot, source in inputs:
+            if program.channels_last and self.held[source].dim() == 4:
+                # Once, as a user converts a model and its batch. What is computed from these has their layout.
+                self.held[source] = self.held[source].to(memory_format=torch.channels_last)
             program.slots[slot] = self.held[source]
         watched = profiled and self.device.type != "mps"
         with profiling(self.device) if watched else contextlib.nullcontext() as seen:
@@ -311,6 +301,28 @@ class Session:
         between_cards = origin.is_cuda and end.is_cuda and origin.device != end.device
         direct = not between_cards or torch.cuda.can_device_access_peer(origin.device, end.device)
         return {"seconds": seconds, "direct": direct}
+
+    def do_llama_open(self, dtype: str, **setup: Any) -> int:
+        if RELEASE < (2, 4):
+            raise DeclinedError(f"llm needs PyTorch 2.4 or newer, and this is {torch.__version__}. Upgrade it.")
+        self.allow_tf32(dtype == "tf32")
+        self.llama = LlamaJob(self.device, DTYPES[dtype], **setup)
+        return sum(weight.numel() for weight in self.llama.decoder.model.parameters())
+
+    def do_llama_capture(self) -> Any:
+        return self.llama.decoder.capture()
+
+    def do_llama_request(self) -> Any:
+        return self.llama.request()
+
+    def do_llama_train(self) -> Any:
+        return self.llama.train()
+
+    def do_llama_logits(self, short: bool) -> None:
+        self.outgoing += [each.cpu().double().contiguous() for each in self.llama.logits(short)]
+
+    def do_llama_inspect(self) -> Any:
+        return self.llama.inspect()
 
     def memory(self) -> Node:
         usage = memory_of_process()

@@ -57,7 +57,13 @@ def conv_transpose(node: Node) -> Kernel:
     if len(node["inputs"]) == 3:
         return partial(torch.conv_transpose2d, output_padding=unreached, **conv_settings(node))
     # The same sums, by the kernels that autograd would choose.
-    return lambda gradient, weight: conv_backward(node, gradient, gradient.new_empty(node["shape"]), weight, 0)
+    return lambda gradient, weight: conv_backward(node, gradient, blank(node, weight), weight, 0)
+
+
+def blank(node: Node, like: Tensor) -> Tensor:
+    """In the layout of `like`, or it would be copied into that."""
+    layout = torch.channels_last if like.stride(1) == 1 else torch.contiguous_format
+    return torch.empty(node["shape"], dtype=like.dtype, device=like.device, memory_format=layout)
 
 
 def conv_backward(node: Node, gradient: Tensor, x: Tensor, weight: Tensor, wanted: int) -> Any:
@@ -105,16 +111,38 @@ def norm_gradient(node: Node) -> Kernel:
     )
 
 
+def attention(node: Node) -> Kernel:
+    attend: Kernel = partial(functional.scaled_dot_product_attention, scale=node["scale"])
+
+    @torch.inference_mode(False)
+    def recorded(*inputs: Tensor) -> Any:
+        """Only autograd knows the backward kernel for the forward one that PyTorch chose."""
+        leaves = [each.clone().requires_grad_() for each in inputs]
+        output = attend(*leaves)
+        return with_extras((output.detach(), output, *leaves))
+
+    return recorded if node["learns"] else attend
+
+
+@torch.inference_mode(False)
+def attention_gradient(gradient: Tensor, y: Any) -> Any:
+    output, *leaves = y.extras
+    return with_extras(torch.autograd.grad(output, leaves, gradient))
+
+
 MAKERS: dict[str, Callable[[Node], Kernel]] = {
     "expand": lambda node: lambda x: x.expand(node["shape"]),
     "addScaled": add_scaled,
     "activation": activation,
     "activationGradient": lambda node: ACTIVATION_GRADIENTS[node["kind"]],
     "softmax": lambda _: partial(torch.softmax, dim=-1),
+    "permuted": lambda node: lambda x: x.permute(node["order"]),
+    "attention": attention,
+    "attentionGradient": lambda _: attention_gradient,
     "linear": lambda _: functional.linear,
     "conv": lambda node: partial(torch.conv2d, **conv_settings(node)),
     "convTranspose": conv_transpose,
-    "convWeightGradient": lambda node: lambda dy, x: conv_backward(node, dy, x, x.new_empty(node["shape"]), 1),
+    "convWeightGradient": lambda node: lambda dy, x: conv_backward(node, dy, x, blank(node, x), 1),
     "maxPool": max_pool,
     "maxPoolGradient": max_pool_gradient,
     "upsample": lambda node: partial(functional.interpolate, scale_factor=node["factor"]),

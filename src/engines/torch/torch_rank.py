@@ -18,7 +18,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from torch import Tensor
-from torch_engine import DeclinedError, find_device, memory_of_process, synchronize, versions_on
+from torch_engine import DeclinedError, find_device, memory_of_process, versions_on
+from torch_timing import synchronize
 
 Message = dict[str, Any]
 

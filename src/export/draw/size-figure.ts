@@ -44,7 +44,7 @@ function spaced(sizes: readonly number[], x: (size: number) => number, room: (si
   return kept;
 }
 
-export function sizeFigure({ title, axis, lines }: SizeChart): Figure {
+export function sizeFigure({ title, axis, time = "time for a step", lines }: SizeChart): Figure {
   const points = lines.flatMap((each) => each.points);
   const sizes = [...new Set(points.map(({ size }) => size))].sort((a, b) => a - b);
   const x = scaleLog([Math.min(...sizes), Math.max(...sizes)], [LEFT + INSET, RIGHT - INSET]);
@@ -76,13 +76,16 @@ export function sizeFigure({ title, axis, lines }: SizeChart): Figure {
       return [
         [places, sample].map((path) => stroke(at, path, device.kind === "cpu")),
         places.map((place) => mark(at, ...place)),
+        own.map(({ size, seconds, words }) =>
+          words ? text(x(size), y.at(seconds) - 9, words.replace(/:.*/, ""), middle) : [],
+        ),
         mark(at, LEFT + 18, row),
         text(LEFT + 46, row + 4, clipped(verdict ? `${label}: ${verdict}` : label, RIGHT - LEFT - 46)),
       ];
     }),
   ];
   return stacked([
-    heading(`${title}: time for a step against ${axis}, on log axes`),
+    heading(`${title}: ${time} against ${axis}, on log axes`),
     { label: "", width: WIDTH, height: legendTop + lines.length * ROW, body },
   ]);
 }

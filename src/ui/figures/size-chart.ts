@@ -64,7 +64,7 @@ function plotLines({ lines }: SizeChart, width: number): Line[] {
       const from = line.points[index - 1] ?? to;
       const [start, end] = [columnOf(from.size), columnOf(to.size)];
       const rise = (y.cell(to.seconds) - y.cell(from.seconds)) / (end - start);
-      for (let column = start + 1; column < end; column++)
+      for (let column = Math.min(start, end) + 1; column < Math.max(start, end); column++)
         put(column, y.cell(from.seconds) + rise * (column - start), dot);
     }
   }
@@ -100,11 +100,11 @@ function plotLines({ lines }: SizeChart, width: number): Line[] {
 }
 
 export function sizeChartLines(chart: SizeChart, width: number): Line[] {
-  const legend = chart.lines.flatMap(({ label, verdict }, at) =>
-    wrap(verdict ? `${label}: ${verdict}` : label, width - 2).map(
-      (text, row): Line => [row === 0 ? markOf(at) : { text: " " }, { text: ` ${text}` }],
-    ),
+  const legend = chart.lines.flatMap(({ label, verdict, points }, at) =>
+    [verdict ? `${label}: ${verdict}` : label, ...points.flatMap(({ words }) => words ?? [])]
+      .flatMap((text) => wrap(text, width - 2))
+      .map((text, row): Line => [row === 0 ? markOf(at) : { text: " " }, { text: ` ${text}` }]),
   );
-  const title = `${chart.title}: time for a step against ${chart.axis}, on log axes`;
+  const title = `${chart.title}: ${chart.time ?? "time for a step"} against ${chart.axis}, on log axes`;
   return [BLANK, ...paragraph(title, width, BOLD), ...plotLines(chart, width), ...legend];
 }

@@ -182,7 +182,8 @@ export function pickerKey(session: Session, picker: PickerState, key: string): v
 /** Takes a paste into the path field, or a model's path pasted into the list. False for any other. */
 export function pastePath(session: Session, picker: PickerState, text: string): boolean {
   const path = pathFromPaste(text);
-  const wanted = picker.field === null ? /\.onnx$/i.test(path) : fieldsOf(picker)[picker.field]?.key === "--path";
+  const wanted =
+    picker.field === null ? /\.(onnx|gguf)$/i.test(path) : fieldsOf(picker)[picker.field]?.key === "--path";
   if (!wanted) return false;
   const workload = picker.catalog.workloads.findIndex(({ paramsOf }) => paramsOf);
   const values = Object.fromEntries(Object.entries(picker.values).filter(([name]) => name.startsWith("--")));

@@ -64,12 +64,12 @@ export function pathOf({ values }: PickerState): string | null {
 export function fieldsOf({ catalog, devices, workload, axes }: PickerState): Field[] {
   const isFile = catalog.workloads[workload]?.paramsOf !== undefined;
   const params = ((isFile ? axes : catalog.workloads[workload]?.params) ?? []).map((param): Field => {
-    const choices = param.type === "choice" ? param.choices : param.type === "boolean" ? ["true", "false"] : [];
+    const choices = "choices" in param ? param.choices : param.type === "boolean" ? ["true", "false"] : [];
     return { key: param.name, help: `${param.help}; commas make a sweep`, choices: plain(choices), typed: true, param };
   });
   const data = catalog.workloads[workload]?.data;
   return [
-    ...(isFile ? [{ key: "--path", help: "the .onnx file, typed or pasted", choices: [], typed: true }] : []),
+    ...(isFile ? [{ key: "--path", help: "the .onnx or .gguf file, typed or pasted", choices: [], typed: true }] : []),
     { key: "--device", help: "where it runs", choices: devices, typed: false },
     { key: "--engine", help: "what computes it", choices: plain(["auto", ...catalog.engines]), typed: false },
     ...params,

@@ -26,7 +26,7 @@ const LOOKALIKES: [RegExp, string][] = [
   [/^\s*<(!doctype|html|\?xml)/i, "is a web page and not an ONNX model. Download the raw file."],
   [/^PK.{2}/s, `is a zip archive or a PyTorch checkpoint, not ONNX. Unpack it if it is an archive. ${EXPORT}`],
   [/^.\x8b/s, "is compressed with gzip. Unpack it first."],
-  [/^GGUF/, `is a GGUF file, not ONNX. ${EXPORT}`],
+  [/^GGUF/, "is a GGUF file, not ONNX. Rename it to end in .gguf."],
   [/^.{8}\{"/s, `is a safetensors file, not ONNX. ${EXPORT}`],
 ];
 

@@ -15,10 +15,11 @@ import runpy
 import sys
 from typing import Any
 
+import pretend_graphs
 import torch
 import torch.distributed as dist
 
-CPU = torch.device("cpu")
+CPU, META = torch.device("cpu"), torch.device("meta")
 
 
 def device(kind: str, ordinal: int | None = None) -> torch.device:
@@ -29,7 +30,21 @@ def device(kind: str, ordinal: int | None = None) -> torch.device:
         driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
         driver.cuInit(0)
         driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), ordinal)
-    return CPU
+    return META if kind == "meta" else CPU
+
+
+class DeviceType(type):
+    """Modules that PyTorch imports late take `torch.device` for a type."""
+
+    def __call__(cls, *args: Any) -> Any:
+        return device(*args)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, type(CPU))
+
+
+class Device(metaclass=DeviceType):
+    pass
 
 
 real_join, real_all_reduce = dist.init_process_group, dist.all_reduce
@@ -53,7 +68,8 @@ def all_reduce(values: torch.Tensor) -> None:
 
 patched: Any = torch
 patched.distributed.init_process_group, patched.distributed.all_reduce = join, all_reduce
-patched.device = device
+patched.device = Device
+pretend_graphs.install()
 patched.version.cuda = "13.0"
 patched.cuda.is_available = lambda: True
 patched.Tensor.pin_memory = lambda tensor: tensor

@@ -185,6 +185,7 @@ export function liveServices(settings: Settings): Live {
     recorder: new Recorder({ ...settings, role: "screen", intervalMs: sampler.intervalMs }),
     saveResults,
     followChildren: (target) => followChildren(target, sampler.sysroot),
+    profile: async (target, stop) => (await import("./keep-profile.ts")).profileForScreen(settings, target, stop),
     fullReport,
     signalRefusal: (target) => signalRefusal(target, sampler.sysroot),
     signal: (target, signal) => signalProcess(target, signal, sampler.sysroot),

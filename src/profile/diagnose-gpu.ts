@@ -7,7 +7,7 @@ import { diagnoseHost } from "./diagnose-host.ts";
 import { type Diagnosis, GPU_BOUND_SHARE, gainOf, percent, weightedMean } from "./diagnosis.ts";
 import { busyOf, type GpuFigures, IDLE_PERCENT } from "./gpu-figures.ts";
 import type { GpuPoint, GpuSamples, Samples } from "./samples.ts";
-import { judgedFrom, startUpLimit } from "./start-up.ts";
+import { judgedSpan, type Span, startUpLimit } from "./start-up.ts";
 
 /** Pinned copies reach about 80% of a link's rate, so at half of it they fill most of the time. */
 const LINK_FULL_SHARE = 0.5;
@@ -38,13 +38,13 @@ function throttled(gpu: Gpu): Diagnosis[] {
   return [{ kind: "throttled", message, evidence: [evidence], advice: worst.advice }];
 }
 
-function workingSpan(gpus: readonly Gpu[], samples: Samples): [number, number] {
+function workingSpan(gpus: readonly Gpu[], samples: Samples): Span {
   const { wallSeconds, attached, tree } = samples;
   const from = Math.min(...gpus.flatMap((gpu) => gpu.firstBusySeconds ?? []));
   const to = Math.max(...gpus.flatMap((gpu) => gpu.lastBusySeconds ?? []));
   const started = from <= startUpLimit(tree) + LOADING_SECONDS && to - from >= MIN_GPU_SECONDS ? from : 0;
   if (!attached && to - from >= (wallSeconds - started) * MIN_WORKING_SHARE) return [from, to];
-  return [judgedFrom(samples), wallSeconds];
+  return judgedSpan(samples) ?? [0, wallSeconds];
 }
 
 function bottleneck(gpus: readonly Gpu[], samples: Samples): Diagnosis {
@@ -102,7 +102,7 @@ function bottleneck(gpus: readonly Gpu[], samples: Samples): Diagnosis {
     const message = "Bound by a GPU that it shares with other work.";
     return { kind: "gpu-bound", message, evidence, advice: "Run it on a free GPU." };
   }
-  const host = diagnoseHost(samples.tree, idleAt, from);
+  const host = diagnoseHost(samples.tree, idleAt, [from, to]);
   return { ...host, evidence: [...evidence, ...host.evidence], ...gainOf(1 - busy(busiest)) };
 }
 

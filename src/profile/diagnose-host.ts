@@ -1,7 +1,9 @@
 // What the command's processes were doing while no GPU worked for them.
+
 import { formatBytes, formatNumber, formatSeconds } from "../core/units.ts";
 import { type Diagnosis, gainOf, percent, weightedMean } from "./diagnosis.ts";
 import type { TreePoint } from "./samples.ts";
+import type { Span } from "./start-up.ts";
 
 /** One thread that computes is near 100%, and one that waits near 0. Between these two, both matter. */
 const COMPUTING_SHARE = 0.7;
@@ -11,18 +13,23 @@ const ONE_CORE = 1.3;
 
 /**
  * `idleAt` is the share of a moment for which the GPU had no work, or null when no GPU is involved. Only that time
- * counts, because CUDA spins a core while it waits for the GPU. Nothing before `fromSeconds` counts either.
+ * counts, because CUDA spins a core while it waits for the GPU. Nothing outside the span counts either.
  */
 export function diagnoseHost(
   tree: readonly TreePoint[],
   idleAt: ((atSeconds: number) => number) | null,
-  fromSeconds: number,
+  [fromSeconds, toSeconds]: Span,
 ): Diagnosis {
   const steps = tree.map((point, at) => {
     const { atSeconds = 0, cpuSeconds = 0 } = tree[at - 1] ?? {};
     const seconds = point.atSeconds - atSeconds;
     const cores = seconds > 0 ? (point.cpuSeconds - cpuSeconds) / seconds : 0;
-    return { ...point, cores, weight: point.atSeconds > fromSeconds ? seconds * (idleAt?.(point.atSeconds) ?? 1) : 0 };
+    return {
+      ...point,
+      cores,
+      weight:
+        point.atSeconds > fromSeconds && point.atSeconds <= toSeconds ? seconds * (idleAt?.(point.atSeconds) ?? 1) : 0,
+    };
   });
   const mean = (read: (step: (typeof steps)[number]) => number): number | null =>
     weightedMean(steps.map((step) => [read(step), step.weight]));

@@ -7,7 +7,7 @@ import type { Diagnosis } from "./diagnosis.ts";
 import { attributedGpus, gpuFigures } from "./gpu-figures.ts";
 import { type Growth, hostGrowth } from "./growth.ts";
 import type { Samples } from "./samples.ts";
-import { importSeconds, judgedFrom, MIN_JUDGED_SECONDS } from "./start-up.ts";
+import { judgedSpan } from "./start-up.ts";
 
 /** The driver averages over as much as a second, and a program's first second is mostly start-up. */
 const MIN_SECONDS = 2;
@@ -50,14 +50,12 @@ function heldOnly(gpus: readonly Gpu[], { attached }: Samples): Diagnosis {
   return { kind: "gpu-unused", message: "The GPU was held, but no kernel was seen to run on it.", evidence, advice };
 }
 
-function onlyImports(samples: Samples): Diagnosis[] {
-  const [seconds, { wallSeconds }] = [importSeconds(samples), samples];
-  if (seconds === 0 || wallSeconds - seconds >= MIN_JUDGED_SECONDS) return [];
-  const evidence = [
-    `It was still loading libraries after ${formatSeconds(seconds)} of its ${formatSeconds(wallSeconds)}.`,
-  ];
+function hostAlone(samples: Samples): Diagnosis {
+  const span = judgedSpan(samples);
+  if (span) return diagnoseHost(samples.tree, null, span);
+  const evidence = [`Loading its libraries and ending took nearly all of its ${formatSeconds(samples.wallSeconds)}.`];
   const advice = "Give it more steps, or use `profile --torch`, which looks at steps alone.";
-  return [{ kind: "too-short", message: "The run was nearly all start-up, such as imports.", evidence, advice }];
+  return { kind: "too-short", message: "The run was nearly all start-up, such as imports.", evidence, advice };
 }
 
 function cannotTell(gpus: readonly Gpu[], gpuFault: string | null): Diagnosis {
@@ -93,7 +91,7 @@ export function diagnose(samples: Samples): Diagnosis[] {
   ];
   const judged = active.filter((gpu) => !gpu.mixedWithOthers && gpu.busyPercent !== null);
   if (judged.some(({ busyPercent }) => busyPercent !== 0)) return [...diagnoseGpus(judged, samples), ...leaks];
-  const [host = diagnoseHost(tree, null, judgedFrom(samples))] = onlyImports(samples);
+  const host = hostAlone(samples);
   if (judged.length > 0 && judged.length === charged.length) return [heldOnly(judged, samples), host, ...leaks];
   if (charged.length > 0 || gpuFault) return [cannotTell(charged, gpuFault), ...leaks];
   return gpus.length > 0 ? [unused(gpus), host, ...leaks] : [host, ...leaks, unused(gpus)];

@@ -10,7 +10,9 @@ const LOADING_BYTES = 2 * MIB;
 /** PyTorch's libraries are over 100 MiB. An interpreter's own are far less. */
 const FRAMEWORK_BYTES = 50 * MIB;
 const BUSY_CORES = 0.5;
-export const MIN_JUDGED_SECONDS = 1.5;
+/** Python takes about a second to end once PyTorch is loaded. */
+const TEAR_DOWN_SECONDS = 2.5;
+const MIN_JUDGED_SECONDS = 1.25;
 
 const mappedBytes = (point: TreePoint | undefined): number =>
   point?.anonymousBytes == null ? 0 : (point.memoryBytes ?? 0) - point.anonymousBytes;
@@ -26,18 +28,30 @@ function lastLoad(tree: readonly TreePoint[]): number {
 export const startUpLimit = (tree: readonly TreePoint[]): number => lastLoad(tree) + USUAL_SECONDS;
 
 /** When it had a framework's libraries loaded, or 0 if it loaded none. */
-export function importSeconds({ tree, attached }: Samples): number {
+function importSeconds(tree: readonly TreePoint[]): number {
   const most = Math.max(...tree.map(mappedBytes));
   const loadedAt = tree.find((point) => mappedBytes(point) >= 0.9 * most)?.atSeconds ?? 0;
-  return !attached && most - mappedBytes(tree[0]) >= FRAMEWORK_BYTES && loadedAt <= MOST_SECONDS ? loadedAt : 0;
+  return most - mappedBytes(tree[0]) >= FRAMEWORK_BYTES && loadedAt <= MOST_SECONDS ? loadedAt : 0;
 }
 
-/** The end of the unbroken work that it began with, if that can be start-up and leaves enough to judge. Else 0. */
-export function judgedFrom({ tree, attached, wallSeconds }: Samples): number {
+export type Span = [fromSeconds: number, toSeconds: number];
+
+/**
+ * The run without the unbroken work that it began with, if that can be start-up, nor a framework's tearing down.
+ * Null when a framework's loading leaves too little to judge.
+ */
+export function judgedSpan({ tree, attached, wallSeconds }: Samples): Span | null {
+  if (attached) return [0, wallSeconds];
   const rests = tree.map(({ atSeconds, cpuSeconds, runnable, diskWait }, at) => {
     const earlier = tree[at - 1] ?? { atSeconds: 0, cpuSeconds: 0 };
     return !runnable && !diskWait && cpuSeconds - earlier.cpuSeconds < BUSY_CORES * (atSeconds - earlier.atSeconds);
   });
-  const end = tree[rests.findIndex((resting, at) => resting && rests[at + 1]) - 1]?.atSeconds ?? 0;
-  return !attached && end <= startUpLimit(tree) && wallSeconds - end >= MIN_JUDGED_SECONDS ? end : 0;
+  const imported = importSeconds(tree);
+  const firstRest = rests.findIndex((resting, at) => resting && rests[at + 1] && (tree[at]?.atSeconds ?? 0) > imported);
+  const began = tree[firstRest - 1]?.atSeconds ?? 0;
+  const from = Math.max(imported, began <= startUpLimit(tree) ? began : 0);
+  const lastRest = tree[rests.lastIndexOf(true)]?.atSeconds ?? 0;
+  const to = imported > 0 && lastRest > from && wallSeconds - lastRest <= TEAR_DOWN_SECONDS ? lastRest : wallSeconds;
+  if (to - from >= MIN_JUDGED_SECONDS) return [from, to];
+  return imported > 0 ? null : [0, wallSeconds];
 }

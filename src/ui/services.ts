@@ -77,6 +77,8 @@ export interface Live {
   /** Gives a function that lists them. */
   followChildren?(target: GpuProcess): () => Child[] | null;
   fullReport(gpu: Gpu, signal: AbortSignal): Promise<FullReport>;
+  /** Watches it for some seconds, and keeps the result unless `unkept` says why not. Only on this machine. */
+  profile?(target: GpuProcess, stop: AbortSignal): Promise<{ result: Result; unkept: string | null }>;
   /** Why a process may not be signalled, or null. */
   signalRefusal(target: GpuProcess): string | null;
   signal(target: GpuProcess, signal: NodeJS.Signals): void;

@@ -121,6 +121,16 @@ test.for<[string, Samples, string[]]>([
   for (const { evidence } of diagnoses) expect(evidence.join(" ")).toMatch(/^(?!.*(NaN|null|undefined|Infinity))./);
 });
 
+test.for([
+  [2.5, "input-bound"],
+  [0.5, "too-short"],
+])("a framework's loading and ending around a wait of %d s", ([waitSeconds, kind]) => {
+  const end = 4 + Number(waitSeconds);
+  const recorded = samples(() => ({}), { cores: (t) => (t > 4 && t <= end ? 0 : 1), seconds: end + 1.5 });
+  for (const point of recorded.tree) point.memoryBytes! += Math.min(4, point.atSeconds) * 50 * MIB;
+  expect(diagnose(recorded)[1]?.kind).toBe(kind);
+});
+
 test("readings that cover little of a run give no peak and no mean", () => {
   const stale = samples((t) => (t > 3 ? { status: "stale" } : {}));
   const silent = { ...samples(() => ({}), { seconds: 3 }), wallSeconds: 20 };

@@ -72,6 +72,8 @@ export async function onHosts(command: Command): Promise<number> {
     return (await import("./all-reduce.ts")).allReduce(fleet, flags);
   const starts = name === "run" || name === "history rerun";
   if (starts && !flags.detach) return (await import("./run.ts")).run(fleet);
+  if (name === "profile" && flags.pid !== undefined && fleet.hosts.length === 1)
+    return (await import("./forward.ts")).forward(fleet, []);
   if (starts || /^(queue|history|show|usage|events|record)\b/.test(name))
     return (await import("./forward.ts")).forward(fleet, command.args);
   throw new UserError(

@@ -1,5 +1,8 @@
 // Millions of events are kept as columns of numbers, which take a tenth of the room of objects. Times are in µs.
 
+/** Room that is never written takes no memory, and an outgrown copy does until it is collected. So columns grow in leaps. */
+const MOST_GROWTH = 2 ** 25;
+
 export class Column {
   private values: Float64Array | Uint32Array;
   private readonly Type: Float64ArrayConstructor | Uint32ArrayConstructor;
@@ -12,7 +15,7 @@ export class Column {
 
   push(value: number): void {
     if (this.length === this.values.length) {
-      const larger = new this.Type(2 * this.length);
+      const larger = new this.Type(this.length + Math.min(15 * this.length, MOST_GROWTH));
       larger.set(this.values);
       this.values = larger;
     }

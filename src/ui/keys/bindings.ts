@@ -6,6 +6,7 @@ import { allEvents } from "../state/events.ts";
 import type { Page, State } from "../state/state.ts";
 import { askToQuit, askToSignal, pointedProcess, runChosen, startCheck, stopJob, togglePause } from "./actions.ts";
 import { changePane, goBack, move, openDetails, showPage, toggleMouse } from "./navigation.ts";
+import { profileProcess } from "./profile.ts";
 import {
   askForTags,
   askToExport,
@@ -349,6 +350,15 @@ export const BINDINGS: readonly Binding[] = [
     hint: (state) => !state.readonly && !state.fleet && pointedProcess(state)?.foreign === false && "signal",
     rank: 1,
     act: askToSignal,
+  },
+  {
+    group: "Processes",
+    keys: ["i"],
+    shown: "i",
+    help: "profile the selected process for 10 s, and say why it is slow",
+    hint: (state) => !state.fleet && pointedProcess(state)?.foreign === false && "profile",
+    rank: 1,
+    act: (session) => void profileProcess(session),
   },
   {
     group: "Moving about",

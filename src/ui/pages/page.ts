@@ -14,6 +14,7 @@ import { everyGpuPage } from "./every-gpu.ts";
 import { helpLines } from "./help.ts";
 import { jobPage } from "./job.ts";
 import { processPage } from "./process.ts";
+import { profilePage } from "./profile.ts";
 import { usagePage } from "./usage.ts";
 
 export function pageContent(state: State, page: Page): PageContent {
@@ -37,6 +38,8 @@ export function pageContent(state: State, page: Page): PageContent {
       return chartsPage(state, width);
     case "process":
       return processPage(state, page, width, height);
+    case "profile":
+      return profilePage(page, width);
     case "every-gpu":
       return everyGpuPage(state, page, width, height);
     case "usage":

@@ -37,6 +37,8 @@ export type Page =
       /** Stored runs of the same thing, for its trend. */
       repeats: Result[];
     }
+  /** `found` is null while the process is being watched. */
+  | { kind: "profile"; pid: number; found: { result: Result; unkept: string | null } | { problem: string } | null }
   | { kind: "process"; id: string; children: Child[] | null };
 
 /** A question at the foot of the screen, which takes all keys until it is answered. */

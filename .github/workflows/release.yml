@@ -22,6 +22,7 @@ jobs:
       - run: npm ci
       - run: npm test
       - run: npm run build:portable
+      - run: npm run build:portable -- arm64
       - run: npm pack
       - name: Run the portable tarball with no Node on the PATH
         run: |

@@ -1,4 +1,5 @@
 // The commands and their options. A command's code is loaded only when it runs.
+
 import { Command } from "commander";
 import packageJson from "../../package.json" with { type: "json" };
 import { duration, repeated } from "../core/option-values.ts";
@@ -12,10 +13,13 @@ import { addResults } from "./define-results.ts";
 import { addRunning } from "./define-run.ts";
 import { addChoosing } from "./define-setup.ts";
 import { addVerification } from "./define-verify.ts";
+import { groupCommands } from "./help-groups.ts";
 
 export function buildProgram(): Command {
   const program = new Command("gpubench-tui")
-    .description("Watch a GPU machine and run benchmarks on it. With no command, opens the screen.")
+    .description(
+      "Watch a GPU machine, check it, queue work on it and find why that is slow. With no command, opens the screen.",
+    )
     .version(packageJson.version, "--version")
     .option("--json", "print one JSON document")
     .option("--state-dir <dir>", "where the queue and results are kept (also GPUBENCH_TUI_STATE_DIR)")
@@ -47,5 +51,6 @@ export function buildProgram(): Command {
   ])
     add(program);
   byDefault(program, "--interval 500ms", async () => (await import("./commands/tui.ts")).tui);
+  groupCommands(program);
   return program;
 }

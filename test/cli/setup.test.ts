@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { readSaved, save } from "../../src/cli/settings-file.ts";
 import { FAULT, standinCuda } from "../standins/cuda.ts";
-import { box } from "../support/box.ts";
+import { standinUuid } from "../standins/nvml.ts";
+import { box, gpuBox } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { lavapipeEnv } from "../support/targets.ts";
 import { openTerminal } from "../support/terminal.ts";
@@ -74,6 +75,13 @@ describe("the settings file", () => {
 });
 
 describe("devices", () => {
+  test("says once what like cards share", async (context) => {
+    const { stdout } = await gpuBox(context, { count: 4, "gpu3.name": "Tesla T4" }).cli("devices");
+    expect(stdout.match(/^GPU .*?:/gm)).toEqual(["GPU 0-2:", "GPU 3:"]);
+    expect(stdout.match(/^ {2}cuda /gm)).toHaveLength(2);
+    expect(stdout).toContain(`GPU 1  ${standinUuid(1)}`);
+  });
+
   test("lists the best first, with versions, and the cause and fix of what is missing", async (context) => {
     const { json } = configured(`device = "${GPU_1}"`, { ...standinCuda(context).env, ...lavapipeEnv(context) });
     const { devices, exit } = await json("devices");

@@ -116,9 +116,9 @@ async function distinctMachines(folder: string) {
 const FOLDER = join(ROOT, "../shared/captures/cloud");
 const MACHINES = existsSync(FOLDER) ? await distinctMachines(FOLDER) : [];
 
-test("the captures hold many kinds of machine", (context) => {
+test("the captures hold as many distinct machines, and as many with whole cards, as docs/check.md says", (context) => {
   captures(context);
-  expect(MACHINES.length).toBeGreaterThan(50);
+  expect([MACHINES.length, MACHINES.filter(({ settings }) => !settings["gpu0.vgpu"]).length]).toEqual([62, 48]);
 });
 
 test.for(MACHINES)("$file passes, and does not with planted faults", async ({ settings }, context) => {

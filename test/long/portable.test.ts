@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { buildableCopy, expectMatmulRuns, jsonFrom, sh } from "../install/package.ts";
@@ -31,6 +31,19 @@ test("the portable tarball is small, and runs through symlinks with no Node on t
 
   const nvml = standinNvml({ header: need(context, "nvmlHeader"), folder: scratch(), smi: false }, { count: 1 });
   expect((await jsonFrom(bin, ["snapshot"], { ...env, ...nvml.env })).gpus).toMatchObject([{ source: "nvml" }]);
+});
+
+test("the arm64 tarball holds Node, ONNX Runtime and koffi for that processor and no other", async () => {
+  const source = buildableCopy(scratch());
+  await sh("npm", ["run", "build:portable", "--", "arm64"], source);
+  const place = scratch();
+  await sh("tar", ["-xf", join(source, "gpubench-tui-linux-arm64.tar.xz")], place);
+  const files = readdirSync(place, { recursive: true })
+    .map(String)
+    .filter((name) => /(\/node\/node|\.node|\.so[.\d]*)$/.test(name));
+  expect(files.join()).toMatch(/(?=.*node\/node)(?=.*libonnxruntime)(?=.*koffi\.node)/);
+  const ELF_AARCH64 = 183;
+  expect(files.filter((name) => readFileSync(join(place, name)).readUInt16LE(18) !== ELF_AARCH64)).toEqual([]);
 });
 
 test("the workflows pass actionlint", async (context) => {

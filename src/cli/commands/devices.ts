@@ -2,7 +2,10 @@ import { savedDevice } from "../../bench/place/preference.ts";
 import { type EngineOffer, survey } from "../../bench/place/survey.ts";
 import { deviceLabel } from "../../core/device.ts";
 import { EXIT } from "../../core/errors.ts";
+import { grouped } from "../../core/pairing.ts";
+import { joined, known } from "../../core/strings.ts";
 import { formatBytes } from "../../core/units.ts";
+import { devicesLabel } from "../../text/command.ts";
 import { choiceFrom } from "../choice.ts";
 import { type Cell, Output } from "../output.ts";
 import { requireThisMachine, type Settings } from "../settings.ts";
@@ -33,14 +36,27 @@ export async function devices(settings: Settings): Promise<number> {
     output.json({ ...found, devices: listed, notices: snapshot.notices });
     return EXIT.done;
   }
-  for (const device of listed) {
-    const facts = [
-      device.kind === "software" ? "GPU code on the CPU" : device.memoryBytes && formatBytes(device.memoryBytes),
-      device.kind === "gpu" && device.id,
-      device.saved && "the saved default",
-    ];
-    output.line([`${deviceLabel(device)}: ${device.name}`, ...facts].filter(Boolean).join(", "));
-    output.table(["", "", "", ""], device.engines.map(offerRow), "  ");
+  const likeness = ({ kind, name, memoryBytes, engines }: (typeof listed)[number]): string =>
+    JSON.stringify([kind, name, memoryBytes, engines.map(offerRow)]);
+  for (const alike of grouped(listed, likeness).values()) {
+    const [{ kind, name, memoryBytes, engines }] = alike;
+    const own = alike.map((device) => joined([kind === "gpu" && device.id, device.saved && "the saved default"]));
+    const size = kind === "software" ? "GPU code on the CPU" : known(memoryBytes, formatBytes);
+    const several = alike.length > 1;
+    output.line(
+      joined([
+        `${devicesLabel({ device: alike[0], devices: alike })}: ${name}`,
+        several ? size && `${size} each` : size,
+        !several && own[0],
+      ]),
+    );
+    output.table(["", "", "", ""], engines.map(offerRow), "  ");
+    if (several)
+      output.table(
+        ["", ""],
+        alike.map((device, at) => [deviceLabel(device), { text: own[at] ?? "", tone: "muted" }]),
+        "  ",
+      );
     output.line();
   }
   if (found.otherEngines.length > 0) output.line("Not for this machine");

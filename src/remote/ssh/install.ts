@@ -8,7 +8,7 @@ import { INSTALL_FOLDER, VERSION } from "./locate.ts";
 import { shellQuoted } from "./quote.ts";
 import { LINE_PREFIX, SshShell } from "./shell.ts";
 
-const TARBALL = "gpubench-tui-linux-x64.tar.xz";
+const TARBALL = "gpubench-tui-linux-x64.tar.xz (or -arm64)";
 const PARTS = ["gpubench-tui", "node", "bin", "dist", "docs", "node_modules", "package.json", "LICENSE"];
 const PATIENCE_MS = 120_000;
 
@@ -37,7 +37,9 @@ export function archiveToInstall(tarball: string | undefined): Archive {
   if (tarball !== undefined) return tarballAt(tarball);
   const root = builtFile("..");
   if (!existsSync(join(root, "node/node")))
-    throw new UserError(`Only the portable build can copy itself. Add --tarball with a copy of ${TARBALL} ${VERSION}.`);
+    throw new UserError(
+      `Only the portable build can copy itself. Add --tarball with version ${VERSION} of ${TARBALL}.`,
+    );
   const parts = PARTS.filter((part) => existsSync(join(root, part))).map((part) => `./${part}`);
   return {
     compression: "z",
@@ -54,7 +56,8 @@ function script({ compression }: Archive): string {
   return `{
 fail() { echo "${LINE_PREFIX}failed $*"; exit 1; }
 works() { [ "$("$1/gpubench-tui" --version </dev/null 2>/dev/null)" = ${shellQuoted(VERSION)} ]; }
-[ "$(uname -sm)" = "Linux x86_64" ] || fail "It is $(uname -sm), and the portable build is for Linux x86_64. Install gpubench-tui there with npm."
+case $(uname -sm) in "Linux x86_64") arch=x64 ;; "Linux aarch64") arch=arm64 ;;
+*) fail "It is $(uname -sm), and the portable build is for Linux x86_64 or aarch64. Install gpubench-tui there with npm." ;; esac
 place="$HOME"/${shellQuoted(INSTALL_FOLDER)}
 works "$place" && { echo "${LINE_PREFIX}done It was already in $place."; exit; }
 mkdir -p "\${place%/*}" && work=$(mktemp -d "\${place%/*}/.incoming.XXXXXX") || fail "Nothing can be written in \${place%/*}. Check its permissions and free space."
@@ -63,7 +66,7 @@ trap 'exit 1' HUP INT TERM PIPE
 mkdir "$work/new"
 echo "${LINE_PREFIX}send "
 said=$(tar -x${compression}f - --strip-components=1 -C "$work/new" 2>&1) || fail "The tarball did not unpack: $(echo "$said" | grep . | head -n 1). Check it, the free space, and that tar and xz are installed."
-found=$("$work/new/gpubench-tui" --version </dev/null 2>&1) || fail "The copy does not start: $(echo "$found" | head -n 1). It must be ${TARBALL}, which needs glibc 2.28."
+found=$("$work/new/gpubench-tui" --version </dev/null 2>&1) || fail "The copy does not start: $(echo "$found" | head -n 1). It must be gpubench-tui-linux-$arch.tar.xz, which needs glibc 2.28."
 [ "$found" = ${shellQuoted(VERSION)} ] || fail "The tarball holds version $found, and this is ${VERSION}. Name the tarball of this version."
 works "$place" || { rm -rf "$place"; mv -T "$work/new" "$place"; } || works "$place" || fail "The copy could not be moved to $place."
 rm -rf "$work"

@@ -7,7 +7,7 @@ export const VERSION: string = packageJson.version;
 /** Below the home folder. Each version has its own, since the nodes of a cluster may share a home. */
 export const INSTALL_FOLDER = `.local/share/gpubench-tui/portable-${VERSION}`;
 
-const IN_HOME = `${INSTALL_FOLDER} .local/bin bin gpubench-tui-linux-x64 .npm-global/bin .volta/bin .nvm/versions/node/*/bin`;
+const IN_HOME = `${INSTALL_FOLDER} .local/bin bin gpubench-tui-linux-* .npm-global/bin .volta/bin .nvm/versions/node/*/bin`;
 
 /**
  * A command run by ssh seldom has the PATH of a login, so the usual places are tried too, and then that PATH. The

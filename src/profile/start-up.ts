@@ -11,7 +11,7 @@ const LOADING_BYTES = 2 * MIB;
 const FRAMEWORK_BYTES = 50 * MIB;
 const BUSY_CORES = 0.5;
 /** Python takes about a second to end once PyTorch is loaded. */
-const TEAR_DOWN_SECONDS = 2.5;
+const TEAR_DOWN_CPU_SECONDS = 2;
 const MIN_JUDGED_SECONDS = 1.25;
 
 const mappedBytes = (point: TreePoint | undefined): number =>
@@ -47,11 +47,14 @@ export function judgedSpan({ tree, attached, wallSeconds }: Samples): Span | nul
     return !runnable && !diskWait && cpuSeconds - earlier.cpuSeconds < BUSY_CORES * (atSeconds - earlier.atSeconds);
   });
   const imported = importSeconds(tree);
-  const firstRest = rests.findIndex((resting, at) => resting && rests[at + 1] && (tree[at]?.atSeconds ?? 0) > imported);
+  const firstRest = rests.findIndex(
+    (resting, at) => resting && (imported > 0 || rests[at + 1]) && (tree[at]?.atSeconds ?? 0) > imported,
+  );
   const began = tree[firstRest - 1]?.atSeconds ?? 0;
   const from = Math.max(imported, began <= startUpLimit(tree) ? began : 0);
-  const lastRest = tree[rests.lastIndexOf(true)]?.atSeconds ?? 0;
-  const to = imported > 0 && lastRest > from && wallSeconds - lastRest <= TEAR_DOWN_SECONDS ? lastRest : wallSeconds;
+  const lastRest = tree[rests.lastIndexOf(true)] ?? { atSeconds: 0, cpuSeconds: 0 };
+  const tearsDown = imported > 0 && (tree.at(-1)?.cpuSeconds ?? 0) - lastRest.cpuSeconds <= TEAR_DOWN_CPU_SECONDS;
+  const to = tearsDown && lastRest.atSeconds > from ? lastRest.atSeconds : wallSeconds;
   if (to - from >= MIN_JUDGED_SECONDS) return [from, to];
   return imported > 0 ? null : [0, wallSeconds];
 }

@@ -169,7 +169,7 @@ export function liveServices(settings: Settings): Live {
   let listener = (snapshot: Snapshot): void => {
     early = snapshot;
   };
-  const feed = watchSampler(sampler, (snapshot) => listener(snapshot));
+  const feed = watchSampler({ ...sampler, stateDir: settings.stateDir }, (snapshot) => listener(snapshot));
   process.on("exit", () => feed.stop());
   return {
     kind: "live",

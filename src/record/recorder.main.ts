@@ -14,7 +14,7 @@ const recorder = new Recorder({ stateDir, role: "background", intervalMs: sample
 recorder.onTrouble = () => {};
 recorder.join();
 
-const feed = watchSampler(sampler, (snapshot) => {
+const feed = watchSampler({ ...sampler, stateDir }, (snapshot) => {
   // Nobody could find or stop a recorder whose state directory is gone.
   if (existsSync(stateDir)) recorder.add(snapshot);
   else end();

@@ -25,6 +25,7 @@ const KNOWN_FOR_MS = 24 * 3_600_000;
 const MAX_UNWRITTEN = 360;
 /** These come from one process, and the others learn of them from the file. */
 const REPORTED: readonly MachineEvent["kind"][] = ["job-ended", "check-ended", "hook-failed"];
+const LOOK_EVERY_MS = 1900;
 
 export interface RecorderOptions {
   stateDir: string;
@@ -56,6 +57,7 @@ export class Recorder {
   private unwritten: (Summary | MachineEvent)[] = [];
   private tail: { path: string; endByte: number };
   private readings = 0;
+  private lookedMs = 0;
   private created = false;
   /** It wrote the last summary. */
   private writing = false;
@@ -105,6 +107,8 @@ export class Recorder {
       if (first) this.write(news);
       for (const event of this.hooksAlone ? events : first ? news : []) this.hook?.run(event);
     }
+    if (Math.abs(occupancy.timeMs - this.lookedMs) < LOOK_EVERY_MS) return;
+    this.lookedMs = occupancy.timeMs;
     this.readReported();
   }
 

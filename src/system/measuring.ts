@@ -1,10 +1,9 @@
 // A file that is there while a job measures, so that every sampler of that state directory can keep out of its way.
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
 import { codeOf } from "../core/errors.ts";
 import { writeWhole } from "./files.ts";
 
-const pathIn = (stateDir: string): string => join(stateDir, "measuring");
+const pathIn = (stateDir: string): string => `${stateDir}/measuring`;
 
 export const isMarkedMeasuring = (stateDir: string): boolean => existsSync(pathIn(stateDir));
 

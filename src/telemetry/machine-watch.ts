@@ -16,7 +16,7 @@ export class MachineWatch {
   private readonly feed: { stop(): void };
 
   constructor(stateDir: string) {
-    this.feed = watchSampler({ intervalMs: INTERVAL_MS, sysroot: "/", diskPath: stateDir }, (snapshot) => {
+    this.feed = watchSampler({ intervalMs: INTERVAL_MS, sysroot: "/", diskPath: stateDir, stateDir }, (snapshot) => {
       this.latest = snapshot;
       for (const listener of this.listeners) listener(snapshot);
     });

@@ -4,8 +4,10 @@ export interface SamplerOptions {
   intervalMs: number;
   /** The folder that holds proc/ and sys/; "/" unless --sysroot says otherwise. */
   sysroot: string;
-  /** The state directory. Free space is reported for the file system that holds it, or will. */
+  /** Free space is reported for the file system that holds this path, or will. */
   diskPath: string;
+  /** Slow calls are made less often while a job of this one measures. It may be on NFS, so only its own users give it. */
+  stateDir?: string;
   /** Also read each card's `details`. */
   details?: boolean;
 }

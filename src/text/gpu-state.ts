@@ -161,9 +161,7 @@ function load({ utilizationPercent, migInstances }: Gpu): Condition {
 export function gpuConditions(gpu: Gpu): [Condition, ...Condition[]] {
   const gone = (gpu.status === "lost" && recovery(gpu)) || unavailable(gpu);
   if (gone) return [gone];
-  const rank = ({ tone }: Condition): number => (tone === "bad" ? 0 : 1);
-  const [first = load(gpu), ...rest] = [...errors(gpu), ...pending(gpu), ...throttles(gpu)].sort(
-    (a, b) => rank(a) - rank(b),
-  );
-  return [first, ...rest];
+  const found = errors(gpu).concat(pending(gpu), throttles(gpu));
+  if (found.length === 0) return [load(gpu)];
+  return found.sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad")) as [Condition, ...Condition[]];
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import type { Snapshot } from "../../src/core/reading.ts";
 import { watchSampler } from "../../src/telemetry/feed.ts";
+import type { SamplerOptions } from "../../src/telemetry/source.ts";
 import { type Settings, type StandinOptions, standinNvml } from "../standins/nvml.ts";
 import { scratch } from "../support/cli.ts";
 import { until } from "../support/until.ts";
@@ -18,7 +19,7 @@ export function gpuBox(options: Omit<StandinOptions, "folder">, initial: Setting
   return box;
 }
 
-export function watch(options: Partial<typeof OPTIONS> = {}) {
+export function watch(options: Partial<SamplerOptions> = {}) {
   const seen: Snapshot[] = [];
   const feed = watchSampler({ ...OPTIONS, ...options }, (snapshot) => seen.push(snapshot));
   onTestFinished(() => feed.stop());

@@ -328,8 +328,8 @@ test.for([0, 1])(
   async (moving, context) => {
     vi.stubEnv("NVML_STANDIN_LOG_LISTS", "1");
     const box = gpuBox({ header: need(context, "nvmlHeader") }, { count: 1, moving });
-    const diskPath = scratch();
-    const { seen, next } = watch({ diskPath });
+    const stateDir = scratch();
+    const { seen, next } = watch({ stateDir });
     const listsATick = async () => {
       const settled = seen.length + 5;
       await next(() => seen.length >= settled);
@@ -338,7 +338,7 @@ test.for([0, 1])(
       return (box.logged("list").length - lists) / (seen.length - ticks);
     };
     expect(await listsATick()).toBeCloseTo(1 / 5, 1);
-    markMeasuring(diskPath, true);
+    markMeasuring(stateDir, true);
     expect(await listsATick()).toBeCloseTo(1 / 15, 1);
   },
 );

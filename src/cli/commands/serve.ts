@@ -25,7 +25,7 @@ export async function serve(settings: Settings, _args: string[], flags: { listen
   });
   const recorder = new Recorder({ ...settings, role: "serve", intervalMs: settings.sampler.intervalMs });
   recorder.onReported = ({ kind, message }) => kind === "hook-failed" && console.error(printable(message));
-  const feed = watchSampler(settings.sampler, (snapshot) => {
+  const feed = watchSampler({ ...settings.sampler, stateDir: settings.stateDir }, (snapshot) => {
     recorder.add(snapshot);
     latest = keepingLost(latest, snapshot);
   });

@@ -134,7 +134,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     }
     const slowDue = tick % slowTicks === 0;
     const wasMeasuring = measuring;
-    measuring = isMarkedMeasuring(options.diskPath);
+    if (slowDue || measuring) measuring = options.stateDir !== undefined && isMarkedMeasuring(options.stateDir);
     const listDue = measuring !== wasMeasuring || tick % (slowTicks * (measuring ? SLOW_TICKS_A_LIST : 1)) === 0;
     // An Xid often comes with a new ECC count or a remapped row.
     for (const slot of slots) update(slot, slowDue || xids.length > 0, listDue || xids.length > 0);

@@ -16,6 +16,7 @@ const NVIDIA_DEVICE = /^\/dev\/(nvidia|dxg$)/;
 const MAX_COMMAND_BYTES = 512;
 /** Workers retitle themselves, and a process can open or close the GPU at any time. */
 const FACTS_MAX_AGE_MS = 10_000;
+const STATUS_MAX_AGE_MS = 2500;
 
 type Details = Pick<
   GpuProcess,
@@ -50,6 +51,10 @@ function follow(sysroot: string, pid: number, startTicks: number, userName: (uid
     trackGrowth(),
     trackGrowth(),
   ];
+  const statusAt = cached(STATUS_MAX_AGE_MS, () => {
+    const status = readText(join(folder, "status"));
+    return { uid: decimal(/^Uid:\s+\d+\s+(\d+)\s/m.exec(status ?? "")?.[1]), bytes: keyedNumber(status, "VmRSS") };
+  });
   const place = readPlace(sysroot, pid);
   let last: { details: Details; atMs: number } | undefined;
   return {
@@ -60,15 +65,14 @@ function follow(sysroot: string, pid: number, startTicks: number, userName: (uid
     details(stat: ProcessStat, uptimeSeconds: number | null, nowMs: number): Details {
       // A process on several GPUs is asked for once for each.
       if (last?.atMs === nowMs) return last.details;
-      const status = readText(join(folder, "status"));
-      const uid = decimal(/^Uid:\s+\d+\s+(\d+)\s/m.exec(status ?? "")?.[1]);
+      const { uid, bytes } = statusAt(nowMs);
       const [ticks, ms] = [ticksGrowth(stat.cpuTicks), msGrowth(nowMs)];
       const ageSeconds = uptimeSeconds === null ? null : Math.round(uptimeSeconds - startTicks / TICKS_PER_SECOND);
       const details = {
         user: uid === null ? null : userName(uid),
         command: commandAt(nowMs),
         cpuPercent: ticks === null || !ms ? null : Math.round((ticks / TICKS_PER_SECOND / (ms / 1000)) * 1000) / 10,
-        hostMemoryBytes: keyedNumber(status, "VmRSS"),
+        hostMemoryBytes: bytes,
         // LXC can show a container's own uptime beside start times that count from the host's boot.
         runSeconds: ageSeconds === null || ageSeconds < 0 ? null : Math.abs(ageSeconds),
         startTicks,

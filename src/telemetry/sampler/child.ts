@@ -2,7 +2,7 @@ import type { Snapshot } from "../../core/reading.ts";
 import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
 import { spawnTethered } from "../../system/tethered.ts";
-import { UNHURRIED_COMPILER } from "../../system/v8-flags.ts";
+import { CHEAP_COMPILING } from "../../system/v8-flags.ts";
 import { ENTERING, type SamplerRequest } from "./protocol.ts";
 
 /** One sampler process, seen from its parent. */
@@ -23,7 +23,7 @@ const NODE_FLAGS = [
   "--max-semi-space-size=1",
   "--v8-pool-size=1",
   "--single-threaded-gc",
-  ...UNHURRIED_COMPILER,
+  CHEAP_COMPILING,
 ];
 
 function parseSnapshot(line: string): Snapshot | null {

@@ -9,7 +9,7 @@ import { BLUE, CYAN, DIM, GREEN, type Style, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { paintAxis } from "./axis.ts";
 import { paintArea } from "./sparkline.ts";
-import { shownWindow, type Window } from "./view.ts";
+import { sameVersion, shownWindow, type Window } from "./view.ts";
 
 const GUTTER = 5;
 /** Narrower than this, the scale is written over the plot. */
@@ -78,31 +78,28 @@ function plot(grid: Grid, chart: Chart, state: State, gutter: number, { history,
 }
 
 /** A chart moves far less often than readings come, and drawing one is most of a frame's work. */
-const plots = new Map<string, { key: string; sources: unknown[]; grid: Grid }>();
+const plots = new Map<string, { version: unknown[]; grid: Grid }>();
 
 export function paintChart(surface: Surface, state: State, chart: Chart): void {
   const { id, owner, series, limit, selected } = chart;
   const value = state.view.past ? "" : formatReading(chart.value, series.unit);
-  const titles = [
-    [owner, series.label, value],
-    [owner, series.label, value.replace(/\.\d+/, "")],
-    series.unit === "%" && owner ? [owner, value] : [owner, series.label],
-  ];
-  const fitting = titles
-    .map((parts) => parts.filter(Boolean).join(" "))
-    .find((title, at) => at === 2 || widthOf(title) <= surface.width - 4);
-  const { width, height } = paintFrame(surface, { title: fitting ?? "", focused: selected });
+  const name = owner ? `${owner} ${series.label}` : series.label;
+  let title = value ? `${name} ${value}` : name;
+  if (widthOf(title) > surface.width - 4) title = title.replace(/\.\d+/, "");
+  if (widthOf(title) > surface.width - 4) title = series.unit === "%" && owner ? `${owner} ${value}`.trim() : name;
+  const { width, height } = paintFrame(surface, { title, focused: selected });
   if (width < 2 || height < 1) return;
   const gutter = width >= LEAST_WITH_GUTTER ? GUTTER : 0;
-  const window = shownWindow(state, 2 * (width - gutter));
-  const key = `${window.key} ${width} ${height} ${limit} ${selected}`;
-  const sources = [window.history, state.results, state.queue, state.events, state.pastEvents];
-  let kept = plots.get(`${id} ${series.name}`);
-  if (kept?.key !== key || kept.sources.some((source, at) => source !== sources[at])) {
-    kept = { key, sources, grid: new Grid(width, height + 1) };
+  const window = shownWindow(state, width - gutter);
+  const { results, queue, events, pastEvents } = state;
+  const version = window.version.concat([width, height, limit, selected, results, queue, events, pastEvents]);
+  const key = `${id} ${series.name}`;
+  let kept = plots.get(key);
+  if (!kept || !sameVersion(kept.version, version)) {
+    kept = { version, grid: new Grid(width, height + 1) };
     plot(kept.grid, chart, state, gutter, window);
     if (plots.size >= KEPT_PLOTS) plots.clear();
-    plots.set(`${id} ${series.name}`, kept);
+    plots.set(key, kept);
   }
   surface.copy(kept.grid, 1, 1);
 }

@@ -21,11 +21,9 @@ export function gpuChart(gpu: Gpu, name: string, owner = `GPU ${gpu.index}`): Ch
 export function everyGpuCharts(state: State): Chart[] {
   const gpus = state.snapshot?.gpus ?? [];
   const [peers, selected] = [gpus.map(({ id }) => id), chartedGpu(state)];
-  return gpus.map((gpu) => ({
-    ...gpuChart(gpu, state.view.reading),
-    peers,
-    selected: gpus.length > 1 && gpu === selected,
-  }));
+  return gpus.map((gpu) =>
+    Object.assign(gpuChart(gpu, state.view.reading), { peers, selected: gpus.length > 1 && gpu === selected }),
+  );
 }
 
 /** Its use and its memory, and then the other readings that it gives. */

@@ -46,23 +46,27 @@ export const gpuSeries = (name: string): Series<Gpu> =>
 export interface Window {
   history: History;
   period: Period;
-  /** The chart looks the same for as long as this is. */
-  key: string;
+  /** The chart looks the same for as long as each of these is. */
+  version: unknown[];
 }
 
-/** What a chart of so many values, up to now, is drawn from. */
+/** What a chart of so many cells, up to now, is drawn from. */
 export function windowOf(history: History, spanMs: number, count: number): Window {
   const endMs = history.latestMs ?? 0;
-  // Values keep to one grid of time, so that a shape moves along and does not shimmer.
+  // Cells keep to one grid of time, so that a shape moves along whole and does not shimmer.
   const partMs = spanMs / count;
   const toMs = Math.ceil(endMs / partMs) * partMs;
-  const tick = history.earliestMs > endMs - REDRAW_MS ? endMs : partMs > REDRAW_MS ? Math.floor(endMs / REDRAW_MS) : 0;
+  // What a chart shows changes when a cell begins, and now and then within a long one. At first every reading shows.
+  const drawnMs = partMs > REDRAW_MS ? Math.max(toMs - partMs, endMs - (endMs % REDRAW_MS)) : toMs - partMs;
   return {
     history,
     period: { fromMs: toMs - spanMs, toMs },
-    key: `${count} ${spanMs} ${toMs} ${tick} ${history.revision}`,
+    version: [history, history.revision, spanMs, count, history.earliestMs > endMs - REDRAW_MS ? endMs : drawnMs],
   };
 }
+
+export const sameVersion = (a: readonly unknown[], b: readonly unknown[]): boolean =>
+  a.every((part, at) => part === b[at]);
 
 /** The same, for the time that the user is looking at. */
 export function shownWindow(state: State, count: number): Window {
@@ -74,6 +78,6 @@ export function shownWindow(state: State, count: number): Window {
   return {
     history,
     period: { fromMs: past.latestMs - spanMs, toMs: past.latestMs },
-    key: `${count} ${spanMs} to ${past.latestMs} ${past.revision}`,
+    version: [past, past.revision, spanMs, count, history],
   };
 }

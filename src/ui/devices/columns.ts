@@ -2,7 +2,7 @@ import { sumKnown } from "../../core/gpu-processes.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { formatRate, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { sparkline } from "../charts/sparkline.ts";
-import { spanOf, spanWords, windowOf } from "../charts/view.ts";
+import { sameVersion, spanOf, spanWords, windowOf } from "../charts/view.ts";
 import { bar } from "../paint/bar.ts";
 import type { Column } from "../paint/table.ts";
 import { clip } from "../screen/cells.ts";
@@ -23,18 +23,18 @@ const LEAST_PROGRAM = 5;
 
 const reading = (row: Row, text: string): Span => ({ text, style: text === UNKNOWN || row.stale ? DIM : PLAIN });
 
-const drawn = new WeakMap<History, Map<string, { key: string; text: string }>>();
+const drawn = new WeakMap<History, Map<string, { version: unknown[]; text: string }>>();
 
 function recentUse(state: State, { source }: Row, width: number): string {
   if (!source) return "";
   const { id, watched } = source;
   const { history } = watched;
-  const { period, key } = windowOf(history, spanOf(state), width);
-  const lines = drawn.get(history) ?? new Map<string, { key: string; text: string }>();
+  const { period, version } = windowOf(history, spanOf(state), width);
+  const lines = drawn.get(history) ?? new Map<string, { version: unknown[]; text: string }>();
   drawn.set(history, lines);
-  if (lines.get(id)?.key !== key)
+  if (!sameVersion(version, lines.get(id)?.version ?? []))
     lines.set(id, {
-      key,
+      version,
       text: sparkline(history.values(id, "utilizationPercent", period, width).means, state.unicode),
     });
   return lines.get(id)?.text ?? "";
@@ -121,7 +121,7 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
     },
     { title: "Memory", priority: 16, width: 10, right: true, cell: (row) => reading(row, row.memory) },
     { title: "Temp", priority: 15, right: true, cell: temperatureCell },
-    ...ofCards.filter((column) => column !== false).map((column) => ({ ...column, spanned: true as const })),
+    ...ofCards.filter((column) => column !== false).map((column) => Object.assign(column, { spanned: true })),
     {
       title: "State",
       priority: 19,

@@ -81,16 +81,15 @@ function modelOf(name: string): string {
 
 export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean): Row {
   const row = gpuRow(gpu);
-  const state = stateOf(gpu, row.state, watched);
-  return {
-    ...row,
+  // Spreading an object and then adding to it takes V8's slow path, eight times a frame.
+  return Object.assign(row, {
     name: brief ? modelOf(row.name) : row.name,
-    state,
+    state: stateOf(gpu, row.state, watched),
     gpu,
     stale: gpu.status === "stale",
     source: { watched, id: gpu.id },
     usedBy: usedBy(gpu),
-  };
+  });
 }
 
 export function rowOfHost(host: Host, stale: boolean, watched: Watched, brief: boolean): Row {

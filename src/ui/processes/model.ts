@@ -65,7 +65,7 @@ function rowsOf(listed: readonly ListedProcess[], { queue }: State): ProcessRow[
     const title = ourJob
       ? `[our job] ${ourJob}`
       : joined([process.foreign && "[host PID]", programOf(process).line], " ");
-    rows.push({ ...each, ranks: [each], cpuPercent: process.cpuPercent, ourJob, title });
+    rows.push({ ranks: [each], cpuPercent: process.cpuPercent, ourJob, title, ...each });
   }
   return rows;
 }

@@ -18,7 +18,7 @@ const RINGS = [
   [7 * DAY_MS, 30 * MINUTE_MS],
 ] as const;
 const SHORTEST_SLOT_MS = 250;
-/** A slot holds which lap of its ring it is from, a mean, the time that the mean is of, and a peak. */
+/** A slot holds which lap of its ring it is from, the sum of its values over time, that time, and a peak. */
 const SLOT = 4;
 const LONG_BREAK_MS = 20_000;
 const FOLLOWED_PROCESSES = 64;
@@ -140,16 +140,18 @@ export class History {
     const { slotMs, slots, offset } = this.ringFor(latestMs - fromMs);
     const partMs = (toMs - fromMs) / count;
     for (let part = 0; part < count; part++) {
-      const [startMs, endMs] = [fromMs + part * partMs, Math.min(latestMs, fromMs + (part + 1) * partMs)];
-      let [sum, time, peak] = [0, 0, Number.NEGATIVE_INFINITY];
-      for (let slot = Math.max(0, Math.floor(startMs / slotMs)); startMs < endMs && slot * slotMs < endMs; slot++) {
+      const from = (fromMs + part * partMs) / slotMs;
+      const to = Math.min(latestMs, fromMs + (part + 1) * partMs) / slotMs;
+      let sum = 0;
+      let time = 0;
+      for (let slot = Math.max(0, Math.floor(from)); from < to && slot < to; slot++) {
         const at = offset + SLOT * (slot % slots);
         if (track[at] !== Math.floor(slot / slots) + 1) continue;
-        sum += (track[at + 1] as number) * (track[at + 2] as number);
+        if (time === 0 || (track[at + 3] as number) > (peaks[part] as number)) peaks[part] = track[at + 3] as number;
+        sum += track[at + 1] as number;
         time += track[at + 2] as number;
-        peak = Math.max(peak, track[at + 3] as number);
       }
-      if (time > 0) [means[part], peaks[part]] = [sum / time, peak];
+      if (time > 0) means[part] = sum / time;
     }
     return { means, peaks };
   }
@@ -175,10 +177,10 @@ export class History {
 
   private read<Of>(id: string, series: readonly Series<Of>[], of: Of): void {
     const tracks = this.tracksOf(id);
-    for (const { name, read } of series) {
+    series.forEach(({ name, read }) => {
       const value = this.inDetail || BRIEF.includes(name) ? read(of) : null;
       if (value !== null) this.put(tracks, name, value, value);
-    }
+    });
   }
 
   private merge(id: string, names: readonly string[], { figures }: Measured): void {
@@ -203,13 +205,17 @@ export class History {
     const { targets } = this;
     for (let next = 0; next < targets.length; next += 3) {
       const at = targets[next] as number;
-      const fresh = track[at] !== targets[next + 1];
-      const before = fresh ? 0 : (track[at + 2] as number);
       const added = targets[next + 2] as number;
-      track[at] = targets[next + 1] as number;
-      track[at + 1] = ((track[at + 1] as number) * before + mean * added) / (before + added);
-      track[at + 2] = before + added;
-      if (fresh || peak > (track[at + 3] as number)) track[at + 3] = peak;
+      if (track[at] !== targets[next + 1]) {
+        track[at] = targets[next + 1] as number;
+        track[at + 1] = mean * added;
+        track[at + 2] = added;
+        track[at + 3] = peak;
+        continue;
+      }
+      (track[at + 1] as number) += mean * added;
+      (track[at + 2] as number) += added;
+      if (peak > (track[at + 3] as number)) track[at + 3] = peak;
     }
   }
 }

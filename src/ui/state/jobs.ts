@@ -14,7 +14,7 @@ import { whoIsUsing } from "./in-use.ts";
 import type { Store } from "./store.ts";
 
 /** The queue is looked at often just after the user has changed it, and seldom while it is idle or a job is measuring. */
-const POLL_MS = { eager: 30, busy: 250, calm: 1200 };
+const POLL_MS = { eager: 30, busy: 250, calm: 1200, idle: 2400 };
 /** How many stored results the history and a trend hold at a time. */
 const LISTED_RESULTS = 200;
 const MOST_COMPARED = 1000;
@@ -31,6 +31,7 @@ export class Jobs {
   private timer: NodeJS.Timeout | undefined;
   private changedAtMs = Number.NEGATIVE_INFINITY;
   private polledAtMs = Number.POSITIVE_INFINITY;
+  private paceMs = POLL_MS.calm;
   private lastProblem = "";
   private loaded = false;
   private turn: Promise<unknown> = Promise.resolve();
@@ -42,7 +43,7 @@ export class Jobs {
 
   /** Waking up costs more than the look itself, so one that is nearly due is taken along with a reading. */
   pollIfDue(): void {
-    if (performance.now() - this.polledAtMs > POLL_MS.calm * 0.75) this.poll();
+    if (performance.now() - this.polledAtMs > Math.max(POLL_MS.calm, this.paceMs) * 0.75) this.poll();
   }
 
   poll(): void {
@@ -65,8 +66,9 @@ export class Jobs {
     }
     const { queue } = this.store.state;
     const busy = !isMeasuring(queue) && queue.jobs.some((entry) => entry.status === "running" || !entry.paused);
-    const pace = performance.now() - this.changedAtMs < EAGER_FOR_MS ? "eager" : busy ? "busy" : "calm";
-    this.timer = setTimeout(() => this.poll(), POLL_MS[pace]);
+    const slow = queue.jobs.length > 0 ? "calm" : "idle";
+    this.paceMs = POLL_MS[performance.now() - this.changedAtMs < EAGER_FOR_MS ? "eager" : busy ? "busy" : slow];
+    this.timer = setTimeout(() => this.poll(), this.paceMs);
   }
 
   /** Requests take turns, so that `x` or `q` straight after `r` sees the job that `r` queued. */

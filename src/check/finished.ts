@@ -1,6 +1,8 @@
 // What the latest checks said of each card.
+
 import type { CheckReport } from "../core/check.ts";
 import { UserError } from "../core/errors.ts";
+import { failedCheck } from "../core/failed-check.ts";
 import { CheckStore } from "./store.ts";
 
 /** A card keeps its verdict until this many checks have passed it by. */
@@ -29,7 +31,6 @@ export function finishedChecks(stateDir: string): () => CheckReport[] {
 
 /** The cards that failed the last check that judged them. `reports` are oldest first. */
 export function failedGpuIds(reports: readonly CheckReport[]): Set<string> {
-  const judged = reports.flatMap(({ devices }) => devices).filter(({ verdict }) => verdict !== "not-judged");
-  const latest = new Map(judged.map(({ id, verdict }) => [id, verdict]));
-  return new Set([...latest].flatMap(([id, verdict]) => (verdict === "fail" ? id : [])));
+  const ids = new Set(reports.flatMap(({ devices }) => devices.map(({ id }) => id)));
+  return new Set([...ids].filter((id) => failedCheck(reports, id)));
 }

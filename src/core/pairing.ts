@@ -124,3 +124,10 @@ export function compareResults(sideA: readonly Result[], sideB: readonly Result[
   };
   return { pairs, unpaired: [...leftOver("A", sideA, sideB), ...leftOver("B", sideB, sideA)] };
 }
+
+/** `a` and `b` are the sides as the user named them. */
+export interface Comparison {
+  a: string;
+  b: string;
+  compared: Compared;
+}

@@ -1,13 +1,6 @@
 import type { CheckReport } from "../core/check.ts";
-import type { Compared } from "../core/pairing.ts";
+import type { Comparison } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
-
-/** `a` and `b` are the sides as the user named them. */
-export interface Comparison {
-  a: string;
-  b: string;
-  compared: Compared;
-}
 
 /** All that an export is made from. */
 export interface Report {

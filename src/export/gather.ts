@@ -4,12 +4,13 @@ import { CheckStore } from "../check/store.ts";
 import type { CheckReport } from "../core/check.ts";
 import { UserError } from "../core/errors.ts";
 import { passes, type ResultFilter } from "../core/filter.ts";
+import type { Comparison } from "../core/pairing.ts";
 import { compareResults } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { selectResults } from "../results/select.ts";
 import { ResultStore } from "../results/store.ts";
 import { usingStateDir } from "../system/state-dir.ts";
-import type { Comparison, Format, Report } from "./format.ts";
+import type { Format, Report } from "./format.ts";
 
 const NO_DETAIL: Result["detail"] = {
   samplesSeconds: [],

@@ -1,5 +1,6 @@
 // One page that needs no script and fetches nothing.
 
+import type { Comparison } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
 import { comparisonHeadline, comparisonTable, unpairedFacts } from "../text/comparison.ts";
@@ -12,7 +13,7 @@ import { type Content, type Markup, markup } from "./draw/markup.ts";
 import { ratioFigure } from "./draw/rows.ts";
 import { speedFigures } from "./draw/speed-figures.ts";
 import { timelineFigures } from "./draw/timelines.ts";
-import type { Comparison, Format, Report } from "./format.ts";
+import type { Format, Report } from "./format.ts";
 import { factList, htmlTable } from "./html-parts.ts";
 import { STYLE } from "./html-style.ts";
 import { hostOf, machines, overview, remarks, reportTitle, runTitle, shortTime, tableColumns } from "./report-text.ts";

@@ -8,6 +8,7 @@ import type { ResultFilter } from "../core/filter.ts";
 import type { FullReport } from "../core/full-report.ts";
 import type { Job, QueueState } from "../core/job.ts";
 import type { Occupancy } from "../core/occupancy.ts";
+import type { Comparison } from "../core/pairing.ts";
 import type { Param } from "../core/params.ts";
 import type { Past } from "../core/past.ts";
 import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
@@ -73,7 +74,7 @@ export interface Live {
   past: Past;
   recorder?: Recorder;
   /** Resolves to the whole path of the new file. */
-  saveResults(results: readonly Result[], path: string): Promise<string>;
+  saveResults(results: readonly Result[], path: string, comparison?: Comparison): Promise<string>;
   /** Gives a function that lists them. */
   followChildren?(target: GpuProcess): () => Child[] | null;
   fullReport(gpu: Gpu, signal: AbortSignal): Promise<FullReport>;

@@ -148,7 +148,7 @@ test("tags are compared with all their repeats, and results are exported without
   const path = join(scratch(), "out.md");
   tui.press(`w\x15${path}${KEY.enter}`);
   await tui.see("Wrote");
-  expect(readFileSync(path, "utf8")).toContain("matmul");
+  expect(readFileSync(path, "utf8")).toContain("after (B) against before (A): 1 faster");
   tui.press(`w\x15${path}${KEY.enter}`);
   await tui.see("is already there");
 });

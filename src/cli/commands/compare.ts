@@ -1,7 +1,7 @@
 import { EXIT, UserError } from "../../core/errors.ts";
+import type { Comparison } from "../../core/pairing.ts";
 import { type Compared, compareResults, isTimed, workKey } from "../../core/pairing.ts";
 import type { Result } from "../../core/result.ts";
-import type { Comparison } from "../../export/format.ts";
 import { selectResults } from "../../results/select.ts";
 import { ResultStore } from "../../results/store.ts";
 import { writeOutput } from "../../system/output-file.ts";

@@ -1,11 +1,12 @@
 // Charts with a row for each run.
+
 import { scaleLog } from "d3-scale";
+import type { Comparison } from "../../core/pairing.ts";
 import type { Result } from "../../core/result.ts";
 import { joined } from "../../core/strings.ts";
 import { formatNumber, formatSeconds } from "../../core/units.ts";
 import { tagName } from "../../text/bar-charts.ts";
 import { MOST, runnerLabel, type SpeedBar } from "../../text/speed-charts.ts";
-import type { Comparison } from "../format.ts";
 import { runTitle } from "../report-text.ts";
 import {
   COLORS,

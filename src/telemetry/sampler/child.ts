@@ -2,7 +2,6 @@ import type { Snapshot } from "../../core/reading.ts";
 import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
 import { spawnTethered } from "../../system/tethered.ts";
-import { CHEAP_COMPILING } from "../../system/v8-flags.ts";
 import { ENTERING, type SamplerRequest } from "./protocol.ts";
 
 /** One sampler process, seen from its parent. */
@@ -17,13 +16,13 @@ export interface SamplerChild {
 }
 
 // The sampler keeps little, and left alone V8 would let its garbage grow to tens of megabytes. On so small a
-// heap, waking threads to collect it costs more than they save.
+// heap, waking threads to collect it costs more than they save. Its time goes on system calls, which no compiler speeds up.
 const NODE_FLAGS = [
   "--optimize-for-size",
   "--max-semi-space-size=1",
   "--v8-pool-size=1",
   "--single-threaded-gc",
-  CHEAP_COMPILING,
+  "--no-opt",
 ];
 
 function parseSnapshot(line: string): Snapshot | null {

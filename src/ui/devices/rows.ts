@@ -1,6 +1,6 @@
 // A row of the device list: what `snapshot` prints, and what only a screen that has been watching knows.
 
-import type { CheckReport } from "../../core/check.ts";
+import { failedCheck } from "../../core/failed-check.ts";
 import { sumKnown } from "../../core/gpu-processes.ts";
 import { isWork } from "../../core/in-use.ts";
 import type { Gpu, Host } from "../../core/reading.ts";
@@ -8,6 +8,7 @@ import { joined, known } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
 import { coreCount, type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
 import { programOf } from "../../text/program.ts";
+import { commandOn } from "../jobs/model.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
 import type { State } from "../state/state.ts";
 
@@ -18,7 +19,7 @@ const UNITS = [
 ] as const;
 
 /** Among several hosts, each has its own. */
-export type Watched = Pick<State, "history" | "occupancy" | "checks">;
+export type Watched = Pick<State, "history" | "occupancy" | "checks" | "queue">;
 
 export interface Row extends DeviceRow {
   /** Absent in the CPU's row and in a host's heading. */
@@ -33,20 +34,10 @@ export interface Row extends DeviceRow {
   traffic?: string[];
 }
 
-/** The latest check that could judge this card, if the card failed it. One that put no load on it clears no failure under load. */
-export function failedCheck(checks: readonly CheckReport[], id: string): CheckReport | undefined {
-  if (checks.length === 0) return undefined;
-  const verdictIn = ({ devices }: CheckReport): string | undefined => devices.find((each) => each.id === id)?.verdict;
-  const judged = checks.filter((report) => (verdictIn(report) ?? "not-judged") !== "not-judged");
-  return [judged.at(-1), judged.findLast(({ jobIds }) => jobIds.length > 0)].find(
-    (report) => report && verdictIn(report) === "fail",
-  );
-}
-
 /** The one with the most memory, and how many others there are. */
-function usedBy({ processes }: Gpu): string[] {
+function usedBy({ id, processes }: Gpu, { queue }: Watched): string[] {
   const working = processes?.filter(isWork) ?? [];
-  if (working.length === 0) return [];
+  if (working.length === 0) return [commandOn(queue, id)?.workload ?? []].flat();
   const largest = working.reduce((most, each) => ((each.memoryBytes ?? 0) > (most.memoryBytes ?? 0) ? each : most));
   const program = programOf(largest).name || `PID ${largest.pid}`;
   return [largest.user, joined([program, working.length > 1 && `+${working.length - 1}`], " ")].filter(
@@ -60,14 +51,15 @@ export function roughly(ms: number): string {
   return `${Math.floor(ms / unitMs)}${unit}`;
 }
 
-function stateOf(gpu: Gpu, said: DeviceRow["state"], { occupancy, checks }: Watched): DeviceRow["state"] {
+function stateOf(gpu: Gpu, said: DeviceRow["state"], { occupancy, checks, queue }: Watched): DeviceRow["state"] {
   if (said.tone === "bad" || gpu.status !== "ok") return said;
   if (failedCheck(checks, gpu.id)) return { words: "failed check", tone: "bad" };
   // Limits on the clocks say nothing of a card that does no work, but that it needs a reset does.
   if (said.tone === "warn" && gpuRow({ ...gpu, throttleReasons: null }).state.tone === "warn") return said;
   const use = occupancy.gpus.get(gpu.id);
   if (use?.state === "held") return { words: `held, idle ${roughly(occupancy.timeMs - use.sinceMs)}`, tone: "warn" };
-  return use?.state === "free" ? { words: "free", tone: "good" } : said;
+  if (use?.state !== "free") return said;
+  return commandOn(queue, gpu.id) ? { words: "reserved" } : { words: "free", tone: "good" };
 }
 
 /** `H100` for `H100 80GB HBM3`, and `RTX 4090` as it is. */
@@ -88,7 +80,7 @@ export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean): Row {
     gpu,
     stale: gpu.status === "stale",
     source: { watched, id: gpu.id },
-    usedBy: usedBy(gpu),
+    usedBy: usedBy(gpu, watched),
   });
 }
 

@@ -1,6 +1,7 @@
 import type { CheckState } from "../../core/check.ts";
-import type { Order, QueuedJob } from "../../core/job.ts";
+import type { Order, QueuedJob, QueueState } from "../../core/job.ts";
 import type { Result } from "../../core/result.ts";
+import { selectedDeviceId } from "../devices/model.ts";
 import type { State } from "../state/state.ts";
 
 /** All the jobs of a check. Its state is null when its report is not at hand. */
@@ -61,23 +62,42 @@ export function queueRows(state: State): QueueRow[] {
   return last.rows;
 }
 
-/** Until the user moves, the mark follows the work: the first unfinished job, or else the latest result. */
+/** Until the user moves, the mark follows the work: the first unfinished benchmark, or command, or else the latest result. */
 export function selectedRow(state: State, rows: readonly QueueRow[] = queueRows(state)): QueueRow | undefined {
   return (
     rows.find(({ order }) => order.id === state.selected.queue) ??
-    rows.find(({ queued, check }) => queued ?? check?.unfinished) ??
+    rows.find(({ queued, check }) => (queued ? queued.job.kind !== "command" : check?.unfinished)) ??
+    rows.find(({ queued }) => queued) ??
     rows.at(-1)
   );
 }
 
-/** What `x` stops: the job that is open or selected, or else whatever runs, or else what is about to. */
+export const runningCommands = ({ jobs }: QueueState): Order[] =>
+  jobs.flatMap(({ status, job }) => (status === "running" && job.kind === "command" ? job : []));
+
+/** The running command that has been given this GPU. */
+export function commandOn(queue: QueueState, gpuId: string): Order | undefined {
+  return runningCommands(queue).find(({ devices }) => devices.some(({ id }) => id === gpuId));
+}
+
+/** What `x` stops: the job that is open or selected; or else a benchmark, running or next; or else a command. */
 export function jobsToStop(state: State): Order[] {
   const { jobs } = state.queue;
+  const { page } = state;
   const pointedAt =
-    state.page?.kind === "job" ? state.page.id : state.focus === "queue" ? selectedRow(state)?.order.id : undefined;
+    page?.kind === "job" || page?.kind === "output"
+      ? page.id
+      : state.focus === "queue"
+        ? selectedRow(state)?.order.id
+        : undefined;
+  const benchmarks = jobs.filter(({ job }) => job.kind !== "command");
+  const onSelected = commandOn(state.queue, selectedDeviceId(state));
   const choices = [
     jobs.filter(({ job }) => pointedAt !== undefined && (job.id === pointedAt || job.checkId === pointedAt)),
-    jobs.filter(({ status }) => status === "running"),
+    benchmarks.filter(({ status }) => status === "running"),
+    benchmarks.slice(0, 1),
+    jobs.filter(({ job }) => job === onSelected),
+    jobs.filter(({ status }) => status === "running").slice(0, 1),
     jobs.slice(0, 1),
   ];
   const chosen = choices.find((choice) => choice.length > 0) ?? [];

@@ -5,6 +5,7 @@ import type { Result, Status } from "../../core/result.ts";
 import { joined, plural } from "../../core/strings.ts";
 import { formatElapsed } from "../../core/units.ts";
 import { VERDICT_TONE, WORST_FIRST, word } from "../../text/check.ts";
+import { devicesLabel } from "../../text/command.ts";
 import { indexRanges } from "../../text/program.ts";
 import { activity } from "../../text/queued.ts";
 import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
@@ -39,8 +40,9 @@ export function rowSign({ result, queued, check }: QueueRow, state: State): Span
 export const rowTitle = ({ order, check }: QueueRow): string => (check ? "check" : jobTitle(order));
 
 export function rowDevices({ order, check }: QueueRow): string {
-  const checked = check?.state?.status === "finished" ? check.state.report.devices : undefined;
-  const devices = checked ?? (check?.orders ?? [order]).flatMap((each) => each.devices);
+  if (!check) return clip(devicesLabel(order), 14);
+  const checked = check.state?.status === "finished" ? check.state.report.devices : undefined;
+  const devices = checked ?? check.orders.flatMap((each) => each.devices);
   const indexes = devices.flatMap(({ index }) => index ?? []);
   return indexes.length > 1 ? clip(`GPU ${indexRanges(indexes)}`, 14) : deviceLabel(order.device);
 }
@@ -150,6 +152,6 @@ export function paintQueue(surface: Surface, state: State): void {
 function whyEmpty({ replay, snapshot, fleet, readonly }: State): string {
   if (replay) return "A replay starts no runs.";
   if (!snapshot) return "";
-  const start = readonly ? "" : " r benchmarks the selected device, and a chooses how.";
+  const start = readonly ? "" : " r benchmarks the selected device, a chooses how, and ! queues a command.";
   return fleet?.current.trouble ?? fleet?.current.absence ?? `No runs yet.${start}`;
 }

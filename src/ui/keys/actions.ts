@@ -1,8 +1,10 @@
 // The keys that change something outside the screen.
+
 import { EXIT } from "../../core/errors.ts";
+import type { Order } from "../../core/job.ts";
 import type { GpuProcess } from "../../core/reading.ts";
 import { deviceToRunOn } from "../devices/model.ts";
-import { jobsToStop } from "../jobs/model.ts";
+import { jobsToStop, runningCommands } from "../jobs/model.ts";
 import { processByKey, selectedProcess } from "../processes/model.ts";
 import { describeJobs, type Jobs } from "../state/jobs.ts";
 import type { State } from "../state/state.ts";
@@ -49,13 +51,27 @@ export function runChosen(session: Session): void {
   });
 }
 
+/** A running command may hold days of work, so it is stopped only after a yes. */
+export async function stopOrAsk(session: Session, targets: Order[], thenQuit: boolean, sure = false): Promise<void> {
+  const { store, jobs, quit } = session;
+  if (!jobs) return;
+  if (!sure && runningCommands(jobs.store.state.queue).some(({ id }) => targets.some((each) => each.id === id))) {
+    store.set({ prompt: { kind: "stop", jobs: targets, thenQuit } });
+    return;
+  }
+  await jobs.runs.stop(targets.map(({ id }) => id));
+  jobs.store.say(targets.length > 0 ? `Stopping ${describeJobs(targets)}.` : "Nothing is running.");
+  if (!thenQuit) return;
+  store.set({ queue: { jobs: [], pauseReason: null } });
+  quit(EXIT.done);
+}
+
 export function stopJob(session: Session): void {
   const jobs = writable(session);
-  jobs?.inTurn(async () => {
-    const { store } = jobs;
-    const targets = jobsToStop(store.state);
-    await jobs.runs.stop(targets.map(({ id }) => id));
-    store.say(targets.length > 0 ? `Stopping ${describeJobs(targets)}.` : "Nothing is running.");
+  jobs?.inTurn(() => {
+    // A command that was waiting a moment ago may have started.
+    jobs.poll();
+    return stopOrAsk({ ...session, jobs }, jobsToStop(jobs.store.state), false);
   });
 }
 

@@ -5,6 +5,7 @@ import { SORTS } from "../processes/model.ts";
 import { allEvents } from "../state/events.ts";
 import type { Page, State } from "../state/state.ts";
 import { askToQuit, askToSignal, pointedProcess, runChosen, startCheck, stopJob, togglePause } from "./actions.ts";
+import { askForCommand, commandInView, toggleOutput } from "./command-actions.ts";
 import { changePane, goBack, move, openDetails, showPage, toggleMouse } from "./navigation.ts";
 import { profileProcess } from "./profile.ts";
 import {
@@ -95,9 +96,27 @@ export const BINDINGS: readonly Binding[] = [
   },
   {
     group: "Runs",
+    keys: ["!"],
+    shown: "!",
+    help: "queue a command of your own, which waits for free GPUs",
+    hint: (state) => canRun(state) && "command",
+    rank: 3.5,
+    act: askForCommand,
+  },
+  {
+    group: "Runs",
+    keys: ["l"],
+    shown: "l",
+    help: "a command's output, as it comes",
+    hint: (state) => (onDashboard(state) || isPage(state, "job")) && commandInView(state) !== undefined && "output",
+    rank: 1,
+    act: toggleOutput,
+  },
+  {
+    group: "Runs",
     keys: ["x"],
     shown: "x",
-    help: "stop the selected job, or the running one",
+    help: "stop the selected job, or the running one; for a running command it asks first",
     hint: (state) => (canRun(state) || (!state.readonly && showsUnfinished(state))) && "stop",
     rank: 1,
     act: stopJob,

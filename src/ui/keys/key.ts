@@ -34,6 +34,8 @@ export function keysOf(input: string, key: Key): string[] {
 }
 
 const MAX_TEXT = 200;
+/** Of a command or a path. */
+export const MAX_LINE = 4096;
 
 /** A line of text after a key, or null when the key does not edit. */
 export function edited(text: string, key: string, limit: number = MAX_TEXT): string | null {

@@ -1,10 +1,10 @@
-import type { Result } from "../../core/result.ts";
 import { deviceIds, selectedDeviceId } from "../devices/model.ts";
 import { selectedStored, storedRows } from "../history/model.ts";
-import { type CheckRow, queueRows, selectedRow } from "../jobs/model.ts";
+import { type CheckRow, type QueueRow, queueRows, selectedRow } from "../jobs/model.ts";
 import { selectedEvent } from "../pages/events.ts";
 import { processByKey, processRows, selectedProcess } from "../processes/model.ts";
 import { allEvents } from "../state/events.ts";
+import { followOutput } from "../state/output.ts";
 import type { Page, Pane, State } from "../state/state.ts";
 import { cycled } from "./key.ts";
 import type { Session } from "./session.ts";
@@ -33,7 +33,9 @@ export function move({ store, lastScroll }: Session, steps: number): void {
   }
   if (state.page) {
     const last = lastScroll();
-    store.set({ scroll: Math.max(0, Math.min(last, Math.min(last, state.scroll) + steps)) });
+    const scroll = Math.max(0, Math.min(last, Math.min(last, state.scroll) + steps));
+    // Output that is scrolled to its end stays there as it grows.
+    store.set({ scroll: state.page.kind === "output" && scroll === last ? Number.POSITIVE_INFINITY : scroll });
     return;
   }
   const { ids, current } = listOf(state);
@@ -82,9 +84,10 @@ function showProcess(session: Session, id: string): void {
   setTimeout(refresh, CHILDREN_EVERY_MS / 4);
 }
 
-async function showJob(session: Session, id: string, result: Result | undefined): Promise<void> {
+async function showJob(session: Session, { order: { id, kind }, result }: QueueRow): Promise<void> {
   const page: Page = { kind: "job", id, repeats: [] };
   showPage(session, page);
+  if (kind === "command") void followOutput(session, id);
   const repeats = result && (await session.jobs?.repeatsOf(result));
   if (repeats && session.store.state.page === page) session.store.set({ page: { ...page, repeats } });
 }
@@ -101,9 +104,9 @@ export function openDetails(session: Session): void {
   if (focus === "devices") showDevice(session, selectedDeviceId(session.store.state));
   else if (focus === "processes") showProcess(session, id);
   else {
-    const { result, check } = (focus === "history" ? selectedStored : selectedRow)(session.store.state) ?? {};
-    if (check) showCheck(session, check);
-    else void showJob(session, id, result);
+    const row = (focus === "history" ? selectedStored : selectedRow)(session.store.state);
+    if (row?.check) showCheck(session, row.check);
+    else if (row) void showJob(session, row);
   }
 }
 

@@ -2,6 +2,7 @@ import { EXIT } from "../../core/errors.ts";
 import { printable } from "../../core/strings.ts";
 import { pastePath, pickerKey, pickerTakesText } from "../picker/keys.ts";
 import { BINDINGS } from "./bindings.ts";
+import { MAX_LINE } from "./key.ts";
 import { answerPrompt } from "./prompts.ts";
 import type { Session } from "./session.ts";
 
@@ -19,6 +20,14 @@ export function press(session: Session, key: string): void {
 export function paste(session: Session, text: string): void {
   const { prompt, picker } = session.store.state;
   if (!prompt && picker && pastePath(session, picker, printable(text.trim()))) return;
-  if (prompt ? prompt.kind !== "filter" && !("text" in prompt) : !(picker && pickerTakesText(picker))) return;
+  if (prompt && "text" in prompt) {
+    const line = prompt.text + text.trim().replace(/\\\r?\n|\\\r|\t/g, " ");
+    // A part of a command, or one whose lines were run together, would do something else.
+    const fits = line.length <= MAX_LINE && printable(line) === line;
+    const problem = `Nothing was pasted: this takes one line of up to ${MAX_LINE} characters.`;
+    session.store.set({ prompt: fits ? { ...prompt, text: line } : { ...prompt, problem } });
+    return;
+  }
+  if (prompt ? prompt.kind !== "filter" : !(picker && pickerTakesText(picker))) return;
   for (const character of printable(text.trim()).slice(0, 200)) press(session, character);
 }

@@ -2,11 +2,15 @@
 
 import { EXIT, UserError } from "../../core/errors.ts";
 import { joined, plural } from "../../core/strings.ts";
+import { formatElapsed } from "../../core/units.ts";
 import { programOf } from "../../text/program.ts";
+import { runningCommands } from "../jobs/model.ts";
 import { clip } from "../screen/cells.ts";
 import { describeJobs } from "../state/jobs.ts";
 import type { Prompt, State } from "../state/state.ts";
-import { cycled, edited } from "./key.ts";
+import { stopOrAsk } from "./actions.ts";
+import { queueCommand } from "./command-actions.ts";
+import { cycled, edited, MAX_LINE } from "./key.ts";
 import { compareTags } from "./result-actions.ts";
 import type { Session } from "./session.ts";
 
@@ -16,6 +20,9 @@ export type Hint = [key: string, does: string];
 
 const filterOf = ({ focus }: State): "historyFilter" | "processFilter" =>
   focus === "history" ? "historyFilter" : "processFilter";
+
+const exported = ({ comparison, results }: Extract<Prompt, { kind: "export" }>): string =>
+  comparison ? "the comparison" : plural(results.length, "result");
 
 export function promptText(state: State, prompt: Prompt): { question: string; hints: Hint[] } {
   if (prompt.kind === "signal") {
@@ -38,6 +45,32 @@ export function promptText(state: State, prompt: Prompt): { question: string; hi
       ],
     };
   }
+  if (prompt.kind === "stop") {
+    const commands = runningCommands(state.queue).filter(({ id }) => prompt.jobs.some((job) => job.id === id));
+    const grace = formatElapsed(Math.max(0, ...commands.map(({ command }) => command?.graceSeconds ?? 0)));
+    const who =
+      prompt.jobs.length === 1 ? "It gets" : `${commands.map(({ workload }) => workload).join(", ")} will get`;
+    return {
+      question: `Stop ${describeJobs(prompt.jobs)}? ${who} SIGTERM, and SIGKILL after ${grace}.`,
+      hints: [
+        ["y", "stop"],
+        ["n", "cancel"],
+      ],
+    };
+  }
+  if (prompt.kind === "command") {
+    // The end of a long line is what is being typed.
+    const typed = prompt.text.length > state.columns ? `…${prompt.text.slice(-state.columns)}` : prompt.text;
+    return {
+      question: joined([prompt.problem, `Queue on ${prompt.choices[0]?.words}: ${typed}_`], " "),
+      hints: [
+        ["Enter", "queue"],
+        ["Tab", "other GPUs"],
+        ["Ctrl-U", "clear"],
+        ["Esc", "cancel"],
+      ],
+    };
+  }
   if (prompt.kind === "in-use")
     return {
       question: `${prompt.use} A benchmark would slow that work, and be slowed by it.`,
@@ -48,7 +81,7 @@ export function promptText(state: State, prompt: Prompt): { question: string; hi
       ],
     };
   if (prompt.kind === "tags" || prompt.kind === "export") {
-    const asks = prompt.kind === "tags" ? "Compare the tags" : `Export ${plural(prompt.results.length, "result")} to`;
+    const asks = prompt.kind === "tags" ? "Compare the tags" : `Export ${exported(prompt)} to`;
     const kinds: Hint =
       prompt.kind === "tags" ? ["A, B", "as in: before, after"] : [".html", ".md .csv .json .svg .png"];
     return {
@@ -83,19 +116,15 @@ export function promptText(state: State, prompt: Prompt): { question: string; hi
   };
 }
 
-function answerQuit({ store, jobs, quit }: Session, key: string): void {
+function answerQuit(session: Session, key: string): void {
+  const { store, jobs, quit } = session;
   if (key === "escape") store.set({ prompt: null });
   else if (["y", "enter", "q"].includes(key)) quit(EXIT.done);
   else if (key === "n") {
     store.set({ prompt: null });
-    jobs?.afterPending(async () => {
-      try {
-        await jobs.runs.stop(store.state.queue.jobs.map(({ job }) => job.id));
-      } catch (error) {
-        return store.complain(error);
-      }
-      store.set({ queue: { jobs: [], pauseReason: null } });
-      quit(EXIT.done);
+    jobs?.afterPending(() => {
+      const all = store.state.queue.jobs.map(({ job }) => job);
+      stopOrAsk(session, all, true).catch(store.complain);
     });
   }
 }
@@ -115,26 +144,31 @@ async function submitText(session: Session, prompt: TextPrompt): Promise<void> {
   store.set({ prompt: null });
   try {
     if (prompt.kind === "tags") await compareTags(session, prompt.text);
-    else
-      store.say(
-        `Wrote ${plural(prompt.results.length, "result")} to ${await live?.saveResults(prompt.results, prompt.text.trim())}.`,
-      );
+    else if (prompt.kind === "command") await queueCommand(session, prompt);
+    else {
+      const path = await live?.saveResults(prompt.results, prompt.text.trim(), prompt.comparison);
+      store.say(`Wrote ${exported(prompt)} to ${path}.`);
+    }
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    store.set({ prompt: { ...prompt, problem: error.message } });
+    store.set({ prompt: { ...prompt, problem: error.message }, message: null });
   }
 }
 
 function editText(session: Session, prompt: TextPrompt, key: string): void {
   if (key === "enter") void submitText(session, prompt);
+  else if (key === "tab" && prompt.kind === "command")
+    session.store.set({ prompt: { ...prompt, choices: [...prompt.choices.slice(1), ...prompt.choices.slice(0, 1)] } });
   else
     session.store.set({
-      prompt: key === "escape" ? null : { ...prompt, text: edited(prompt.text, key) ?? prompt.text },
+      prompt: key === "escape" ? null : { ...prompt, text: edited(prompt.text, key, MAX_LINE) ?? prompt.text },
     });
 }
 
-function confirmed({ store, live, jobs }: Session, prompt: Prompt): void {
-  if (prompt.kind === "signal") {
+function confirmed(session: Session, prompt: Prompt): void {
+  const { store, live, jobs } = session;
+  if (prompt.kind === "stop") jobs?.inTurn(() => stopOrAsk(session, prompt.jobs, prompt.thenQuit, true));
+  else if (prompt.kind === "signal") {
     live?.signal(prompt.target, prompt.signal);
     store.say(`Sent ${prompt.signal} to PID ${prompt.target.pid}.`);
   } else if (prompt.kind === "delete") {

@@ -1,7 +1,7 @@
 // The keys that act on a result or a waiting job, in the queue, the history or its own page.
 import { UserError } from "../../core/errors.ts";
 import { compareResults, runKey } from "../../core/pairing.ts";
-import { requestAgain } from "../../core/request.ts";
+import { commandAgain, requestAgain } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
 import { selectedStored } from "../history/model.ts";
 import { type QueueRow, rowById, selectedRow } from "../jobs/model.ts";
@@ -13,7 +13,7 @@ import type { Session } from "./session.ts";
 
 export function pointedRow(state: State): QueueRow | undefined {
   const { page, focus } = state;
-  if (page) return page.kind === "job" ? rowById(state, page.id) : undefined;
+  if (page) return page.kind === "job" || page.kind === "output" ? rowById(state, page.id) : undefined;
   if (focus !== "history") return focus === "queue" ? selectedRow(state) : undefined;
   return selectedStored(state);
 }
@@ -30,7 +30,11 @@ export function toggleHistory(session: Session): void {
 
 export function runAgain(session: Session): void {
   const result = pointedRow(session.store.state)?.result;
-  if (result) writable(session)?.run(async () => requestAgain(result));
+  const jobs = result && writable(session);
+  if (!result || !jobs) return;
+  const { kind, command } = result;
+  if (kind === "command" && command) jobs.inTurn(() => jobs.addCommand(commandAgain(result, command)));
+  else jobs.run(async () => requestAgain(result));
 }
 
 export function remove(session: Session): void {
@@ -72,8 +76,9 @@ export function toggleMark({ store }: Session): void {
   store.set({ marked: others.length < store.state.marked.length ? others : [...others.slice(0, 1), result] });
 }
 
-function showComparison(session: Session, title: string, a: Result[], b: Result[]): void {
-  showPage(session, { kind: "comparison", title, compared: compareResults(a, b), sides: [a, b] });
+function showComparison(session: Session, title: string, [a, b]: string[], sides: [Result[], Result[]]): void {
+  const comparison = { a: a ?? "A", b: b ?? "B", compared: compareResults(...sides) };
+  showPage(session, { kind: "comparison", title, comparison, sides });
 }
 
 /** Each side is every stored repeat of the marked run under its tag. Two repeats of one run are compared as they are. */
@@ -88,8 +93,10 @@ export async function compareMarked(session: Session): Promise<void> {
     const repeats = result.status === "ok" ? await jobs?.repeatsOf(result, result.tag) : [];
     return [result, ...(repeats ?? []).filter(({ id }) => id !== result.id)];
   };
-  if (runKey(a) === runKey(b) && a.tag === b.tag) showComparison(session, "Comparison of two repeats", [a], [b]);
-  else showComparison(session, "Comparison", await withRepeats(a), await withRepeats(b));
+  const names = [a, b].map(({ id, tag }) => (a.tag === b.tag ? id : (tag ?? id)));
+  if (runKey(a) === runKey(b) && a.tag === b.tag)
+    showComparison(session, "Comparison of two repeats", names, [[a], [b]]);
+  else showComparison(session, "Comparison", names, [await withRepeats(a), await withRepeats(b)]);
 }
 
 /** It offers the marked results' tags, or else the latest two. */
@@ -110,7 +117,7 @@ export async function compareTags(session: Session, text: string): Promise<void>
   const tags = text.trim().split(text.includes(",") ? /\s*,\s*/ : /\s+/);
   if (tags.length !== 2) throw new UserError("Give two tags, with a comma between them.");
   const [a = [], b = []] = await Promise.all(tags.map((tag) => session.jobs?.tagged(tag)));
-  showComparison(session, `Comparison of ${tags[0]} (A) and ${tags[1]} (B)`, a, b);
+  showComparison(session, `Comparison of ${tags[0]} (A) and ${tags[1]} (B)`, tags, [a, b]);
 }
 
 /** What is open, or else what is listed. */
@@ -122,6 +129,9 @@ function resultsToExport(state: State): Result[] {
 
 export function askToExport({ store }: Session): void {
   const results = resultsToExport(store.state);
-  if (results.length > 0) store.set({ prompt: { kind: "export", text: "results.html", results } });
+  const { page } = store.state;
+  const comparison = page?.kind === "comparison" ? page.comparison : undefined;
+  const text = comparison ? "comparison.html" : "results.html";
+  if (results.length > 0) store.set({ prompt: { kind: "export", text, results, comparison } });
   else store.say("There is no result to export.");
 }

@@ -5,7 +5,7 @@ import { BOLD, toneStyle } from "../screen/style.ts";
 import type { Page } from "../state/state.ts";
 
 export function comparisonPage(
-  { compared, sides: [a, b], title }: Extract<Page, { kind: "comparison" }>,
+  { comparison: { compared }, sides: [a, b], title }: Extract<Page, { kind: "comparison" }>,
   width: number,
 ): PageContent {
   const pairs = compared.pairs

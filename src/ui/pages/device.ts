@@ -1,3 +1,4 @@
+import { failedCheck } from "../../core/failed-check.ts";
 import type { FullReport } from "../../core/full-report.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { GPU_SERIES } from "../../core/series.ts";
@@ -12,7 +13,6 @@ import { gpuChart, hostCharts } from "../charts/pane.ts";
 import { chartFigure, chartsThatFit } from "../charts/tiles.ts";
 import { shownWindow } from "../charts/view.ts";
 import { coreLines } from "../devices/cores.ts";
-import { failedCheck } from "../devices/rows.ts";
 import { factColumns, heading, type PageContent, paragraph, withFigure } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";
 import { CYAN, DIM } from "../screen/style.ts";

@@ -1,4 +1,4 @@
-import type { QueuedJob, Series } from "../../core/job.ts";
+import type { Order, QueuedJob, Series } from "../../core/job.ts";
 import { pictureText } from "../../core/picture.ts";
 import type { Result, TimelinePoint } from "../../core/result.ts";
 import { speedUpsOf } from "../../core/speed-up.ts";
@@ -14,8 +14,10 @@ import type { PageContent } from "../paint/text.ts";
 import { BLANK, factLines, heading, paragraph } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";
 import type { Page, State } from "../state/state.ts";
+import { outputLines } from "./output.ts";
 
 const PICTURE_COLUMNS = 56;
+const LEAST_OUTPUT_ROWS = 6;
 
 type Label = (value: number) => string;
 
@@ -64,7 +66,15 @@ function pictureLines({ id, detail: { picture } }: Result, width: number): Line[
   ];
 }
 
-function resultLines(result: Result, { results, unicode }: State, width: number): Line[] {
+/** The end of a command's output, in the rows that `above` leaves. */
+function withOutput(above: Line[], state: State, { id, kind }: Order, width: number, height: number): Line[] {
+  if (kind !== "command") return above;
+  const rows = Math.max(LEAST_OUTPUT_ROWS, height - above.length - 2);
+  return [...above, ...heading("The end of its output"), ...outputLines(state, id, width).slice(-rows)];
+}
+
+function resultLines(result: Result, state: State, width: number, height: number): Line[] {
+  const { results, unicode } = state;
   const { samplesSeconds, series, timeline } = result.detail;
   const facts = resultFacts(result);
   // The plot comes straight after the figures, so that a small terminal shows it without scrolling.
@@ -81,7 +91,7 @@ function resultLines(result: Result, { results, unicode }: State, width: number)
   ];
   const span = formatSeconds(timeline.at(-1)?.atSeconds ?? null);
   return [
-    ...factLines(aligned.slice(0, split), width),
+    ...withOutput(factLines(aligned.slice(0, split), width), state, result, width, height),
     ...plots,
     ...(plots.length > 0 ? [BLANK] : []),
     ...factLines(aligned.slice(split), width),
@@ -103,7 +113,12 @@ function queuedLines(queued: QueuedJob, width: number, unicode: boolean): Line[]
   ];
 }
 
-export function jobPage(state: State, { id, repeats }: Extract<Page, { kind: "job" }>, width: number): PageContent {
+export function jobPage(
+  state: State,
+  { id, repeats }: Extract<Page, { kind: "job" }>,
+  width: number,
+  height: number,
+): PageContent {
   const row = rowById(state, id);
   if (!row || row.check)
     return {
@@ -113,7 +128,7 @@ export function jobPage(state: State, { id, repeats }: Extract<Page, { kind: "jo
   return {
     title: jobTitle(row.order),
     lines: row.result
-      ? [...resultLines(row.result, state, width), ...repeatedLines(repeats, width)]
-      : queuedLines(row.queued, width, state.unicode),
+      ? [...resultLines(row.result, state, width, height), ...repeatedLines(repeats, width)]
+      : withOutput(queuedLines(row.queued, width, state.unicode), state, row.order, width, height),
   };
 }

@@ -13,6 +13,7 @@ import { eventsPage } from "./events.ts";
 import { everyGpuPage } from "./every-gpu.ts";
 import { helpLines } from "./help.ts";
 import { jobPage } from "./job.ts";
+import { outputPage } from "./output.ts";
 import { processPage } from "./process.ts";
 import { profilePage } from "./profile.ts";
 import { usagePage } from "./usage.ts";
@@ -29,7 +30,9 @@ export function pageContent(state: State, page: Page): PageContent {
     case "device":
       return devicePage(state, page, width, height);
     case "job":
-      return jobPage(state, page, width);
+      return jobPage(state, page, width, height);
+    case "output":
+      return outputPage(state, page, width);
     case "check":
       return checkPage(page.earlier ? { ...state, check: page.earlier } : state, width);
     case "comparison":

@@ -2,7 +2,7 @@ import { cpuDevice, gpuDevice } from "../../core/device.ts";
 import { UserError } from "../../core/errors.ts";
 import { deviceToRunOn } from "../devices/model.ts";
 import { askToQuit, writable } from "../keys/actions.ts";
-import { cycled, edited } from "../keys/key.ts";
+import { cycled, edited, MAX_LINE } from "../keys/key.ts";
 import type { Session } from "../keys/session.ts";
 import { whoIsUsing } from "../state/in-use.ts";
 import {
@@ -16,8 +16,6 @@ import {
   requestOf,
 } from "./model.ts";
 import { pathFromPaste } from "./path.ts";
-
-const MAX_PATH = 4096;
 
 /** Shows new choices, and works out their jobs without queueing, to tell the user what Enter would do. */
 function change({ store, jobs }: Session, changed: PickerState): void {
@@ -166,7 +164,7 @@ function formKey(session: Session, picker: PickerState, position: number, key: s
     key === "left" || key === "right"
       ? stepped(picker, field, key === "left" ? -1 : 1)
       : field.typed
-        ? edited(text, key, field.key === "--path" ? MAX_PATH : undefined)
+        ? edited(text, key, field.key === "--path" ? MAX_LINE : undefined)
         : null;
   if (value !== null) change(session, { ...picker, values: { ...picker.values, [field.key]: value } });
 }
@@ -189,7 +187,7 @@ export function pastePath(session: Session, picker: PickerState, text: string): 
   const values = Object.fromEntries(Object.entries(picker.values).filter(([name]) => name.startsWith("--")));
   // A whole path replaces the one that is there, and a part of one goes on from it.
   const before = picker.field === null || /^[/~]/.test(path) ? "" : (values["--path"] ?? "");
-  values["--path"] = (before + path).slice(0, MAX_PATH);
+  values["--path"] = (before + path).slice(0, MAX_LINE);
   change(session, { ...picker, workload, search: null, field: 0, values, preview: null });
   return true;
 }

@@ -1,15 +1,19 @@
 // Asks before a benchmark loads a GPU that someone else is using.
+
 import { anyUse, listedUse } from "../../core/in-use.ts";
 import type { Gpu } from "../../core/reading.ts";
 import type { RunRequest } from "../../core/request.ts";
 import { joined } from "../../core/strings.ts";
 import { isBenchmark, programOf } from "../../text/program.ts";
+import { commandOn } from "../jobs/model.ts";
 import type { State } from "./state.ts";
 
 /** The readings go on showing the load of our own job for a moment after it ends. */
 const LINGERS_MS = 2000;
 
 function othersUse(gpu: Gpu, { queue, results, history }: State): string | null {
+  // The queue keeps a benchmark off a command's GPU, so there is nothing to ask.
+  if (commandOn(queue, gpu.id)) return null;
   const running = queue.jobs.flatMap((entry) => (entry.status === "running" ? [entry] : []));
   const sinceMs = (history.latestMs ?? 0) - history.intervalMs - LINGERS_MS;
   const oursToo =

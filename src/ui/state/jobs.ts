@@ -1,14 +1,17 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { deviceLabel } from "../../core/device.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { CommandRequest } from "../../core/command.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { parseFilter } from "../../core/filter.ts";
-import { isMeasuring, type Job } from "../../core/job.ts";
+import { isMeasuring, type Order, type QueuedJob } from "../../core/job.ts";
 import { runKey } from "../../core/pairing.ts";
 import type { RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
 import { checkHeadline } from "../../text/check.ts";
+import { commandName, devicesLabel } from "../../text/command.ts";
 import { jobTitle } from "../../text/result.ts";
+import { commandOn } from "../jobs/model.ts";
 import type { Runs } from "../services.ts";
 import { whoIsUsing } from "./in-use.ts";
 import type { Store } from "./store.ts";
@@ -53,10 +56,10 @@ export class Jobs {
       const queue = this.runs.look();
       const fresh = this.runs.results();
       if (fresh) this.announce(fresh.results);
-      const idle =
-        queue.jobs.length + this.store.state.queue.jobs.length === 0 &&
-        queue.pauseReason === this.store.state.queue.pauseReason;
-      if (fresh || !idle) this.store.set({ queue, ...(fresh && { results: fresh.results }) });
+      const same = isDeepStrictEqual(queue, this.store.state.queue);
+      // The time that a job has run goes on, whether or not anything else has changed.
+      if (fresh || !same || queue.jobs.some(({ status }) => status === "running"))
+        this.store.set({ ...(!same && { queue }), ...(fresh && { results: fresh.results }) });
       if (fresh && this.store.state.stored) this.loadHistory();
       this.followCheck();
       if (fresh?.problems[0]) throw new UserError(fresh.problems[0]);
@@ -65,7 +68,10 @@ export class Jobs {
       this.lastProblem = messageOf(error);
     }
     const { queue } = this.store.state;
-    const busy = !isMeasuring(queue) && queue.jobs.some((entry) => entry.status === "running" || !entry.paused);
+    // A command runs for hours, and so may a job that waits for its GPU.
+    const moves = (entry: QueuedJob): boolean =>
+      entry.job.kind !== "command" && (entry.status === "running" || !(entry.paused || entry.heldBy));
+    const busy = !isMeasuring(queue) && queue.jobs.some(moves);
     const slow = queue.jobs.length > 0 ? "calm" : "idle";
     this.paceMs = POLL_MS[performance.now() - this.changedAtMs < EAGER_FOR_MS ? "eager" : busy ? "busy" : slow];
     this.timer = setTimeout(() => this.poll(), this.paceMs);
@@ -108,7 +114,19 @@ export class Jobs {
     await this.runs.submit(jobs);
     this.store.set({ selected: { ...this.store.state.selected, queue: null } });
     const warning = jobs.flatMap(({ warnings }) => warnings)[0];
-    this.store.say(warning ?? `Queued ${describeJobs(jobs)}.`, warning ? "warn" : undefined);
+    const [ahead] = jobs.flatMap(({ devices }) =>
+      devices.flatMap(({ id }) => commandOn(this.store.state.queue, id) ?? []),
+    );
+    const waits = ahead ? ` It waits until ${ahead.workload} has ended.` : "";
+    this.store.say(warning ?? `Queued ${describeJobs(jobs)}.${waits}`, warning ? "warn" : undefined);
+  }
+
+  /** To be called in turn. */
+  async addCommand(request: CommandRequest): Promise<void> {
+    this.store.say("Queueing…", "muted");
+    const { id, warning } = await this.runs.addCommand(request);
+    this.store.set({ focus: "queue", page: null, stored: null, selected: { ...this.store.state.selected, queue: id } });
+    this.store.say(warning ?? `Queued ${commandName(request.argv)}. l shows its output.`, warning ? "warn" : undefined);
   }
 
   /** A filter that is half typed leaves the list as it was. */
@@ -184,7 +202,7 @@ export class Jobs {
   }
 }
 
-export function describeJobs(jobs: readonly Pick<Job, "workload" | "params" | "device">[]): string {
+export function describeJobs(jobs: readonly Order[]): string {
   const [job] = jobs;
-  return job && jobs.length === 1 ? `${jobTitle(job)} on ${deviceLabel(job.device)}` : plural(jobs.length, "job");
+  return job && jobs.length === 1 ? `${jobTitle(job)} on ${devicesLabel(job)}` : plural(jobs.length, "job");
 }

@@ -1,10 +1,11 @@
 import type { CheckReport, CheckState } from "../../core/check.ts";
 import type { Child } from "../../core/child-process.ts";
+import type { CommandRequest } from "../../core/command.ts";
 import type { MachineEvent } from "../../core/event.ts";
 import type { FullReport } from "../../core/full-report.ts";
-import type { QueueState } from "../../core/job.ts";
+import type { Order, QueueState } from "../../core/job.ts";
 import { Occupancy } from "../../core/occupancy.ts";
-import type { Compared } from "../../core/pairing.ts";
+import type { Comparison } from "../../core/pairing.ts";
 import type { GpuProcess, Snapshot } from "../../core/reading.ts";
 import { NO_OPTIONS, type RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
@@ -15,6 +16,7 @@ import type { PickerState } from "../picker/model.ts";
 import type { Surface } from "../screen/grid.ts";
 import type { Remote } from "../services.ts";
 import { History } from "./history.ts";
+import type { Output } from "./output.ts";
 
 /** The history has the whole screen while it has the focus. */
 export const PANES = ["devices", "queue", "processes", "history"] as const;
@@ -29,7 +31,7 @@ export type Page =
   | { kind: "check"; earlier?: CheckState }
   | { kind: "every-gpu"; event?: MachineEvent }
   | { kind: "usage"; spanMs: number; usage: Usage | { problem: string } | null }
-  | { kind: "comparison"; title: string; compared: Compared; sides: [Result[], Result[]] }
+  | { kind: "comparison"; title: string; comparison: Comparison; sides: [Result[], Result[]] }
   | { kind: "device"; id: string; report: FullReport | "reading" | null }
   | {
       kind: "job";
@@ -39,13 +41,19 @@ export type Page =
     }
   /** `found` is null while the process is being watched. */
   | { kind: "profile"; pid: number; found: { result: Result; unkept: string | null } | { problem: string } | null }
+  | { kind: "output"; id: string }
   | { kind: "process"; id: string; children: Child[] | null };
+
+export type GpuChoice = { words: string } & Pick<CommandRequest, "gpus" | "devices">;
 
 /** A question at the foot of the screen, which takes all keys until it is answered. */
 export type Prompt =
   | { kind: "quit" | "filter" }
   | { kind: "tags"; text: string; problem?: string }
-  | { kind: "export"; text: string; problem?: string; results: Result[] }
+  | { kind: "export"; text: string; problem?: string; results: Result[]; comparison?: Comparison }
+  /** `choices` are the GPUs that it may ask for, the chosen one first. */
+  | { kind: "command"; text: string; problem?: string; choices: GpuChoice[] }
+  | { kind: "stop"; jobs: Order[]; thenQuit: boolean }
   /** `answer` queues the run, now or for when the GPU is free. */
   | { kind: "in-use"; use: string; answer(wait: boolean): void }
   | { kind: "delete"; result: Result }
@@ -101,6 +109,8 @@ export interface State {
   processFilter: string;
   page: Page | null;
   scroll: number;
+  /** Of the command whose page is open. */
+  output: Output | null;
   picker: PickerState | null;
   prompt: Prompt | null;
   message: { text: string; tone?: Tone } | null;
@@ -138,6 +148,7 @@ export function initialState(
     processFilter: "",
     page: null,
     scroll: 0,
+    output: null,
     picker: null,
     prompt: null,
     message: null,

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { RUN_OPTIONS } from "../bench/run-options.ts";
-import { wholeNumber } from "../core/option-values.ts";
+import { duration, wholeNumber } from "../core/option-values.ts";
 import { runs } from "./define.ts";
 
 function defineRun(program: Command): Command {
@@ -13,6 +13,11 @@ function defineRun(program: Command): Command {
     run.addOption(read ? option.argParser((text, earlier) => read(text, earlier as never)) : option);
   }
   return run
+    .option(
+      "--until-clear <time>",
+      "repeat two sides until it is clear which is faster, for at most this long",
+      duration("--until-clear", "1s", "168h"),
+    )
     .option("--rendezvous <host[:port]>", "where the machines of an all-reduce meet (default: the first one's address)")
     .option(
       "--node-rank <n>",

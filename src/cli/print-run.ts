@@ -1,6 +1,8 @@
 import { deviceLabel, shortName } from "../core/device.ts";
+import type { Compared } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import type { SpeedUpCurve } from "../core/speed-up.ts";
+import { describePair, unpairedFacts } from "../text/comparison.ts";
 import { figureFacts, jobTitle, outcome, STATUS_TONE } from "../text/result.ts";
 import { speedCharts } from "../text/speed-charts.ts";
 import { describeSpeedUp } from "../text/speed-up.ts";
@@ -26,4 +28,11 @@ export function printLatencyCharts(output: Output, results: readonly Result[]): 
   const { sizeCharts } = speedCharts(results.filter(({ llm }) => llm));
   for (const chart of sizeCharts.filter(({ time }) => time))
     output.lines([...sizeChartLines(chart, output.columns).slice(1), []]);
+}
+
+export function printCompared(output: Output, { pairs, unpaired }: Compared): void {
+  for (const pair of pairs) output.section(describePair(pair));
+  if (unpaired.length === 0) return;
+  output.line("With no partner", "warn");
+  output.facts(unpairedFacts(unpaired), "  ");
 }

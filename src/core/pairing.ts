@@ -82,7 +82,7 @@ function match(left: Repeats[], right: Repeats[]): [Repeats, Repeats][] {
   return pairs;
 }
 
-function pairOf(a: Repeats, b: Repeats): Pair {
+export function pairOf(a: Repeats, b: Repeats): Pair {
   const judged = judge(a as Run[], b as Run[]);
   const itself =
     a.length === b.length &&
@@ -94,6 +94,9 @@ function pairOf(a: Repeats, b: Repeats): Pair {
     ratio: 1,
     interval: { ...judged.interval, low: 1, high: 1 },
     verdict: "same",
+    rounds: null,
+    fastest: null,
+    decidedBy: "medians",
     differences: ["nothing: A and B are the very same runs"],
   };
 }

@@ -1,8 +1,8 @@
 // A comparison in words, for the CLI and the TUI alike.
-import type { Verdict } from "../core/compare.ts";
+import { decidingOf, type Estimate, type Verdict } from "../core/compare.ts";
 import { deviceLabel } from "../core/device.ts";
 import { type Compared, grouped, type Pair, type Repeats, type Unpaired } from "../core/pairing.ts";
-import { joined, plural } from "../core/strings.ts";
+import { joined, known, plural } from "../core/strings.ts";
 import { formatNumber, formatSeconds } from "../core/units.ts";
 import { type Fact, facts, type TextTable, type Tone } from "./facts.ts";
 import { jobTitle } from "./result.ts";
@@ -19,11 +19,29 @@ function sideText(runs: Repeats): string {
   return `${formatSeconds(typicalSeconds(runs))} a step on ${deviceLabel(device)} through ${engine}, ${plural(runs.length, "run")}`;
 }
 
-export function describePair({ a, b, ratio, interval, verdict, differences }: Pair): {
+const BASIS = { medians: "", rounds: ", round by round", fastest: ", in the least disturbed runs" };
+
+function intervalText({ interval: { low, high } }: Estimate): string {
+  return `${formatNumber(low)} to ${Number.isFinite(high) ? formatNumber(high) : "any"}`;
+}
+
+const estimateText = (estimate: Estimate): string =>
+  `${formatNumber(estimate.ratio)}, and with ${estimate.interval.confidence * 100}% confidence from ${intervalText(estimate)}`;
+
+function verdictText(pair: Pair): string {
+  const deciding = decidingOf(pair);
+  return deciding === pair
+    ? pair.verdict
+    : `${pair.verdict}${BASIS[pair.decidedBy]}: ${formatNumber(deciding.ratio)} (${intervalText(deciding)})`;
+}
+
+export function describePair(pair: Pair): {
   title: string;
   tone?: Tone;
   facts: Fact[];
 } {
+  const { a, b, rounds, fastest, verdict, decidedBy, differences } = pair;
+  const { ratio } = decidingOf(pair);
   const words = {
     faster: `B is faster, by ${formatNumber(1 / ratio)}×`,
     slower: `B is slower, by ${formatNumber(ratio)}×`,
@@ -33,17 +51,16 @@ export function describePair({ a, b, ratio, interval, verdict, differences }: Pa
   const few = Math.min(a.length, b.length) < 3;
   const advice = few
     ? "So few runs can only show a large change. Use `run --repeat 5`."
-    : "The runs vary too much to tell. Take more, on a quieter machine.";
+    : "The runs vary too much to tell. Take more, as `run --until-clear` does, or use a quieter machine.";
   return {
-    title: `${jobTitle(a[0])}: ${words[verdict]}`,
+    title: `${jobTitle(a[0])}: ${words[verdict]}${BASIS[decidedBy]}`,
     tone: TONE[verdict],
     facts: facts([
       ["A", sideText(a)],
       ["B", sideText(b)],
-      [
-        "B/A",
-        `${formatNumber(ratio)}, and with ${interval.confidence * 100}% confidence from ${formatNumber(interval.low)} to ${formatNumber(interval.high)}`,
-      ],
+      ["B/A", estimateText(pair)],
+      ["By rounds", known(rounds, estimateText)],
+      ["Fastest", known(fastest, estimateText)],
       ...differences.map((difference): [string, string] => ["Differs", difference]),
       ["Note", verdict === "unclear" && advice],
     ]),
@@ -102,16 +119,19 @@ export function comparisonHeadline({ pairs, unpaired }: Compared, a: string, b: 
 export function comparisonTable({ pairs }: Compared): TextTable {
   return {
     headings: ["Workload", "Device", ">A", ">B", ">B/A", ">99% interval", "Verdict", ">Runs", "Also differs"],
-    rows: pairs.map(({ a, b, ratio, interval, verdict, differences }) => [
-      jobTitle(a[0]),
-      [...new Set([a, b].map(([{ device }]) => deviceLabel(device)))].join(" → "),
-      formatSeconds(typicalSeconds(a)),
-      formatSeconds(typicalSeconds(b)),
-      formatNumber(ratio),
-      `${formatNumber(interval.low)} to ${formatNumber(interval.high)}`,
-      { text: verdict, tone: TONE[verdict] },
-      `${a.length} and ${b.length}`,
-      differences.join("; "),
-    ]),
+    rows: pairs.map((pair) => {
+      const { a, b, ratio, verdict, differences } = pair;
+      return [
+        jobTitle(a[0]),
+        [...new Set([a, b].map(([{ device }]) => deviceLabel(device)))].join(" → "),
+        formatSeconds(typicalSeconds(a)),
+        formatSeconds(typicalSeconds(b)),
+        formatNumber(ratio),
+        intervalText(pair),
+        { text: verdictText(pair), tone: TONE[verdict] },
+        `${a.length} and ${b.length}`,
+        differences.join("; "),
+      ];
+    }),
   };
 }

@@ -1,3 +1,4 @@
+import { decidingOf } from "../../core/compare.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Comparison } from "../../core/pairing.ts";
 import { type Compared, compareResults, isTimed, workKey } from "../../core/pairing.ts";
@@ -5,17 +6,11 @@ import type { Result } from "../../core/result.ts";
 import { selectResults } from "../../results/select.ts";
 import { ResultStore } from "../../results/store.ts";
 import { writeOutput } from "../../system/output-file.ts";
-import { comparisonDocument, describePair, unpairedFacts } from "../../text/comparison.ts";
+import { comparisonDocument } from "../../text/comparison.ts";
 import { jobTitle } from "../../text/result.ts";
 import { Output } from "../output.ts";
+import { printCompared } from "../print-run.ts";
 import type { Settings } from "../settings.ts";
-
-function print(output: Output, { pairs, unpaired }: Compared): void {
-  for (const pair of pairs) output.section(describePair(pair));
-  if (unpaired.length === 0) return;
-  output.line("With no partner", "warn");
-  output.facts(unpairedFacts(unpaired), "  ");
-}
 
 /** B's runs that were skipped or stopped where A has a time. What neither side could run is no change. */
 function leftOut({ pairs, unpaired }: Compared, sideA: readonly Result[]): Result[] {
@@ -32,7 +27,7 @@ function leftOut({ pairs, unpaired }: Compared, sideA: readonly Result[]): Resul
 /** Whether the gate fails. What it cannot judge, it says. */
 function gate(output: Output, compared: Compared, sideA: readonly Result[], percent: number): boolean {
   const { pairs, unpaired } = compared;
-  const over = pairs.filter(({ ratio }) => ratio > 1 + percent / 100);
+  const over = pairs.map((pair) => ({ ...pair, ...decidingOf(pair) })).filter(({ ratio }) => ratio > 1 + percent / 100);
   for (const { a, ratio, verdict } of over) {
     const slower = `${jobTitle(a[0])} is ${(100 * (ratio - 1)).toFixed(1)}% slower`;
     output.warn(
@@ -85,7 +80,7 @@ export async function compare(settings: Settings, [a = "", b = ""]: string[], fl
   if (path !== undefined) await writeReport(path, { a, b, compared }, [...sideA, ...sideB], anonymous);
   for (const problem of new Set(problems)) output.warn(problem);
   if (settings.json) output.json(comparisonDocument(compared));
-  else print(output, compared);
+  else printCompared(output, compared);
   if (path !== undefined) output.remark(`Wrote the comparison to ${path}.`);
   if (failIfSlower !== undefined && gate(output, compared, sideA, failIfSlower)) return EXIT.failed;
   if (compared.pairs.length > 0) return EXIT.done;

@@ -40,7 +40,7 @@ async function runAsked(
   settings: Settings,
   asked: ExpandedRequest[],
   detached: boolean,
-  node: NodeFlags = {},
+  { untilClear, ...node }: NodeFlags & { untilClear?: number } = {},
   silent = false,
 ): Promise<number> {
   requireWritable(settings);
@@ -53,6 +53,7 @@ async function runAsked(
   const placed = await jobsOf(asked, view.snapshot, (request) => placeChosen(request, view));
   const jobs = await asNode(placed, node, view.env);
   for (const warning of new Set(jobs.flatMap(({ warnings }) => warnings))) output.warn(warning);
+  if (untilClear) return (await import("../run-until-clear.ts")).runUntilClear(settings, jobs, untilClear);
   const client = new QueueClient(settings.stateDir);
   if (detached) return detach(jobs, client, settings, output);
 
@@ -89,11 +90,19 @@ export function runRequests(settings: Settings, requests: RunRequest[], detached
   );
 }
 
-export async function run(settings: Settings, targets: string[], given: RunFlags & NodeFlags): Promise<number> {
+export async function run(
+  settings: Settings,
+  targets: string[],
+  given: RunFlags & NodeFlags & { untilClear?: number },
+): Promise<number> {
   const inSlurm = await slurmNodeFlags(targets, given, process.env);
   const flags = inSlurm ?? given;
+  if (given.untilClear && (given.detach || given.repeat || inSlurm || given.nodeRank !== undefined))
+    throw new UserError(
+      "--until-clear chooses the repeats as it goes, on this machine. Leave out --repeat, --detach, --host and --node-rank.",
+    );
   try {
-    const asked = expand(targets, flags);
+    const asked = expand(targets, given.untilClear ? { ...flags, repeat: 1 } : flags);
     // The tasks of a step share their output, so all but the first speak only of a failure.
     const silent = Boolean(inSlurm?.nodeRank);
     const own = silent ? { ...settings, quiet: true } : settings;

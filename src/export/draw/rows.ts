@@ -1,6 +1,7 @@
 // Charts with a row for each run.
 
 import { scaleLog } from "d3-scale";
+import { decidingOf } from "../../core/compare.ts";
 import type { Comparison } from "../../core/pairing.ts";
 import type { Result } from "../../core/result.ts";
 import { joined } from "../../core/strings.ts";
@@ -91,10 +92,10 @@ export function speedUpFigure(bars: readonly SpeedBar[]): Figure {
 
 /** Each ratio with its interval, against the line where both sides are as fast. */
 export function ratioFigure({ a, b, compared }: Comparison): Figure[] {
-  const pairs = compared.pairs.slice(0, MOST.bars);
+  const pairs = compared.pairs.slice(0, MOST.bars).map((pair) => ({ ...pair, ...decidingOf(pair) }));
   if (pairs.length === 0) return [];
   const ends = pairs.flatMap(({ interval }) => [interval.low, 1 / interval.low, interval.high, 1 / interval.high]);
-  const reach = Math.min(1e6, Math.max(LEAST_REACH, ...ends));
+  const reach = Math.min(1e6, Math.max(LEAST_REACH, ...ends.filter(Number.isFinite)));
   const axisOver = (range: [number, number]): LogAxis => ({
     at: scaleLog([1 / reach, reach], range).clamp(true),
     ticks: [-1, -0.5, 0, 0.5, 1].map((power) => reach ** power),
@@ -103,7 +104,7 @@ export function ratioFigure({ a, b, compared }: Comparison): Figure[] {
     const color = { faster: COLORS[2], slower: COLORS[1], same: COLORS[0], unclear: MUTED }[verdict];
     const draw: Row["draw"] = ({ at }, middle) => [
       gridLine(at(1), middle - ROW / 2, at(1), middle + ROW / 2, INK),
-      markup`<path d="M${at(low)} ${middle - 4}v8m0 -4H${at(high)}m0 -4v8" fill="none" stroke="${color}" stroke-width="2"/><circle cx="${at(ratio)}" cy="${middle}" r="4" fill="${color}"/>`,
+      markup`<path d="M${at(Math.max(low, 1 / reach))} ${middle - 4}v8m0 -4H${at(Math.min(high, reach))}m0 -4v8" fill="none" stroke="${color}" stroke-width="2"/><circle cx="${at(ratio)}" cy="${middle}" r="4" fill="${color}"/>`,
     ];
     return { title: runTitle(run), label: `${runnerLabel(run)}: ${verdict}`, figure: `${formatNumber(ratio)}×`, draw };
   });
@@ -113,7 +114,9 @@ export function ratioFigure({ a, b, compared }: Comparison): Figure[] {
     stacked([
       heading(`Time of ${b} over that of ${a}`),
       rowsFigure(rows, axisOver, (tick) => `${formatNumber(tick)}×`),
-      paragraph(`Left of 1× is faster. Each line is the 99% interval, on a log scale.${some}`),
+      paragraph(
+        `Left of 1× is faster. Each line is the 99% interval that the verdict rests on, on a log scale.${some}`,
+      ),
     ]),
   ];
 }

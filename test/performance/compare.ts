@@ -43,7 +43,7 @@ export async function benchCompare(): Promise<Figure[]> {
       value: share(planted, "slower"),
       unit: "% of tries",
       target: { atLeast: 90 },
-      detail: `the median try took ${median(planted.map(({ rounds }) => rounds))} rounds, and ${share(planted, "unclear")}% were unclear`,
+      detail: `the median try took ${median(planted.map(({ rounds }) => rounds))} rounds, and ${share(planted, "unclear").toFixed(0)}% were unclear`,
     },
   ];
 }

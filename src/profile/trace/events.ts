@@ -98,7 +98,7 @@ export class Events {
     if (total.count++ === 0) this.kernels.set(number, total);
     total.micros += micros;
     if (micros < TINY_MICROS) this.tinyKernels++;
-    if (typeof args?.device === "number") this.deviceIndex ??= args.device;
+    if (this.deviceIndex === null && /^\d+$/.test(`${args?.device}`)) this.deviceIndex = Number(args?.device);
     this.kernelNames.push(number);
     this.kernelLaunchIds.push(Number(args?.correlation));
     (total.communicates ? this.communication : this.compute).add(start, start + micros);

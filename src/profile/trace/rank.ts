@@ -8,9 +8,12 @@ import { NO_TRACE, streamEvents } from "./stream.ts";
 
 const aboutSchema = z
   .object({
-    distributedInfo: z.object({ rank: z.number(), world_size: z.number().optional() }).optional().catch(undefined),
+    distributedInfo: z
+      .object({ rank: z.coerce.number(), world_size: z.coerce.number().optional() })
+      .optional()
+      .catch(undefined),
     deviceProperties: z
-      .array(z.object({ id: z.number(), name: z.string(), computeMajor: z.number().optional() }))
+      .array(z.object({ id: z.coerce.number(), name: z.string(), computeMajor: z.coerce.number().optional() }))
       .catch([]),
   })
   .catch({ deviceProperties: [] });

@@ -63,6 +63,16 @@ test("runs on two hosts, whatever their shell, with arguments as text", async (c
   expect(shown.status).toBe(0);
 });
 
+test("profiles a process on a host, and keeps that in its history", async (context) => {
+  const { flags, env } = await machines(context, { a: {} });
+  const ran = await cli(["profile", "--pid", `${process.pid}`, "--duration", "1s", "--json", ...flags], env);
+  const { id, pid } = JSON.parse(ran.stdout);
+  expect([ran.status, pid]).toEqual([0, process.pid]);
+  expect(JSON.parse((await cli(["history", "--json", ...flags], env)).stdout).results).toMatchObject([
+    { id, host: "a" },
+  ]);
+});
+
 test("a run outlives a cut link, and its result is found", async (context) => {
   const { flags, env, hosts } = await machines(context, { a: {} });
   const run = start([...RUN, "--duration", "2s", ...flags], env);

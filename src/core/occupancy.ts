@@ -19,7 +19,8 @@ export interface GpuOccupancy {
   heldMs: number;
 }
 
-function stateOf(gpu: Gpu): GpuOccupancy["state"] {
+/** What one reading can tell, which is never `held`. */
+export function occupancyOf(gpu: Gpu): GpuOccupancy["state"] {
   const { utilizationPercent: percent, memoryUsedBytes: used, processes } = gpu;
   if (gpu.status !== "ok") return "unknown";
   if (percent !== null && percent > NOISE_PERCENT) return "working";
@@ -53,7 +54,7 @@ export class Occupancy {
     this.coveredMs = unbroken && !snapshot.stale ? elapsedMs : 0;
     if (!unbroken) this.gpus.clear();
     for (const gpu of snapshot.gpus) {
-      const state = stateOf(gpu);
+      const state = occupancyOf(gpu);
       const before = this.gpus.get(gpu.id);
       if (before?.state === "held" && state === "idle") before.heldMs = this.coveredMs;
       else if (before?.state !== state) this.gpus.set(gpu.id, { state, sinceMs: nowMs, heldMs: 0 });

@@ -1,4 +1,5 @@
 // What holds a GPU back, in words, and what to do about it.
+import { type GpuOccupancy, occupancyOf } from "../core/occupancy.ts";
 import type { Gpu } from "../core/reading.ts";
 import { joined } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
@@ -147,10 +148,17 @@ function throttles(gpu: Gpu): Condition[] {
   });
 }
 
-function load({ utilizationPercent, migInstances }: Gpu): Condition {
+const QUIET: Partial<Record<GpuOccupancy["state"], Pick<Condition, "words" | "tone">>> = {
+  free: { words: "free", tone: "good" },
+  idle: { words: "idle, in use" },
+  working: { words: "light use" },
+};
+
+function load(gpu: Gpu): Condition {
+  const { utilizationPercent, migInstances } = gpu;
   if (utilizationPercent !== null)
     return utilizationPercent < IDLE_PERCENT
-      ? { code: "idle", words: "idle", tone: "muted", advice: null }
+      ? { code: "idle", advice: null, ...(QUIET[occupancyOf(gpu)] ?? { words: "idle", tone: "muted" }) }
       : { code: "busy", words: "busy", advice: null };
   if (migInstances)
     return { code: "mig", words: "MIG", advice: "With MIG on, the driver does not say how busy the card is." };

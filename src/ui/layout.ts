@@ -26,7 +26,7 @@ const LEAST = { chart: 4, lists: 4, devices: 4, listed: 10 };
 /** Long lists leave the charts this share of what the devices do not take. */
 const CHART_SHARE = 0.5;
 /** From here on, two lists side by side both have room for all their columns. */
-const WIDE_COLUMNS = 150;
+const WIDE_COLUMNS = 170;
 const SIDE_BY_SIDE_COLUMNS = 76;
 /** Until it has the focus. */
 const USUAL_QUEUE_ROWS = 6;

@@ -14,7 +14,7 @@ export async function output(command: string, args: string[], env: NodeJS.Proces
 
 export function folder(): string {
   const path = mkdtempSync(join(tmpdir(), "gpubench-bench-"));
-  process.once("exit", () => rmSync(path, { recursive: true, force: true }));
+  process.once("exit", () => rmSync(path, { recursive: true, force: true, maxRetries: 5 }));
   return path;
 }
 

@@ -38,11 +38,11 @@ let loaded: Promise<void> | undefined;
 function glyph(character: string, x: number, y: number, bold: boolean): string {
   const code = character.codePointAt(0)!;
   if (code >= 0x2588 && code <= 0x258f) {
-    return `<rect x="${x}" y="${y + 2}" width="${((0x2590 - code) * WIDTH) / 8}" height="${HEIGHT - 4}"/>`;
+    return `<rect x="${x}" y="${y}" width="${((0x2590 - code) * WIDTH) / 8}" height="${HEIGHT}"/>`;
   }
   if (code >= 0x2581 && code <= 0x2587) {
-    const height = ((code - 0x2580) * (HEIGHT - 4)) / 8;
-    return `<rect x="${x}" y="${y + HEIGHT - 2 - height}" width="${WIDTH}" height="${height}"/>`;
+    const height = ((code - 0x2580) * HEIGHT) / 8;
+    return `<rect x="${x}" y="${y + HEIGHT - height}" width="${WIDTH}" height="${height}"/>`;
   }
   if (code >> 8 === 0x28) {
     const dots = DOTS.filter((_, bit) => code & (1 << bit));

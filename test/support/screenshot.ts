@@ -1,5 +1,6 @@
 // npm run screenshot: the README's picture, of a busy shared machine whose GPUs are stand-ins and say so.
 // With a folder after `--`: every view there instead, at three sizes, light and dark, on that machine and two others.
+import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -28,17 +29,21 @@ const VIEWS = {
   history: "h",
   result: `h${KEY.enter}`,
   picker: "a",
+  check: "C",
+  command: "!ls",
   help: "?",
   hours: "zz",
 };
 
 async function busy() {
   const machine = sharedBox();
-  for (const workload of ["matmul", "mandelbrot"])
-    await output(process.execPath, [BIN, "run", workload, "--device", "cpu", "--threads", "1", "--duration", "1s"], {
-      ...machine.env,
-      GPUBENCH_TUI_NO_RECORD: "1",
-    });
+  const run = (...args: string[]) =>
+    output(process.execPath, [BIN, ...args], { ...machine.env, GPUBENCH_TUI_NO_RECORD: "1" });
+  await run("run", "matmul", "--device", "cpu", "--threads", "1", "--duration", "1s");
+  await run("queue", "add", "--gpus", "2", "--", "sh", "-c", "python eval.py");
+  process.prependOnceListener("exit", () =>
+    spawnSync(process.execPath, [BIN, "queue", "stop", "all"], { env: { ...process.env, ...machine.env } }),
+  );
   machine.recordNight();
   return machine;
 }
@@ -87,7 +92,7 @@ if (target) {
     tui.close();
   }
 } else {
-  const tui = await opened(await busy(), 150, 42);
+  const tui = await opened(await busy(), 170, 44);
   writeFileSync(join(ROOT, "docs/screenshot.png"), await picture(tui.emulator));
   tui.close();
 }

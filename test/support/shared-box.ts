@@ -1,11 +1,15 @@
 // A busy shared machine to look at: stand-in GPUs that follow a script, the processes on them, and its recorded night.
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { CheckStore } from "../../src/check/store.ts";
+import { checkReportSchema } from "../../src/core/check.ts";
 import { GIB, MIB } from "../../src/core/units.ts";
 import { folder, rig } from "../performance/rig.ts";
-import { standinNvml } from "../standins/nvml.ts";
+import { standinNvml, standinUuid } from "../standins/nvml.ts";
 import { need, REQUIRED } from "./extras.ts";
 import { HOUR, MINUTE, madeUpProcess, madeUpReading, recordPast } from "./recorded.ts";
+import { madeUp, stock } from "./stored.ts";
 
 const NAME = "Stand-in H100";
 const PYTHON = "/opt/conda/envs/train/bin/python";
@@ -34,6 +38,7 @@ const PROCESSES = [
     gib: 38,
   },
 ];
+const HOST = { cores: 64, gib: 512, usedGib: 140 };
 const STARTED_MS = Date.now();
 
 const noise = (ms: number, seed: number) =>
@@ -42,7 +47,7 @@ const noise = (ms: number, seed: number) =>
 /** Four ranks that pause for checkpoints, one of them starved; a notebook; a server; and two empty cards. */
 function busyPercent(gpu: number, ms: number): number {
   const agoMs = STARTED_MS - ms;
-  if (gpu < 4 && ms % (4 * MINUTE) < 20_000) return 3;
+  if (gpu < 4 && (agoMs + 2 * MINUTE) % (4 * MINUTE) < 20_000 && agoMs > 0) return 3;
   if (gpu === 2 && agoMs < 6 * MINUTE) return Math.round(50 + 25 * Math.sin(ms / 9000) + 10 * noise(ms, gpu));
   if (gpu < 4) return Math.round(94 + 6 * noise(ms, gpu));
   if (gpu === 4) return agoMs > 6.2 * HOUR ? 80 : 0;
@@ -70,6 +75,8 @@ const activity = (util: number) => ({
   nvlinkTxMib: 400 * util,
   nvlinkRxMib: 400 * util,
 });
+
+const hostPercent = (ms: number): number => 4 + 0.25 * busyPercent(0, ms) + 6 * noise(ms, 9);
 
 function pastReading(ms: number) {
   const snapshot = madeUpReading(
@@ -102,12 +109,12 @@ function pastReading(ms: number) {
       };
     }),
   );
-  snapshot.host.cpu.utilizationPercent = 20 + 10 * noise(ms, 9);
-  snapshot.host.memory.usedBytes = 2 * GIB;
+  snapshot.host.cpu.utilizationPercent = hostPercent(ms);
+  snapshot.host.memory.usedBytes = HOST.usedGib * GIB;
   return snapshot;
 }
 
-/** This machine's own /proc, with those processes in place of its own. */
+/** This machine's own /proc, with that machine's processes and counters in place of its own. */
 export function sharedSysroot(): string {
   const root = folder();
   const put = (path: string, text: string) => {
@@ -129,10 +136,40 @@ export function sharedSysroot(): string {
     mkdirSync(join(root, `proc/${pid}/fd`));
     symlinkSync("/dev/nvidia0", join(root, `proc/${pid}/fd/3`));
   }
-  for (const name of readdirSync("/proc").filter((each) => !/^(\d+|uptime)$/.test(each)))
-    symlinkSync(`/proc/${name}`, join(root, "proc", name));
-  symlinkSync("/sys", join(root, "sys"));
+  put("proc/self/status", "");
+  put("proc/cpuinfo", "model name\t: Stand-in CPU\n");
+  const kb = (gib: number) => `${(gib * GIB) / 1024} kB`;
+  put("proc/meminfo", `MemTotal: ${kb(HOST.gib)}\nMemAvailable: ${kb(HOST.gib - HOST.usedGib)}\n`);
+  let [ticks, busyTicks] = [0, 0];
+  const count = () => {
+    ticks += 100;
+    busyTicks += Math.round(hostPercent(Date.now()));
+    const times = (cores: number) => `${cores * busyTicks} 0 0 ${cores * (ticks - busyTicks)} 0 0 0 0 0 0`;
+    const cores = Array.from({ length: HOST.cores }, (_, core) => `cpu${core} ${times(1)}\n`);
+    put("proc/stat", `cpu  ${times(HOST.cores)}\n${cores.join("")}`);
+    put("proc/diskstats", `259 0 nvme0n1 1 0 ${busyTicks * 2e4} 0 1 0 ${busyTicks * 900} 0 0 0 0\n`);
+    put("proc/net/dev", `eth0: ${busyTicks * 7e5} 0 0 0 0 0 0 0 ${busyTicks * 2e4} 0 0 0 0 0 0 0\n`);
+  };
+  count();
+  setInterval(count, 250).unref();
+  for (const name of readdirSync("/proc").filter((each) => !/^\d+$/.test(each)))
+    if (!existsSync(join(root, "proc", name))) symlinkSync(`/proc/${name}`, join(root, "proc", name));
   return root;
+}
+
+/** The last card failed a check before the night. */
+function failedCheck(stateDir: string): void {
+  const time = new Date(STARTED_MS - 11 * HOUR).toISOString();
+  const [job] = stock(stateDir, [
+    madeUp(1, { id: "000000000001", kind: "check", checkId: "000000000000", finishedAt: time }),
+  ]);
+  const wrong = { rule: "burn", verdict: "fail", message: "A product was wrong.", advice: "Have the card replaced." };
+  const devices = Array.from({ length: 8 }, (_, index) => ({
+    ...{ id: standinUuid(index), index, name: NAME },
+    ...(index === 7 ? { verdict: "fail", findings: [wrong] } : { verdict: "pass", findings: [] }),
+  }));
+  const report = { id: job!.checkId, startedAt: time, finishedAt: time, quick: false, verdict: "fail", findings: [] };
+  new CheckStore(stateDir).saveReport(checkReportSchema.parse({ ...report, devices, jobIds: [job!.id] }));
 }
 
 export function sharedBox() {
@@ -141,6 +178,7 @@ export function sharedBox() {
     { "all.name": NAME, "all.limitWatts": 700 },
   );
   const machine = rig(nvml.env);
+  failedCheck(machine.stateDir);
   const follow = () => {
     for (let gpu = 0; gpu < 8; gpu++) {
       const now = readings(gpu, Date.now());

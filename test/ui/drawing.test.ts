@@ -6,6 +6,7 @@ import { EventWatch } from "../../src/text/events.ts";
 import { gpuConditions } from "../../src/text/gpu-state.ts";
 import { paintAxis } from "../../src/ui/charts/axis.ts";
 import { paintArea, sparkline } from "../../src/ui/charts/sparkline.ts";
+import { paintDevices } from "../../src/ui/devices/pane.ts";
 import { resultLine } from "../../src/ui/jobs/pane.ts";
 import { bar } from "../../src/ui/paint/bar.ts";
 import { plot } from "../../src/ui/paint/plot.ts";
@@ -169,10 +170,13 @@ test("after a long break the history asks for what was recorded meanwhile, and f
   const snapshot = reading({ utilizationPercent: 10 });
   history.add(snapshot, 600_000);
   history.fill(60_000, [], snapshot);
-  history.add(snapshot, 603_000);
+  history.add(snapshot, 612_000);
+  // The last seconds before it began may have been written since.
+  expect(history.lacks(60_000)?.period.toMs).toBe(599_000);
+  history.fill(60_000, [], snapshot);
   expect(history.lacks(60_000)).toBeNull();
   history.add(snapshot, 700_000);
-  expect(history.lacks(60_000)?.period).toEqual({ fromMs: 603_000, toMs: 699_000 });
+  expect(history.lacks(60_000)?.period).toEqual({ fromMs: 612_000, toMs: 699_000 });
 });
 
 test("runs that crowd a chart's axis become one mark", () => {
@@ -184,4 +188,24 @@ test("runs that crowd a chart's axis become one mark", () => {
   const grid = new Grid(65, 1);
   paintAxis(new Surface(grid), 5, { ...start, history, results }, "cpu", { fromMs: 0, toMs: 600_000 });
   expect(grid.textOf(0)).toMatch(/^-10m +├matmul─+┤ +├30 runs─+┤ +now$/);
+});
+
+test("the host's rates take only room that its row has free, at any width", () => {
+  const host = { diskReadBytesPerSecond: 2e6, networkRxBytesPerSecond: 3e3, cpu: { utilizationPercent: 5 } };
+  for (const gpus of [[], reading({}).gpus]) {
+    const seen = new Readings(1000).add({ ...reading({}, { host }), gpus });
+    for (let columns = 40; columns <= 200; columns++) {
+      const grid = new Grid(columns, 4 + gpus.length);
+      paintDevices(new Surface(grid), { ...start, ...seen, columns }, 0);
+      const rates = columns >= 120 ? "disk 2.00 MB/s  net 3.00 kB/s" : "(disk 2.00 MB/s(  net 3.00 kB/s)?)?";
+      expect(grid.textOf(2 + gpus.length)).toMatch(new RegExp(`^│.CPU .* 5%( +n/a)+ *${rates} *│$`));
+    }
+  }
+});
+
+test("one reading tells a free card from one whose memory is in use, and from one that it cannot tell of", () => {
+  const state = (gpu: object) => gpuConditions(reading({ utilizationPercent: 0, ...gpu }).gpus[0]!)[0].words;
+  expect([{ memoryUsedBytes: 0 }, { memoryUsedBytes: 61 * 2 ** 30 }, { utilizationPercent: 3 }, {}].map(state)).toEqual(
+    ["free", "idle, in use", "light use", "idle"],
+  );
 });

@@ -101,7 +101,7 @@ test("it opens with the recorded past, zooms out to it, and goes from an event t
   tui.press("e");
   await tui.see(/has ended.*\n.*GPU 1: too hot/);
   tui.press(`j${KEY.enter}`);
-  await tui.see(/Every GPU: busy, 10m up to .*GPU 1: too hot.*⣿{20}.*─!─/s);
+  await tui.see(/Every GPU: busy, 10m up to .*GPU 1: too hot.*⣿{20}.*╰-10m .*!/s);
   tui.press("n");
   await tui.see(/GPU 1 memory.*not recorded/s);
 });

@@ -15,6 +15,7 @@ const GUTTER = 5;
 /** Narrower than this, the scale is written over the plot. */
 const LEAST_WITH_GUTTER = 16;
 const KEPT_PLOTS = 200;
+const LEAST_SCALE: Record<string, number> = { "%": 100, "B/s": 1e6 };
 const COLORS: Record<string, Style> = { "%": GREEN, B: BLUE, W: YELLOW, "°C": YELLOW };
 
 export interface Chart {
@@ -69,7 +70,7 @@ function plot(grid: Grid, chart: Chart, state: State, gutter: number, { history,
     return;
   }
   const peakOf = (peer: string): number => history.values(peer, series.name, period, 1).peaks[0] || 0;
-  const most = limit || roundedUp(Math.max(series.unit === "%" ? 100 : 0, ...peers.map(peakOf)), series.unit);
+  const most = limit || roundedUp(Math.max(LEAST_SCALE[series.unit] ?? 0, ...peers.map(peakOf)), series.unit);
   paintArea(area, values, most, COLORS[series.unit] ?? CYAN, state.unicode);
   const mark = (y: number, text: string): number => whole.text(0, y, text.padStart(gutter - 1), DIM);
   if (gutter > 0 && area.height > 2) mark(area.height - 1, "0");

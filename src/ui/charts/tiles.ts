@@ -55,8 +55,10 @@ export function chartFigure(
   height: number,
 ): Omit<Figure, "line"> {
   const rows = inRows(charts, bestAcross(charts.length, width, height) ?? roomyAcross(width));
+  // Those that are to be compared must all be of one height.
+  const spare = charts[0]?.peers ? height % rows.length : 0;
   return {
-    rows: rows.length * Math.max(LEAST_TILE.rows, Math.floor(height / rows.length) || 0),
+    rows: Math.max(rows.length * LEAST_TILE.rows, height - spare),
     paint: (surface) => paintTiles(surface, state, rows),
   };
 }

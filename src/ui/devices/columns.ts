@@ -3,7 +3,7 @@ import type { Gpu } from "../../core/reading.ts";
 import { formatRate, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { sparkline } from "../charts/sparkline.ts";
 import { sameVersion, spanOf, spanWords, windowOf } from "../charts/view.ts";
-import { bar } from "../paint/bar.ts";
+import { gauge } from "../paint/bar.ts";
 import type { Column } from "../paint/table.ts";
 import { clip } from "../screen/cells.ts";
 import type { Line, Span } from "../screen/grid.ts";
@@ -17,6 +17,8 @@ const FULL_PERCENT = 95;
 const NEAR_SLOWDOWN_CELSIUS = 5;
 const TRAFFIC_COLUMNS = "disk 1.23 GB/s  net 90.0 MB/s ".length;
 const SPARKLINE_FROM_COLUMNS = 100;
+/** Under this, no room is kept for what a column may come to say. */
+const TINY_COLUMNS = 60;
 const USED_BY_PRIORITY = 12;
 /** Fewer letters of a program's name than this say nothing. */
 const LEAST_PROGRAM = 5;
@@ -46,7 +48,8 @@ function usedByLine({ usedBy }: Row, width: number): Line {
 }
 
 /** The host's disks and network, in the room that its row has no use for. A rate is shown whole or not at all. */
-export function trafficLine({ traffic }: Row, width: number): Line {
+export function trafficLine({ traffic, state }: Row, spanned: number, toEnd: number): Line {
+  const width = state.words ? spanned : toEnd;
   const text = traffic && [traffic.join("  "), traffic[0] ?? ""].find(({ length }) => length <= width);
   return text ? [{ text, style: DIM }] : [];
 }
@@ -59,8 +62,8 @@ function temperatureCell(row: Row): Span {
 
 /** Those of readings that only some cards give are there only when one of these does. */
 export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[] {
-  const gauge = (row: Row, percent: number | null, width: number, style: Style): Line =>
-    bar(percent, width, row.stale ? DIM : style, state.unicode);
+  const gaugeOf = (row: Row, percent: number | null, width: number, style: Style): Line =>
+    gauge(percent, width, row.stale ? DIM : style, state.unicode);
   const optional = (
     title: string,
     priority: number,
@@ -87,7 +90,7 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
       (rate) => formatRate(rate, "B/s"),
     ),
     owned && { title: "Used by", priority: USED_BY_PRIORITY, width: crowded ? 8 : 19, growsTo: 30, draw: usedByLine },
-    !hasGpus && { title: "", priority: 7.5, width: TRAFFIC_COLUMNS, draw: () => [] },
+    !hasGpus && { title: "", priority: 6, width: TRAFFIC_COLUMNS, draw: () => [] },
   ];
   const columns: (Column<Row> | false)[] = [
     { title: "#", priority: 20, cell: (row) => ({ text: row.index }) },
@@ -102,10 +105,11 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
         }
       : {
           title: "",
+          leads: true,
           priority: 7,
           width: 6,
           growsTo: 36,
-          draw: (row, width) => gauge(row, row.busyPercent, width, GREEN),
+          draw: (row, width) => gaugeOf(row, row.busyPercent, width, GREEN),
         },
     { title: "Busy", priority: 18, right: true, cell: (row) => reading(row, percent(row.busyPercent)) },
     ...optional("SM", 9, 4, (gpu) => gpu.smActivePercent, percent),
@@ -113,11 +117,12 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
     ...optional("DRAM", 5, 4, (gpu) => gpu.memoryActivePercent, percent),
     {
       title: "",
+      leads: true,
       priority: 8,
       width: 6,
       growsTo: 24,
       draw: (row, width) =>
-        gauge(row, row.memoryPercent, width, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
+        gaugeOf(row, row.memoryPercent, width, (row.memoryPercent ?? 0) > FULL_PERCENT ? YELLOW : BLUE),
     },
     { title: "Memory", priority: 16, width: 10, right: true, cell: (row) => reading(row, row.memory) },
     { title: "Temp", priority: 15, right: true, cell: temperatureCell },
@@ -125,7 +130,7 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
     {
       title: "State",
       priority: 19,
-      width: hasGpus ? 14 : 9,
+      width: state.columns < TINY_COLUMNS ? 0 : hasGpus ? 14 : 9,
       cell: ({ state }) => ({ text: state.words, style: toneStyle(state.tone) }),
     },
   ];

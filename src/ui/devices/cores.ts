@@ -1,6 +1,6 @@
 import { joined, known } from "../../core/strings.ts";
 import { formatBytes, formatWhole } from "../../core/units.ts";
-import { bar } from "../paint/bar.ts";
+import { gauge } from "../paint/bar.ts";
 import { paintFrame } from "../paint/frame.ts";
 import { paintHint, paintLines } from "../paint/text.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
@@ -14,10 +14,10 @@ const CELL = 18;
 export function coreLines(percents: readonly (number | null)[], width: number, rows: number, unicode: boolean): Line[] {
   const across = Math.max(1, Math.min(Math.floor((width + 2) / CELL), Math.ceil(percents.length / Math.max(1, rows))));
   const digits = String(percents.length - 1).length;
-  const gauge = Math.max(0, Math.floor((width + 2) / across) - digits - 8);
+  const cells = Math.max(0, Math.floor((width + 2) / across) - digits - 8);
   const cell = (percent: number | null, core: number): Span[] => [
     { text: `${String(core).padStart(digits)} `, style: DIM },
-    ...(percent === null ? [{ text: " ".repeat(gauge) }] : bar(percent, gauge, GREEN, unicode)),
+    ...(percent === null ? [{ text: " ".repeat(cells) }] : gauge(percent, cells, GREEN, unicode)),
     { text: `${formatWhole(percent, "%").padStart(5)}  ` },
   ];
   return Array.from({ length: Math.ceil(percents.length / across) }, (_, row) =>

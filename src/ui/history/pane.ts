@@ -26,7 +26,7 @@ function columns(state: State): Column<QueueRow>[] {
     },
     { title: "Workload", priority: 8, shrinksTo: 16, cell: (row) => ({ text: rowTitle(row) }) },
     { title: "Device", priority: 6, cell: (row) => ({ text: rowDevices(row) }) },
-    { title: "Engine", priority: 3, cell: ({ order }) => ({ text: order.engine }) },
+    { title: "Engine", priority: 3, cell: ({ order, check }) => ({ text: check ? "" : order.engine }) },
     { title: "Tag", priority: 5, shrinksTo: 8, cell: ({ order }) => ({ text: clip(order.tag ?? "", 24) }) },
     {
       title: "Step",

@@ -152,6 +152,6 @@ export function paintQueue(surface: Surface, state: State): void {
 function whyEmpty({ replay, snapshot, fleet, readonly }: State): string {
   if (replay) return "A replay starts no runs.";
   if (!snapshot) return "";
-  const start = readonly ? "" : " r benchmarks the selected device, a chooses how, and ! queues a command.";
+  const start = readonly ? "" : " r runs a benchmark, and ! a command of your own.";
   return fleet?.current.trouble ?? fleet?.current.absence ?? `No runs yet.${start}`;
 }

@@ -17,6 +17,7 @@ export function usagePage(
     lines: [
       ...paragraph(coverageWords(usage), width, BOLD),
       ...(usage.coveredSeconds === 0 && !replay ? paragraph(NOTHING_RECORDED, width, DIM) : []),
+      ...(usage.coveredSeconds > 0 && usage.gpus.length === 0 ? paragraph("No GPU was seen.", width, DIM) : []),
       ...usageTables(usage).flatMap((table) => [BLANK, ...tableLines(table, width)]),
     ],
   };

@@ -16,3 +16,13 @@ export function bar(percent: number | null, width: number, style: Style, unicode
     { text: (unicode ? "·" : ".").repeat(width - filled.length), style: DIM },
   ];
 }
+
+/** The same for rows on top of each other, where whole blocks would run together. */
+export function gauge(percent: number | null, width: number, style: Style, unicode: boolean): Line {
+  if (percent === null || width <= 0) return [];
+  const filled = Math.round((Math.min(100, Math.max(0, percent)) / 100) * width);
+  return [
+    { text: (unicode ? "■" : "#").repeat(filled), style },
+    { text: (unicode ? "·" : ".").repeat(width - filled), style: DIM },
+  ];
+}

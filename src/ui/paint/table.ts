@@ -13,6 +13,8 @@ interface Sizing {
   /** It takes spare room, up to this width. */
   growsTo?: number;
   right?: true;
+  /** It draws the next column's figure, and takes over its title. */
+  leads?: true;
   /** One of the neighbours that the table's `span` is drawn across. */
   spanned?: true;
 }
@@ -29,8 +31,8 @@ export interface Table<Row> {
   focused: boolean;
   header: boolean;
   targetOf(row: Row): Target;
-  /** What a row has in place of the `spanned` columns. */
-  span?(row: Row, width: number): Line;
+  /** What a row has in place of the `spanned` columns, given their width and that up to the edge. */
+  span?(row: Row, width: number, toEdge: number): Line;
 }
 
 interface Fitted<Row> {
@@ -93,10 +95,12 @@ export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
   let x = 1;
   /** Where the columns that some rows leave empty begin and end. */
   let [gapFrom, gapTo] = [0, 0];
-  for (const { column, cells, widths, width, indent } of fitted) {
+  for (let at = 0; at < fitted.length; at++) {
+    const { column, cells, widths, width, indent } = fitted[at] as Fitted<Row>;
     if (column.spanned) [gapFrom, gapTo] = [gapFrom || x + 1, x + indent + width];
     x += indent;
-    const { title, right, draw } = column;
+    const { right, draw, leads } = column;
+    const title = fitted[at - 1]?.column.leads ? "" : fitted[leads ? at + 1 : at]?.column.title;
     const part = surface.part(x, 0, width, surface.height);
     if (header && title) paintCell(part, 0, title, title.length, DIM, right);
     for (let y = 0; y < rows.length; y++) {
@@ -108,6 +112,6 @@ export function paintTable<Row>(surface: Surface, table: Table<Row>): void {
     }
     x += width + 1;
   }
-  for (let y = 0; table.span && y < rows.length; y++)
-    surface.line(gapFrom, top + y, table.span(rows[y] as Row, gapTo - gapFrom));
+  for (let y = 0; table.span && gapFrom > 0 && y < rows.length; y++)
+    surface.line(gapFrom, top + y, table.span(rows[y] as Row, gapTo - gapFrom, surface.width - gapFrom));
 }

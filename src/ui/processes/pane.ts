@@ -1,5 +1,5 @@
 import { formatBytes, formatElapsed, formatWhole, UNKNOWN } from "../../core/units.ts";
-import { indexRanges, placeOf } from "../../text/program.ts";
+import { indexRanges, placeOf, programOf } from "../../text/program.ts";
 import { type Frame, firstShown, paintEmpty, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { type Column, paintTable } from "../paint/table.ts";
 import { clip, widthOf } from "../screen/cells.ts";
@@ -15,7 +15,8 @@ const value = (text: string): Span => ({ text, style: text === UNKNOWN ? DIM : P
 /** Where it runs matters more than the end of its arguments, and less than its name. */
 function commandLine({ title, process, ourJob }: ProcessRow, width: number): Line {
   const place = placeOf(process);
-  const left = Math.max(width - widthOf(place) - 3, `${title} `.indexOf(" ") + 2);
+  const { name } = programOf(process);
+  const left = Math.max(width - widthOf(place) - 3, title.indexOf(name) + name.length + 2);
   const text = clip(title, place && width - left >= LEAST_PLACE ? left : width);
   const room = width - widthOf(text);
   return [

@@ -20,6 +20,7 @@ const RINGS = [
 const SHORTEST_SLOT_MS = 250;
 /** A slot holds which lap of its ring it is from, the sum of its values over time, that time, and a peak. */
 const SLOT = 4;
+const WRITTEN_WITHIN_MS = 11_000;
 const LONG_BREAK_MS = 20_000;
 const FOLLOWED_PROCESSES = 64;
 /** What is kept of a host that is not in detail. */
@@ -116,7 +117,10 @@ export class History {
       for (const gpu of gpus) this.merge(gpu.id, names.gpu, gpu);
       for (const each of processes) if (listed.has(each.key)) this.merge(each.key, names.process, each);
     }
-    ring.lacksFromMs = null;
+    // Whoever records may not yet have written the last seconds before this history began.
+    const sinceMs = (this.latestMs ?? 0) - wanted.period.toMs;
+    const early = sinceMs > 0 && sinceMs < WRITTEN_WITHIN_MS;
+    ring.lacksFromMs = early ? Math.max(wanted.period.fromMs, summaries.at(-1)?.toMs ?? 0) : null;
     this.revision++;
   }
 

@@ -6,7 +6,7 @@ import type { Session } from "../keys/session.ts";
 import { DAY_MS, type History, MINUTE_MS } from "./history.ts";
 
 /** A host whose link is down, or a disk that fails, is not asked again at once. */
-const RETRY_MS = 10_000;
+const RETRY_MS = 11_000;
 export const EVENT_DAYS = 7;
 
 /** Shows a recording's failure as a message. */

@@ -1,5 +1,6 @@
 // What the charts of speed show, whether a terminal or an export draws them.
 
+import { devicesLabel } from "./command.ts";
 import { deviceLabel, shortName } from "../core/device.ts";
 import type { Device, Params } from "../core/job.ts";
 import { grouped, isTimed, paramsKey } from "../core/pairing.ts";
@@ -63,8 +64,8 @@ export interface SpeedCharts {
   notes: string[];
 }
 
-export function runnerLabel({ device, engine }: Pick<Result, "device" | "engine">): string {
-  const name = { cpu: "CPU", software: "software adapter", gpu: `${deviceLabel(device)} ${shortName(device.name)}` };
+export function runnerLabel({ device, devices = [], engine }: Pick<Result, "device" | "engine"> & Partial<Pick<Result, "devices">>): string {
+  const name = { cpu: "CPU", software: "software adapter", gpu: `${devicesLabel({ device, devices })} ${shortName(device.name)}` };
   return `${name[device.kind]} (${engine})`;
 }
 

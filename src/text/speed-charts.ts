@@ -1,13 +1,13 @@
 // What the charts of speed show, whether a terminal or an export draws them.
 
-import { devicesLabel } from "./command.ts";
-import { deviceLabel, shortName } from "../core/device.ts";
+import { shortName } from "../core/device.ts";
 import type { Device, Params } from "../core/job.ts";
 import { grouped, isTimed, paramsKey } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { type SpeedUpCurve, speedUpsOfDevice } from "../core/speed-up.ts";
 import { joined, known, plural } from "../core/strings.ts";
 import { type BarChart, batchCharts, retagged, tagCharts, tagName } from "./bar-charts.ts";
+import { devicesLabel } from "./command.ts";
 import { latencyCharts } from "./latency-charts.ts";
 import { jobTitle } from "./result.ts";
 import { speedUpVerdict } from "./speed-up.ts";
@@ -64,8 +64,16 @@ export interface SpeedCharts {
   notes: string[];
 }
 
-export function runnerLabel({ device, devices = [], engine }: Pick<Result, "device" | "engine"> & Partial<Pick<Result, "devices">>): string {
-  const name = { cpu: "CPU", software: "software adapter", gpu: `${devicesLabel({ device, devices })} ${shortName(device.name)}` };
+export function runnerLabel({
+  device,
+  devices = [],
+  engine,
+}: Pick<Result, "device" | "engine"> & Partial<Pick<Result, "devices">>): string {
+  const name = {
+    cpu: "CPU",
+    software: "software adapter",
+    gpu: `${devicesLabel({ device, devices })} ${shortName(device.name)}`,
+  };
   return `${name[device.kind]} (${engine})`;
 }
 

@@ -66,14 +66,12 @@ test.for([
 test("--wait-free does not take a GPU whose driver is still starting for a free one", () => {
   vi.useFakeTimers({ toFake: ["performance"] });
   onTestFinished(() => void vi.useRealTimers());
-  const order = { id: "a", workload: "add", params: {}, engine: "cuda", queuedAt: "" };
-  const job = jobSchema.parse({ ...order, device: gpuDevice(GPU), options: { waitUntilFree: true } });
   const [slow, gone] = [new FreeWatch(), new FreeWatch()];
   const starting = reading({ notices: [{ kind: "fault", message: "The NVIDIA driver does not answer." }] });
   slow.add(starting);
   gone.add(reading({}));
-  expect([slow.holds(job), gone.holds(job)]).toEqual(["there is no reading of it yet", null]);
+  expect([slow.of(GPU.id).state, gone.of(GPU.id).state]).toEqual(["settling", "broken"]);
   vi.advanceTimersByTime(60_000);
   slow.add(starting);
-  expect(slow.holds(job)).toBeNull();
+  expect(slow.of(GPU.id).state).toBe("broken");
 });

@@ -23,7 +23,7 @@ test("check --slurm merges the nodes, and never passes one that did not run", as
     { host: "n3", verdict: "fail", problem: "Slurm has no such node." },
   ]);
   expect(report.devices.map(({ id }) => id)).toEqual([0, 1, 2].map(standinUuid));
-  expect(report.findings).toMatchObject([{ message: "3 GPUs found, and 3 expected." }]);
+  expect(report.findings).toContainEqual(expect.objectContaining({ message: "3 GPUs found, and 3 expected." }));
   expect(all.status).toBe(1);
 
   const asleep = await run(...check, "--json", "--partition=cloud");

@@ -3,7 +3,6 @@ import { withMachine } from "../../src/bench/assemble.ts";
 import type { JobRecord } from "../../src/bench/job/job-process.ts";
 import { RunWatch } from "../../src/bench/run-watch.ts";
 import { gpuDevice } from "../../src/core/device.ts";
-import { jobSchema } from "../../src/core/job.ts";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { unknownGpu } from "../../src/core/unknown.ts";
 import { FreeWatch } from "../../src/queue/free-watch.ts";

@@ -59,7 +59,7 @@ function procDetail(pid: number): ProcessDetail {
   };
 }
 
-export function procTable(): ProcessTable {
+function procTable(): ProcessTable {
   return { pids: listFolder("/proc", /^\d+$/).map(Number), row: procRow, detail: procDetail };
 }
 

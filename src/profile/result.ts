@@ -43,7 +43,7 @@ function timelineOf({ timeline, gpus }: Report, cores: number | null): TimelineP
 }
 
 /** What a result has from a watched command. Memory and energy are summed over the GPUs that it used. */
-export function resultFields(report: Report, snapshot: Snapshot | null): Partial<Result> {
+function resultFields(report: Report, snapshot: Snapshot | null): Partial<Result> {
   const { command: argv, exitCode, signal, diagnoses, wallSeconds } = report;
   const gpus = attributedGpus(report.gpus);
   const meanWatts = sumIfAllKnown(gpus.map((gpu) => gpu.meanWatts));

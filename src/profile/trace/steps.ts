@@ -4,7 +4,7 @@ import type { Events } from "./events.ts";
 import { type Column, Spans, sweep } from "./spans.ts";
 
 /** A longer gap is more than the Python and the dispatch between two launches, even under the profiler. */
-export const LAUNCH_GAP_MICROS = 1000;
+const LAUNCH_GAP_MICROS = 1000;
 /** The profiler opens one more step just before it stops. */
 const STUB_SHARE = 0.1;
 

@@ -37,8 +37,9 @@ export function candidates(
     .filter((name) => /^\d+\.json$/.test(name) && name !== `${except}.json`)
     .flatMap((name) => {
       const path = join(folder, name);
-      const found = parseJson(readIfThere(path)) as Candidate | null | undefined;
-      const touchedMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+      const stats = statSync(path, { throwIfNoEntry: false });
+      const found = (stats?.isFile() ? parseJson(readIfThere(path)) : null) as Candidate | null | undefined;
+      const touchedMs = stats?.mtimeMs ?? 0;
       if (
         `${found?.pid}.json` === name &&
         typeof found?.identity === "string" &&
@@ -46,7 +47,7 @@ export function candidates(
         isAlive(found.pid, found.identity)
       )
         return { ...found, awake: Math.abs(Date.now() - touchedMs) < ASLEEP_AFTER_MS };
-      if (tidy) rmSync(path, { force: true });
+      if (tidy) rmSync(path, { force: true, recursive: true });
       return [];
     })
     .sort(inLine);

@@ -1,5 +1,5 @@
 // The files under record/: the summaries of each hour, in full and thinned, and the events of each day.
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { eventMs, inOrder, isEvent, type MachineEvent } from "../core/event.ts";
@@ -20,9 +20,11 @@ const DAY_MS = 24 * HOUR_MS;
 /** Files are counted and not aged, so a clock that jumps years ahead removes nothing. */
 const KINDS = {
   full: { pattern: /^\d{4}-\d\d-\d\dT\d\d\.jsonl$/, kept: 25 },
-  thin: { pattern: /^\d{4}-\d\d-\d\dT\d\d\.thin\.jsonl$/, kept: 60 * 24 },
+  thin: { pattern: /^\d{4}-\d\d-\d\dT\d\d\.thin\.jsonl$/, kept: 35 * 24 },
   events: { pattern: /^\d{4}-\d\d-\d\d\.events\.jsonl$/, kept: 60 },
 };
+/** Many GPUs or processes make long lines, and then fewer hours stay in full, down to the least. */
+const IN_FULL = { mostBytes: 40e6, leastHours: 6 };
 /** Past this a day takes only serious events, and past twice this none. It holds some 3,000. */
 const DAY_OF_EVENTS_BYTES = MIB / 2;
 
@@ -69,7 +71,7 @@ export class RecordStore implements Past {
     }
     this.tidied = true;
     const old = [
-      ...over.slice(0, 1 - KINDS.full.kept).map((hour) => this.fullPath(hour)),
+      ...this.beyondFull(over),
       ...thin.slice(0, -KINDS.thin.kept).map((hour) => this.thinPath(hour)),
       ...this.stems("events")
         .slice(0, -KINDS.events.kept)
@@ -79,6 +81,18 @@ export class RecordStore implements Past {
         .map((name) => join(this.folder, name)),
     ];
     for (const path of old) rmSync(path, { force: true, recursive: true });
+  }
+
+  /** Of these hours, the files in full that there is no longer room for. */
+  private beyondFull(hours: readonly string[]): string[] {
+    let bytes = 0;
+    return hours
+      .map((hour) => this.fullPath(hour))
+      .reverse()
+      .filter((path, newer) => {
+        bytes += statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+        return newer >= KINDS.full.kept - 1 || (newer >= IN_FULL.leastHours && bytes > IN_FULL.mostBytes);
+      });
   }
 
   /** The file of the events that are noticed at this time. */

@@ -1,4 +1,14 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { peakOf } from "../../src/core/summary.ts";
@@ -70,6 +80,16 @@ test("old hours are thinned with their peaks and their sums kept", async () => {
   expect((await store.usage(since(2 * DAY))).gpus).toMatchObject([{ energyJoules: 100 * 2 * 86_400 }]);
 });
 
+test("hours in full give way when they are large, and their sums stay", async () => {
+  const stateDir = scratch();
+  const store = recordPast(stateDir, START, START + 12 * HOUR, MINUTE, steady);
+  const inFull = () => readdirSync(store.folder).filter((name) => /T\d\d\.jsonl$/.test(name));
+  for (const name of inFull()) truncateSync(join(store.folder, name), 4.5e6);
+  recordPast(stateDir, START + 12 * HOUR, START + 13 * HOUR, MINUTE, steady);
+  expect(inFull().map((name) => Number(name.slice(11, 13)))).toEqual([4, 5, 6, 7, 8, 9, 10, 11, 12]);
+  expect((await store.usage(since(DAY))).coveredSeconds).toBe(13 * 3600);
+});
+
 test("a torn line, rubbish and a file of zeros cost only themselves, and are named", async () => {
   const stateDir = scratch();
   const { folder } = recordPast(stateDir, START, START + 90 * MINUTE, 5000, steady);
@@ -125,6 +145,16 @@ test("a clock that jumps ahead or back adds no time, and removes nothing", async
   expect(troubles).toEqual([]);
   expect(await store.usage(since(DAY))).toMatchObject({ coveredSeconds: 180, gpus: [{ energyJoules: 18_000 }] });
   expect((await store.usage(since(500 * DAY))).coveredSeconds).toBe(240);
+});
+
+test("what is no recorder's file among theirs is cleared away", async () => {
+  const { recorder, store, troubles, watch } = recording();
+  mkdirSync(join(store.folder, "recorders/5.json"), { recursive: true });
+  writeFileSync(join(store.folder, "recorders/6.json"), '{"pid":');
+  watch(0, MINUTE);
+  await recorder.close();
+  expect([troubles, readdirSync(join(store.folder, "recorders"))]).toEqual([[], []]);
+  expect((await store.usage(since(HOUR))).coveredSeconds).toBe(60);
 });
 
 test("the files are private", async () => {

@@ -1,4 +1,5 @@
 // Each function adds one node to a graph and works out its shape. A mismatch is a bug in the workload, and throws.
+
 import type { DType } from "./dtype.ts";
 import { type BinaryOp, elementCount, type Shape, type Tensor, type TensorOf, type UnaryOp } from "./tensor.ts";
 
@@ -117,6 +118,10 @@ export function matmul(a: Tensor, b: Tensor, { transposeA = false, transposeB = 
   return { op: "matmul", transposeA, transposeB, inputs: [a, b], shape, dtype };
 }
 
+export function gram(x: Tensor): Tensor {
+  return { ...(matmul(x, x, { transposeA: true }) as TensorOf<"matmul">), symmetric: true };
+}
+
 function pickedShape(x: Tensor, indices: Tensor): Shape {
   const [count, depth, extra] = indices.shape;
   if (indices.dtype !== "i32" || count === undefined || !depth || depth > x.shape.length || extra !== undefined)
@@ -140,9 +145,9 @@ export function topK(x: Tensor, k: number): Tensor {
   return { op: "topK", k, inputs: [x], shape: resized(x.shape, last, k), dtype: "i32" };
 }
 
-export function inverse(a: Tensor, singularValues: readonly [number, number]): Tensor {
+export function inverse(a: Tensor, singularValues: readonly [number, number], { definite = false } = {}): Tensor {
   if (a.shape.length !== 2 || a.shape[0] !== a.shape[1]) throw new Error(`Cannot invert [${a.shape}]`);
-  return { op: "inverse", singularValues, inputs: [a], shape: a.shape, dtype: a.dtype };
+  return { op: "inverse", singularValues, definite, inputs: [a], shape: a.shape, dtype: a.dtype };
 }
 
 export function spectrum(x: Tensor): Tensor {

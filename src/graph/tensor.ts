@@ -32,16 +32,22 @@ export type Operation =
   | { op: "concat"; axis: number }
   /** [x] without these axes, which are in rising order. */
   | { op: "reduce"; how: "sum" | "mean" | "max"; axes: readonly number[] }
-  /** [a, b] over the last two axes, which a transpose swaps first. The axes before them are a batch, and broadcast. */
-  | { op: "matmul"; transposeA: boolean; transposeB: boolean }
+  /**
+   * [a, b] over the last two axes, which a transpose swaps first. The axes before them are a batch, and broadcast.
+   * A `symmetric` one is XᵀX, of which an engine need compute only a triangle.
+   */
+  | { op: "matmul"; transposeA: boolean; transposeB: boolean; symmetric?: true }
   /** [x, indices]: each row of the i32 indices, of shape [n, d], picks a slice of x by its first d axes. */
   | { op: "gatherND" }
   /** [x, indices, updates]: a copy of x with each update added where gatherND would read. Indices may repeat. */
   | { op: "scatterAdd" }
   /** [x]: the i32 positions of the k largest along the last axis, largest first. Ties come in any order. */
   | { op: "topK"; k: number }
-  /** [a], a square matrix. Its singular values lie within these bounds, which only an iterative method needs. */
-  | { op: "inverse"; singularValues: readonly [number, number] }
+  /**
+   * [a], a square matrix. Its singular values lie within these bounds, which only an iterative method needs.
+   * A `definite` one has xᵀAx > 0 for every x, so it needs no pivoting between blocks.
+   */
+  | { op: "inverse"; singularValues: readonly [number, number]; definite: boolean }
   /** [x]: the magnitudes of the Fourier transform of a real last axis of n, unscaled: floor(n / 2) + 1 of them. */
   | { op: "spectrum" }
   | NetworkOperation;

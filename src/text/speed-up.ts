@@ -8,11 +8,15 @@ import { jobTitle } from "./result.ts";
 const subject = ({ device }: SpeedUpCurve): string =>
   device.kind === "gpu" ? deviceLabel(device) : "the software adapter";
 
-function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint): string {
+/** In `npm run bench -- kernels`, these stay under 0.85 of NumPy's speed on ort-cpu, which inflates a speed-up. */
+export const SLOW_ON_CPU: readonly string[] = ["ols-loglike"];
+
+function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint, workload: string): string {
   if (speedUp === null || !cpu) return `not compared: ${reason}`;
   return joined([
     `${formatNumber(speedUp)}× the CPU's speed (${formatSeconds(seconds)} against ${formatSeconds(cpu.seconds)} through ${cpu.engine})`,
     known(speedUpWithTransfers, (ratio) => `${formatNumber(ratio)}× with transfers`),
+    cpu.engine === "ort-cpu" && SLOW_ON_CPU.includes(workload) && "but the CPU can do better: NumPy is faster at this",
   ]);
 }
 
@@ -31,7 +35,10 @@ export function speedUpVerdict(curve: SpeedUpCurve): string | null {
 export function describeSpeedUp(curve: SpeedUpCurve): { title: string; facts: Fact[] } {
   const { axis, points, device, engine } = curve;
   const facts = points.map(
-    (point): Fact => ({ label: axis === null ? "Speed-up" : `${axis}=${point.size}`, value: pointWords(point) }),
+    (point): Fact => ({
+      label: axis === null ? "Speed-up" : `${axis}=${point.size}`,
+      value: pointWords(point, curve.workload),
+    }),
   );
   const outcome = speedUpVerdict(curve);
   if (outcome) facts.push({ label: "Verdict", value: outcome });

@@ -6,6 +6,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Result } from "../../src/core/result.ts";
 import { formatSeconds } from "../../src/core/units.ts";
+import { SLOW_ON_CPU } from "../../src/text/speed-up.ts";
 import { need, REQUIRED } from "../support/extras.ts";
 import { BIN, ROOT } from "../support/paths.ts";
 import type { Figure } from "./figure.ts";
@@ -28,7 +29,7 @@ const KERNELS = [
 ];
 /** The two take turns, so that a slow spell of the machine falls on both. The fastest step of each counts. */
 const ROUNDS = 2;
-const STEPS = { warmup: 2, samples: 4 };
+const STEPS = { warmup: 2, samples: 8 };
 
 function ours(workload: string, threads: number, stateDir: string): Result {
   const steps = ["--warmup", `${STEPS.warmup}`, "--samples", `${STEPS.samples}`, "--threads", `${threads}`];
@@ -73,7 +74,8 @@ export async function benchKernels({ threads = availableParallelism(), kernels =
         name,
         value: theirs / own,
         unit: "× NumPy",
-        detail: `${formatSeconds(own)} against ${formatSeconds(theirs)}`,
+        target: { atLeast: 0.85 },
+        detail: `${formatSeconds(own)} against ${formatSeconds(theirs)}${SLOW_ON_CPU.includes(name) ? "; its speed-ups say that it trails" : ""}`,
       };
     });
     const value = Math.exp(figures.reduce((sum, figure) => sum + Math.log(figure.value), 0) / figures.length);

@@ -11,7 +11,7 @@ import { need, REQUIRED } from "../support/extras.ts";
 import { BIN, ROOT } from "../support/paths.ts";
 import type { Figure } from "./figure.ts";
 
-const TARGETS = { infer: { "ort-cpu": 1.2, torch: 0.9 }, train: { "ort-cpu": 0.7, torch: 0.9 } };
+const TARGETS = { infer: { "ort-cpu": 1.2, torch: 0.9 }, train: { "ort-cpu": 0.9, torch: 0.9 } };
 /** As in plain_models.py: a second of steps, or two where a step takes about that long. */
 const LENGTH = { infer: ["--duration", "1s"], train: ["--samples", "2"] };
 

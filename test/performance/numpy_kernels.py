@@ -50,7 +50,7 @@ def scatter(p):
 
 
 def bincount(p):
-    bins, weights = rng.integers(p["bins"], size=p["rows"], dtype=np.int32), uniform(p, p["rows"])
+    bins, weights = rng.integers(p["bins"], size=p["rows"]), uniform(p, p["rows"])
     return lambda: np.bincount(bins, weights, minlength=p["bins"])
 
 

@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { delimiter, isAbsolute, resolve } from "node:path";
 import { namedPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts";
 
@@ -6,6 +7,9 @@ import { namedPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts"
 const CARRIED =
   /^(PATH|LD_LIBRARY_PATH|DYLD_LIBRARY_PATH|CONDA_PREFIX|VIRTUAL_ENV|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|NODE_PATH|DRI_PRIME|(CUDA|CUBLAS|VK|MESA|LP|HIP|ROCR|OMP|MKL|HSA|PYTORCH|NCCL|RCCL|GLOO|TORCH_NCCL|FI|OFI_NCCL|UCX|GGML)_\w+|GPUBENCH_TUI_(?!NUGET)\w+|XDG_(DATA|CONFIG|CACHE)_\w+)$/;
 const HOLDS_PATHS = /(PATH|_PREFIX|VIRTUAL_ENV|_FILES|_FILENAMES)$/;
+
+/** ort-cpu runs tiles on Node's pool of threads, which has four unless told. */
+const POOL_THREADS = Math.max(4, availableParallelism());
 
 function pick(env: NodeJS.ProcessEnv, carried: boolean): Record<string, string> {
   const entries = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
@@ -26,5 +30,10 @@ export function carriedEnv(env: NodeJS.ProcessEnv): Record<string, string> {
 }
 
 export function jobEnv(runnerEnv: NodeJS.ProcessEnv, carried: Record<string, string>): Record<string, string> {
-  return { ...pick(runnerEnv, false), ...pick(carried, true), ORT_DISABLE_TELEMETRY: "1" };
+  return {
+    ...pick(runnerEnv, false),
+    ...pick(carried, true),
+    ORT_DISABLE_TELEMETRY: "1",
+    UV_THREADPOOL_SIZE: String(POOL_THREADS),
+  };
 }

@@ -1,6 +1,8 @@
 // A CPU session that writes outputs over its inputs. Node's binding copies every output into a new array, which for
-// a large model's weights takes longer than the training step. So this goes to the same library's C interface.
-import koffi from "koffi";
+// a large model's weights takes longer than the training step. So this goes to the same library's C interface,
+// which also lets several threads run one session.
+import { promisify } from "node:util";
+import koffi, { type KoffiFunc } from "koffi";
 import type { Tensor } from "onnxruntime-node";
 import { builtFile } from "../../system/programs.ts";
 import { addressFrom, loadLibrary, textAt } from "../native.ts";
@@ -23,13 +25,13 @@ const LOG_ERRORS = 3;
 const ELEMENT_TYPE: Partial<Record<Tensor.Type, number>> = { float32: 1, int32: 6, float64: 11 };
 
 type Name = keyof typeof FUNCTIONS;
-type Api = Record<Name, (...args: unknown[]) => bigint | null>;
+type Api = Record<Name, KoffiFunc<(...args: unknown[]) => bigint | null>>;
 type Tensors = Readonly<Record<string, Tensor>>;
 
 function entry(table: bigint, index: number, parameters: string): Api[Name] {
   const address = koffi.decode(table, 8 * index, "void *");
   const signature = koffi.proto("void *", parameters.split(", "));
-  return (...args) => koffi.call(address, signature, ...args);
+  return koffi.decode(address, signature);
 }
 
 function loadApi(): Api {
@@ -54,7 +56,10 @@ export class InPlaceSession {
   }
 
   private call(name: Name, ...args: unknown[]): void {
-    const status = this.api[name](...args);
+    this.require(this.api[name](...args));
+  }
+
+  private require(status: bigint | null): void {
     if (status) throw new Error(textAt(this.api.GetErrorMessage(status) as bigint));
   }
 
@@ -70,16 +75,37 @@ export class InPlaceSession {
     });
   }
 
-  /** Fills the outputs that it is given, and gives the seconds for all the repeats. */
-  run(inputs: Tensors, outputs: Tensors, repeats: number): number {
+  /** The arguments of a Run, and what frees them. */
+  private bind(inputs: Tensors, outputs: Tensors): [args: unknown[], free: () => void] {
     const [from, to] = [this.views(inputs), this.views(outputs)];
     const args = [this.session, null, Object.keys(inputs), from, from.length, Object.keys(outputs), to.length, to];
+    return [
+      args,
+      () => {
+        for (const view of [...from, ...to]) this.api.ReleaseValue(view);
+      },
+    ];
+  }
+
+  /** Fills the outputs that it is given, and gives the seconds for all the repeats. */
+  run(inputs: Tensors, outputs: Tensors, repeats: number): number {
+    const [args, free] = this.bind(inputs, outputs);
     try {
       const start = performance.now();
       for (let repeat = 0; repeat < repeats; repeat++) this.call("Run", ...args);
       return (performance.now() - start) / 1000;
     } finally {
-      for (const view of [...from, ...to]) this.api.ReleaseValue(view);
+      free();
+    }
+  }
+
+  /** Once, on a thread of Node's pool. Several may run at a time. */
+  async runAside(inputs: Tensors, outputs: Tensors): Promise<void> {
+    const [args, free] = this.bind(inputs, outputs);
+    try {
+      this.require(await (promisify(this.api.Run.async) as (...args: unknown[]) => Promise<bigint | null>)(...args));
+    } finally {
+      free();
     }
   }
 

@@ -5,6 +5,7 @@ import { input } from "../../graph/ops.ts";
 import { type Graph, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { weightsOf } from "../../graph/weights.ts";
 import { inputName, lower, lowerWhole, type Provider, WHOLE_OUTPUT } from "./lower.ts";
+import { withParts } from "./lower-gram.ts";
 import { type WeightFile, withWeightFile } from "./weight-file.ts";
 
 export type OpenSession = (
@@ -18,9 +19,10 @@ export type Launch = (feeds: Record<string, Value>) => Promise<InferenceSession.
 
 export async function asOneGraph(graph: Graph, provider: Provider, open: OpenSession): Promise<Launch> {
   const session = await withWeightFile(weightsOf(graph), (weights) =>
-    open(lower(graph, provider, { weights }), {}, weights),
+    open(lower(graph, { ...provider, takesParts: provider.cpuThreads > 0 }, { weights }), {}, weights),
   );
-  return (feeds) => session.run(feeds);
+  const parts = session.inputNames.filter((name) => name.startsWith("part."));
+  return (feeds) => session.run(withParts(parts, feeds));
 }
 
 /** Only WebGPU can leave a result on a GPU between sessions. */

@@ -1,12 +1,34 @@
 // The CPU provider's ScatterND adds from several threads with no lock, and so loses updates.
-import { everyIndex, fromValues } from "../../graph/host-tensor.ts";
+import { everyIndex, fromValues, zeros } from "../../graph/host-tensor.ts";
 import { elementCount, type Graph, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import type { ModelBuilder } from "./builder.ts";
+
+/** The bins of all the lanes are a constant of the model. */
+const MOST_LANE_BINS = 2 ** 20;
+
+/** Single values into a row of bins. */
+export const fillsBins = ({ shape }: Tensor): boolean => shape.length === 1;
+
+/** Each lane has a share of the values and bins of its own, so no two threads add to one place. */
+export function scatterInLanes(model: ModelBuilder, tensor: Tensor, inputs: string[], threads: number): string {
+  const [table = "", ...operands] = inputs;
+  const [bins, count] = [elementCount(tensor.shape), tensor.inputs[1]?.shape[0] ?? 0];
+  let lanes = Math.floor(Math.min(4 * threads, count / bins / 4, MOST_LANE_BINS / bins));
+  while (lanes > 1 && count % lanes !== 0) lanes--;
+  const into = (target: string, shape: number[]): string =>
+    model.node("ScatterElements", [target, ...operands.map((name) => model.reshape(name, shape))], {
+      reduction: "add",
+      axis: -1,
+    });
+  if (lanes <= 1) return into(table, [-1]);
+  const filled = into(model.constant(zeros([lanes, bins], tensor.dtype)), [lanes, -1]);
+  return model.node("Add", [table, model.reduce("ReduceSum", filled, [0])]);
+}
 
 /** Such a graph loses nothing by running on one thread, where ScatterND is safe. */
 export function onlyScatters(graph: Graph): boolean {
   const computed = tensorsOf(graph).filter(({ inputs }) => inputs.length > 0);
-  return computed.length > 0 && computed.every(({ op }) => op === "scatterAdd");
+  return computed.length > 0 && computed.every((each) => each.op === "scatterAdd" && !fillsBins(each));
 }
 
 /** For a graph whose other ops need their threads. It is safe on any number, and slower than ScatterND on one. */

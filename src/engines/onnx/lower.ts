@@ -2,8 +2,9 @@ import { everyIndex, fromValues } from "../../graph/host-tensor.ts";
 import { type BinaryOp, type Graph, type Tensor, type TensorOf, tensorsOf, type UnaryOp } from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
 import { ELEMENT_TYPE, ModelBuilder } from "./builder.ts";
+import { gainsFromSymmetry, lowerGram } from "./lower-gram.ts";
 import { NetworkLowering } from "./lower-network.ts";
-import { scatterByElements } from "./lower-scatter.ts";
+import { fillsBins, scatterByElements, scatterInLanes } from "./lower-scatter.ts";
 import type { WeightFile } from "./weight-file.ts";
 
 export const inputName = (name: string): string => `input.${name}`;
@@ -47,6 +48,8 @@ export interface Provider {
   name: string;
   /** The threads that compute, and 0 on a GPU. */
   cpuThreads: number;
+  /** Its caller will feed it `withParts`. */
+  takesParts?: boolean;
 }
 
 interface LowerOptions {
@@ -101,10 +104,14 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
     case "reduce":
       return model.reduce(REDUCE[tensor.how], x, tensor.axes);
     case "matmul":
+      if (tensor.symmetric && provider.takesParts && gainsFromSymmetry(tensor.inputs[0] as Tensor))
+        return lowerGram(model, tensor.inputs[0] as Tensor, x, provider.cpuThreads);
       return lowerMatmul(model, tensor, inputs);
     case "gatherND":
       return model.node("GatherND", [x, cast(second, "i64")]);
     case "scatterAdd":
+      if (provider.cpuThreads > 0 && fillsBins(tensor))
+        return scatterInLanes(model, tensor, inputs, provider.cpuThreads);
       if (provider.cpuThreads > 1) return scatterByElements(model, tensor, inputs);
       return model.node("ScatterND", [x, cast(second, "i64"), third], { reduction: "add" });
     case "topK": {

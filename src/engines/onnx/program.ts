@@ -1,9 +1,11 @@
+import { availableParallelism } from "node:os";
 import type { InferenceSession, Tensor } from "onnxruntime-node";
 import { messageOf } from "../../core/errors.ts";
 import type { CompileOptions, DeviceTensor, Program, Run, RunOutput } from "../../graph/backend.ts";
+import { byBlocks } from "../../graph/block-inverse.ts";
 import type { DType } from "../../graph/dtype.ts";
 import { type HostArray, type HostTensor, toFloat64 } from "../../graph/host-tensor.ts";
-import { rewriteOps } from "../../graph/rewrite.ts";
+import { replacing, rewriteOps } from "../../graph/rewrite.ts";
 import type { Graph } from "../../graph/tensor.ts";
 import { compileCarrying } from "./carrying.ts";
 import { type Profiler, profilerFor } from "./kernel-time.ts";
@@ -12,6 +14,7 @@ import { indicesName, inputName, outputName } from "./lower.ts";
 import { onlyScatters } from "./lower-scatter.ts";
 import type { Ort } from "./runtime.ts";
 import { providerOf } from "./runtime.ts";
+import { inTiles, suitsTiles } from "./tiled.ts";
 import { findingWeights } from "./weight-file.ts";
 
 const ORT_TYPE: Partial<Record<DType, Tensor.Type>> = { f32: "float32", f64: "float64", f16: "float16", i32: "int32" };
@@ -81,7 +84,10 @@ export async function compile(
     });
   }
   // Inverse exists only on the CPU. The DFT op is several times slower there than the products.
-  const { graph: rewritten, notes } = rewriteOps(provider === "cpu" ? ["spectrum"] : ["spectrum", "inverse"], graph);
+  const { graph: plain, notes } = rewriteOps(provider === "cpu" ? ["spectrum"] : ["spectrum", "inverse"], graph);
+  const tuned = provider === "cpu" && !how.oneByOne && !how.unoptimized;
+  // Its own Inverse uses one thread.
+  const rewritten = tuned ? replacing(plain, (each) => (each.op === "inverse" ? byBlocks(each) : each)) : plain;
   if (how.oneByOne && provider !== "cpu" && provider !== "webgpu")
     notes.push("This engine cannot keep a result on the device, so each op's inputs and output pass through the host.");
   const serial = provider === "cpu" && onlyScatters(graph);
@@ -89,11 +95,17 @@ export async function compile(
   const settings = serial ? { ...options, intraOpNumThreads: 1 } : options;
   const target = {
     name: provider,
-    cpuThreads: provider === "cpu" ? settings.intraOpNumThreads || Number.POSITIVE_INFINITY : 0,
+    cpuThreads: provider === "cpu" ? settings.intraOpNumThreads || availableParallelism() : 0,
   };
   const sessions: InferenceSession[] = [];
 
-  function load(profiler?: Profiler): Promise<Launch> {
+  let tiled: Awaited<ReturnType<typeof inTiles>> | undefined;
+
+  async function load(profiler?: Profiler): Promise<Launch> {
+    if (tuned && !profiler && suitsTiles(rewritten)) {
+      tiled = await inTiles(ort, rewritten, target.cpuThreads);
+      return tiled.launch;
+    }
     const open: OpenSession = async (model, more, weights) => {
       const session = await createSession(ort, addition ? Buffer.concat([model, addition]) : model, {
         ...settings,
@@ -110,6 +122,8 @@ export async function compile(
   let loaded: Launch | null = await load();
   async function free(): Promise<void> {
     loaded = null;
+    tiled?.release();
+    tiled = undefined;
     for (const session of sessions.splice(0)) await session.release();
   }
 

@@ -19,7 +19,7 @@ export const inverse: Workload = kernelWorkload({
   params: [length("size", "the side of the matrix", ({ quick }) => (quick ? 96 : 1000)), dtypeParam(["f32", "f64"])],
   graph(params) {
     const size = numberParam(params, "size");
-    return { inverse: invert(input("a", [size, size], dtypeOf(params)), SINGULAR_VALUES) };
+    return { inverse: invert(input("a", [size, size], dtypeOf(params)), SINGULAR_VALUES, { definite: true }) };
   },
   makeCase({ params, random }) {
     const size = numberParam(params, "size");

@@ -3,7 +3,7 @@ import type { Params } from "../../core/job.ts";
 import { formatNumber } from "../../core/units.ts";
 import { TOLERANCE } from "../../graph/dtype.ts";
 import { everyIndex } from "../../graph/host-tensor.ts";
-import { div, inverse, matmul, mul, reduce, reshape, slice, sqrt, sub } from "../../graph/ops.ts";
+import { div, gram, inverse, matmul, mul, reduce, reshape, slice, sqrt, sub } from "../../graph/ops.ts";
 import type { Graph } from "../../graph/tensor.ts";
 import { dtypeOf } from "../common-params.ts";
 import { dot, solveNormal, transposeTimes, unit } from "../float64.ts";
@@ -26,7 +26,7 @@ function graph(params: Params): Graph {
     throw new UserError(`ols-fit needs at least ${least} rows for cols=${cols}. Raise rows or lower cols.`);
   // The singular values of a random matrix lie within √rows ± √cols of its deviation, but for a small margin.
   const bound = (sign: number): number => (Math.sqrt(rows) + sign * (Math.sqrt(cols) + 3)) ** 2 / 3;
-  const inverted = inverse(matmul(x, x, { transposeA: true }), [bound(-1), bound(1)]);
+  const inverted = inverse(gram(x), [bound(-1), bound(1)], { definite: true });
   const estimates = matmul(inverted, reshape(matmul(reshape(y, [1, rows]), x), [cols, 1]));
   const residuals = sub(y, matmul(x, estimates));
   const variance = div(reduce("sum", mul(residuals, residuals)), rows - cols);

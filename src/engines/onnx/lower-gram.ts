@@ -1,0 +1,64 @@
+// XᵀX on the CPU. ONNX Runtime has no symmetric product, so one triangle is built from blocks.
+import type { Tensor as Value } from "onnxruntime-node";
+import type { Tensor } from "../../graph/tensor.ts";
+import type { ModelBuilder } from "./builder.ts";
+
+/** The width of a panel in ONNX Runtime's own product. More blocks than this would only add ops. */
+const BLOCK = { columns: 128, most: 8 };
+/** What a thread takes of a band, so that its blocks are in the cache for all their products. */
+const THREAD_ELEMENTS = 2 ** 19;
+const MOST_BANDS = 64;
+
+const PART = /^part\.(\d+)\.(\d+)\.(.*)$/s;
+
+/** Adds what a session wants of its inputs in parts. These are views, since a Slice would copy them. */
+export function withParts(names: readonly string[], feeds: Record<string, Value>): Record<string, Value> {
+  const parts = names.flatMap((name) => {
+    const [, start, end, of = ""] = PART.exec(name) ?? [];
+    const whole = feeds[of];
+    if (!whole) return [];
+    const data = (whole.data as Float32Array).subarray(Number(start), Number(end));
+    return [[name, new (whole.constructor as typeof Value)(whole.type, data)]];
+  });
+  return parts.length > 0 ? { ...feeds, ...Object.fromEntries(parts) } : feeds;
+}
+
+export function gainsFromSymmetry({ op, shape: [rows = 0, columns = 0] }: Tensor): boolean {
+  return op === "input" && columns > 1.5 * BLOCK.columns && rows >= columns;
+}
+
+/** `name` is that of x, which is an input. */
+export function lowerGram(model: ModelBuilder, x: Tensor, name: string, threads: number): string {
+  const [rows = 0, columns = 0] = x.shape;
+  const width = BLOCK.columns * Math.ceil(columns / BLOCK.columns / BLOCK.most);
+  const widths = Array.from({ length: Math.ceil(columns / width) }, (_, at) => Math.min(width, columns - at * width));
+  const share = Math.ceil(Math.max(THREAD_ELEMENTS / columns, width, rows / threads / MOST_BANDS));
+  const sums = new Map<string, string>();
+
+  for (let first = 0; first < rows; ) {
+    // The last few rows, which do not go round, are one thread's.
+    const lanes = rows - first >= threads ? threads : 1;
+    const end = first + lanes * Math.min(share, Math.floor((rows - first) / lanes));
+    const band = model.input(`part.${first * columns}.${end * columns}.${name}`, [(end - first) * columns], x.dtype);
+    const operands = [model.reshape(band, [lanes, -1, columns]), model.integers(widths)];
+    const blocks = model.special("Split", operands, { outputs: widths.length }, { axis: 2 });
+    for (const [row, left] of blocks.entries()) {
+      for (const [column, right] of [...blocks.entries()].slice(row)) {
+        const [products = ""] = model.special("FusedMatMul", [left, right], { contrib: true }, { transA: 1 });
+        const [key, sum] = [`${row} ${column}`, model.reduce("ReduceSum", products, [0])];
+        const earlier = sums.get(key);
+        sums.set(key, earlier ? model.node("Add", [earlier, sum]) : sum);
+      }
+    }
+    first = end;
+  }
+  const blockAt = (row: number, column: number): string =>
+    sums.get(`${row} ${column}`) ?? model.transpose(blockAt(column, row), [1, 0]);
+  const strips = widths.map((_, row) =>
+    model.concat(
+      [...widths.keys()].map((column) => blockAt(row, column)),
+      1,
+    ),
+  );
+  return model.concat(strips, 0);
+}

@@ -53,7 +53,7 @@ export function verifiedRate(result: Result | undefined): number | null {
 }
 
 /** Equal for results whose speeds can be set side by side. */
-export function kindOfWork({ engine, workload, params }: Result): string {
+function kindOfWork({ engine, workload, params }: Result): string {
   const { size, dtype, kernel, direction, memory } = params;
   return [engine, workload, size, dtype, kernel, direction, memory].filter((part) => part !== undefined).join(" ");
 }

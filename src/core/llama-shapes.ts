@@ -65,7 +65,7 @@ export const NAMED_SHAPES: ReadonlyMap<string, LlamaShape> = new Map([
   ],
 ]);
 
-export const tableParameters = ({ vocabulary, width }: LlamaShape): number => vocabulary * width;
+const tableParameters = ({ vocabulary, width }: LlamaShape): number => vocabulary * width;
 
 /** Those of all the layers, and of the norm after them. */
 function bodyParameters(shape: LlamaShape): number {

@@ -159,7 +159,7 @@ const scaled = (names: RegExp, like: Card, peak: Figures, more: Partial<Card> = 
   ...more,
 });
 
-export const CARDS: readonly Card[] = [
+const CARDS: readonly Card[] = [
   ...[P100, V100, T4, A100_40, A100_80, A100_PCIE, A6000, RTX_3090, RTX_4090, RTX_5090, L4, L40S, L40],
   ...[H100, H100_PCIE, H100_NVL, H200, B200, GB200, PRO_6000, MI300X],
   scaled(/^K40[mcs]?$/, P100, { f32: 4.3, memory: 288 }),

@@ -23,7 +23,7 @@ export interface DeviceRow {
 /** A quota that stops a cgroup this often is what limits its work. */
 const THROTTLED_PERCENT = 5;
 
-export function percentOf(part: number | null, whole: number | null): number | null {
+function percentOf(part: number | null, whole: number | null): number | null {
   return part === null || !whole ? null : (100 * part) / whole;
 }
 

@@ -11,7 +11,7 @@ const SMALL =
   "matrixSize = 64\nmemoryShare = 0\ncopySeconds = 0.1\nmemoryMib = 1\ntransferMib = 1\npairMib = 1\nallReduceMib = 1";
 
 /** A kernel's log and counters of the test's own, since those of the machine that runs it may be unreadable. */
-export function kernelFiles() {
+function kernelFiles() {
   const root = scratch();
   const put = (path: string, text: string) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });

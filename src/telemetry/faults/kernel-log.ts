@@ -53,7 +53,7 @@ function eventOf(text: string): LogEvent | null {
 }
 
 /** Takes /dev/kmsg's records, or what `dmesg` and `journalctl -k` print. */
-export function parseKernelLog(text: string): LogEvent[] {
+function parseKernelLog(text: string): LogEvent[] {
   const messages = text
     // Both print the later lines of one message apart.
     .replace(/\r?\n +(?=NVRM)/g, " ")

@@ -17,8 +17,7 @@ const SERVING =
 const MIXED =
   "Weights and AdamW's state are f32, and activations are not recomputed. LoRA or a sharded optimiser will differ.";
 
-export const prefillFlops = ({ shape, batch, prompt }: LlamaSetup): number =>
-  batch * forwardFlops(shape, prompt, prompt, 1);
+const prefillFlops = ({ shape, batch, prompt }: LlamaSetup): number => batch * forwardFlops(shape, prompt, prompt, 1);
 /** The backward pass is twice the forward one. */
 export const trainFlops = ({ shape, batch, prompt }: LlamaSetup): number =>
   3 * batch * forwardFlops(shape, prompt, prompt, prompt);

@@ -87,7 +87,7 @@ export function batchCharts(results: readonly Result[], describe: Describe): Bar
         kind: "batch",
         title: joined([`${jobTitle(rest)} on ${describe(rest)}`, known(rest.tag, (tag) => `tag ${tag}`), "by batch"]),
         columns: [
-          { name: "Throughput", unit: "itemsPerSecond" },
+          { name: rest.llm?.firstTokenSeconds ? "Throughput, with prefill" : "Throughput", unit: "itemsPerSecond" },
           { name: memory, unit: "bytes" },
         ],
         rows: rows.map((row) => ({ ...row, best: speedOf(row) === fastest })),

@@ -53,3 +53,14 @@ test("of repeated runs the latest counts, on the CPU as on the GPU", () => {
   const repeats = [result("cpu", 1, 4), result("gpu", 1, 1), result("cpu", 1, 6), result("gpu", 1, 2)];
   expect(speedUpsOf(repeats)[0]?.points).toMatchObject([{ speedUp: 3 }]);
 });
+
+test("a speed-up over a CPU kernel that trails NumPy says so", () => {
+  const over = (workload: string) =>
+    JSON.stringify(
+      speedUpsOf([result("cpu", 1, 8, { workload, engine: "ort-cpu" }), result("gpu", 1, 1, { workload })]).map(
+        describeSpeedUp,
+      ),
+    );
+  expect(over("ols-loglike")).toContain("the CPU can do better");
+  expect(over("add")).not.toContain("the CPU can do better");
+});

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { delimiter, isAbsolute, resolve } from "node:path";
+import type { Job } from "../../core/job.ts";
 import { namedPython, PYTHON_SETTING } from "../../engines/torch/find-python.ts";
 
 // A runner outlives the shell that started it, and takes jobs from others. So each job carries the variables that
@@ -37,3 +38,10 @@ export function jobEnv(runnerEnv: NodeJS.ProcessEnv, carried: Record<string, str
     UV_THREADPOOL_SIZE: String(POOL_THREADS),
   };
 }
+
+/** NumPy asks Linux for huge pages for its large arrays. With this, glibc does so from 2.35 on. */
+export const HUGE_PAGES = { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
+
+/** A user's own model runs as it would for them, and `leak` looks for growth that is smaller than such a page. */
+export const wantsHugePages = ({ engine, file, workload }: Job): boolean =>
+  engine === "ort-cpu" && !file && workload !== "leak";

@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { killGroup } from "../../system/process-group.ts";
 import { programPath } from "../../system/programs.ts";
 import { nameScratch, removeScratch, SCRATCH_VARIABLE } from "../../system/scratch.ts";
-import { jobEnv } from "./environment.ts";
+import { HUGE_PAGES, jobEnv } from "./environment.ts";
 import type { FromJob, ToJob } from "./protocol.ts";
 
 /** A process stuck in a driver may ignore even SIGKILL. The queue goes on without it. */
@@ -31,11 +31,11 @@ export class JobChild {
   private readonly child: ChildProcess;
   private readonly exited: Promise<void>;
 
-  constructor(env: Record<string, string>) {
+  constructor(env: Record<string, string>, hugePages = false) {
     const child = spawn(process.execPath, [programPath("job")], {
       detached: true,
       stdio: ["ignore", "pipe", "pipe", "ipc"],
-      env: { ...jobEnv(process.env, env), [SCRATCH_VARIABLE]: this.scratch },
+      env: { ...jobEnv(process.env, env), ...(hugePages && HUGE_PAGES), [SCRATCH_VARIABLE]: this.scratch },
     });
     this.child = child;
     this.pid = child.pid ?? null;

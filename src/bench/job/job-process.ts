@@ -2,6 +2,7 @@ import type { Job, Progress, Series } from "../../core/job.ts";
 import type { Problem } from "../../core/problem.ts";
 import type { Measurement, Products, Status } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
+import { wantsHugePages } from "./environment.ts";
 import { SMALLER, saysOutOfMemory } from "./failure.ts";
 import { JobChild } from "./job-child.ts";
 import type { FromJob } from "./protocol.ts";
@@ -65,7 +66,7 @@ export class JobProcess {
   constructor(job: Job, threads: number, warm?: WarmProcesses) {
     this.job = job;
     this.warm = warm;
-    this.child = warm?.take(job) ?? new JobChild(job.env);
+    this.child = warm?.take(job) ?? new JobChild(job.env, wantsHugePages(job));
     const { pid, scratch } = this.child;
     this.record = {
       pid,

@@ -1,6 +1,6 @@
 // XᵀX on the CPU. ONNX Runtime has no symmetric product, so one triangle is built from blocks.
 import type { Tensor as Value } from "onnxruntime-node";
-import type { Tensor } from "../../graph/tensor.ts";
+import { elementCount, type Tensor } from "../../graph/tensor.ts";
 import type { ModelBuilder } from "./builder.ts";
 
 /** The width of a panel in ONNX Runtime's own product. More blocks than this would only add ops. */
@@ -33,7 +33,11 @@ export function lowerGram(model: ModelBuilder, x: Tensor, name: string, threads:
   const width = BLOCK.columns * Math.ceil(columns / BLOCK.columns / BLOCK.most);
   const widths = Array.from({ length: Math.ceil(columns / width) }, (_, at) => Math.min(width, columns - at * width));
   const share = Math.ceil(Math.max(THREAD_ELEMENTS / columns, width, rows / threads / MOST_BANDS));
-  const sums = new Map<string, string>();
+  const pairs = [...widths.keys()].flatMap((row) =>
+    [...widths.keys()].slice(row).map((column) => [row, column] as const),
+  );
+  /** By the count of lanes, each of which keeps a sum of its own. */
+  const totals = new Map<number, string>();
 
   for (let first = 0; first < rows; ) {
     // The last few rows, which do not go round, are one thread's.
@@ -42,16 +46,24 @@ export function lowerGram(model: ModelBuilder, x: Tensor, name: string, threads:
     const band = model.input(`part.${first * columns}.${end * columns}.${name}`, [(end - first) * columns], x.dtype);
     const operands = [model.reshape(band, [lanes, -1, columns]), model.integers(widths)];
     const blocks = model.special("Split", operands, { outputs: widths.length }, { axis: 2 });
-    for (const [row, left] of blocks.entries()) {
-      for (const [column, right] of [...blocks.entries()].slice(row)) {
-        const [products = ""] = model.special("FusedMatMul", [left, right], { contrib: true }, { transA: 1 });
-        const [key, sum] = [`${row} ${column}`, model.reduce("ReduceSum", products, [0])];
-        const earlier = sums.get(key);
-        sums.set(key, earlier ? model.node("Add", [earlier, sum]) : sum);
-      }
-    }
+    const products = pairs.map((pair) => {
+      const factors = pair.map((at) => blocks[at] as string);
+      return model.reshape(model.special("FusedMatMul", factors, { contrib: true }, { transA: 1 })[0] as string, [
+        lanes,
+        -1,
+      ]);
+    });
+    // As one value, so that ONNX Runtime finishes a band before it begins the next.
+    const [all, earlier] = [model.concat(products, 1), totals.get(lanes)];
+    totals.set(lanes, earlier ? model.node("Add", [earlier, all]) : all);
     first = end;
   }
+  const total = model.reduce("ReduceSum", model.concat([...totals.values()], 0), [0]);
+  const shapes = pairs.map((pair) => pair.map((at) => widths[at] as number));
+  const flat = model.special("Split", [total, model.integers(shapes.map(elementCount))], { outputs: pairs.length });
+  const sums = new Map(
+    pairs.map((pair, at) => [pair.join(" "), model.reshape(flat[at] as string, shapes[at] as number[])]),
+  );
   const blockAt = (row: number, column: number): string =>
     sums.get(`${row} ${column}`) ?? model.transpose(blockAt(column, row), [1, 0]);
   const strips = widths.map((_, row) =>

@@ -1,5 +1,13 @@
 import { everyIndex, fromValues } from "../../graph/host-tensor.ts";
-import { type BinaryOp, type Graph, type Tensor, type TensorOf, tensorsOf, type UnaryOp } from "../../graph/tensor.ts";
+import {
+  type BinaryOp,
+  elementCount,
+  type Graph,
+  type Tensor,
+  type TensorOf,
+  tensorsOf,
+  type UnaryOp,
+} from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
 import { ELEMENT_TYPE, ModelBuilder } from "./builder.ts";
 import { gainsFromSymmetry, lowerGram } from "./lower-gram.ts";
@@ -60,6 +68,14 @@ interface LowerOptions {
 }
 
 const isElementwise = (tensor: Tensor): tensor is TensorOf<UnaryOp | BinaryOp> => tensor.op in ELEMENTWISE;
+
+function lowerElementwise(model: ModelBuilder, tensor: TensorOf<UnaryOp | BinaryOp>, inputs: string[]): string {
+  const withScalar = elementCount(tensor.shape) > 1 && tensor.inputs.some(({ shape }) => elementCount(shape) === 1);
+  if (!withScalar || tensor.shape.at(-1) !== 1) return model.node(ELEMENTWISE[tensor.op], inputs);
+  // Over a last axis of 1, ONNX Runtime broadcasts a scalar one element at a time.
+  const flat = inputs.map((name) => model.reshape(name, [-1]));
+  return model.reshape(model.node(ELEMENTWISE[tensor.op], flat), tensor.shape);
+}
 
 interface Lowering extends LowerOptions {
   network: NetworkLowering;
@@ -125,7 +141,7 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
     case "spectrum":
       throw new Error("A spectrum is rewritten as a product before it is lowered");
     default:
-      return isElementwise(tensor) ? model.node(ELEMENTWISE[tensor.op], inputs) : network.lower(tensor, inputs);
+      return isElementwise(tensor) ? lowerElementwise(model, tensor, inputs) : network.lower(tensor, inputs);
   }
 }
 

@@ -44,7 +44,7 @@ function spaced(sizes: readonly number[], x: (size: number) => number, room: (si
   return kept;
 }
 
-export function sizeFigure({ title, axis, time = "time for a step", lines }: SizeChart): Figure {
+export function sizeFigure({ title, axis, time, lines }: SizeChart): Figure {
   const points = lines.flatMap((each) => each.points);
   const sizes = [...new Set(points.map(({ size }) => size))].sort((a, b) => a - b);
   const x = scaleLog([Math.min(...sizes), Math.max(...sizes)], [LEFT + INSET, RIGHT - INSET]);
@@ -62,7 +62,7 @@ export function sizeFigure({ title, axis, time = "time for a step", lines }: Siz
       gridLine(x(size), TOP, x(size), BOTTOM),
       text(x(size), BOTTOM + 18, String(size), middle),
     ]),
-    text((LEFT + RIGHT) / 2, BOTTOM + 36, clipped(axis, 300), middle),
+    text((LEFT + RIGHT) / 2, BOTTOM + 36, clipped(time ? `${time} (up) against ${axis}` : axis, RIGHT - LEFT), middle),
     crossovers.map(
       (size) => markup`<path d="M${x(size)} ${TOP - 4}V${BOTTOM}" stroke="${INK}" stroke-dasharray="2 3"/>`,
     ),
@@ -85,7 +85,7 @@ export function sizeFigure({ title, axis, time = "time for a step", lines }: Siz
     }),
   ];
   return stacked([
-    heading(`${title}: ${time} against ${axis}, on log axes`),
+    heading(`${title}: ${time ?? "time for a step"} against ${axis}, on log axes`),
     { label: "", width: WIDTH, height: legendTop + lines.length * ROW, body },
   ]);
 }

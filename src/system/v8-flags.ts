@@ -1,17 +1,17 @@
 // V8's defaults suit a busy program. The screen and the recorder wake once a second, for weeks, and with those defaults
-// the screen takes more CPU than btop.
+// the screen takes more CPU than btop, and in time over 130 MB.
 import { setFlagsFromString } from "node:v8";
 
 const FLAGS = [
   // Optimising a tick's code costs a third as much as running it, for the first minutes. Never optimising costs more.
   "--no-turbo-inlining",
-  // Otherwise an idle heap is collected three times over, to give back a megabyte. Whole collections of ours take 20 ms.
-  "--no-incremental-marking",
+  // Garbage would pile up to several times what is in use before it was collected.
+  "--heap-growing-percent=30",
   // The space for new objects would double now and then for ever. A V8 that lacks a flag complains over the screen.
   ...(Number.parseInt(process.versions.v8, 10) <= 13 ? ["--semi-space-growth-factor=1"] : []),
 ];
 
-/** Once the program's code has loaded. */
+/** Before the bulk of the program's code loads, which is when the heap takes its size. */
 export function tuneForIdling(): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
 }

@@ -44,9 +44,9 @@ export async function tui(settings: Settings): Promise<number> {
   // A file that cannot be replayed is refused before the screen opens.
   const recorded = replay === null ? null : await replayOf(replay);
   const opened = openFor(keyboard, settings);
+  tuneForIdling();
   const services = recorded ?? (await import("../live-services.ts")).liveServices(settings);
   const { startScreen } = await import("../../ui/start.tsx");
-  tuneForIdling();
   const { status, unfinishedJobs } = await startScreen(services, opened);
   if (unfinishedJobs > 0 && !settings.readonly && !settings.quiet) {
     console.error(

@@ -8,10 +8,10 @@ export async function tui(fleet: Fleet): Promise<number> {
   const keyboard = findKeyboard(settings);
   if (!keyboard) return (await import("./readings.ts")).snapshot(fleet);
   const opened = openFor(keyboard, settings);
+  tuneForIdling();
   const { RemoteServices } = await import("./remote-services.ts");
   const hosts = fleet.hosts.map((host) => new RemoteServices(fleet, host));
   const { startFleet } = await import("../../ui/fleet/start.ts");
-  tuneForIdling();
   const { status } = await startFleet(hosts, opened);
   for (const { name, runs } of settings.readonly ? [] : hosts) {
     const count = runs.look().jobs.length;

@@ -19,6 +19,7 @@ export interface SamplerChild {
 // heap, waking threads to collect it costs more than they save. Its time goes on system calls, which no compiler speeds up.
 const NODE_FLAGS = [
   "--optimize-for-size",
+  "--heap-growing-percent=30",
   "--max-semi-space-size=1",
   "--v8-pool-size=1",
   "--single-threaded-gc",

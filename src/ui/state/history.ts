@@ -58,6 +58,8 @@ export class History {
   private readonly trackLength: number;
   /** By the id of a GPU, `cpu` or the key of a process, and then by the name of a reading. */
   private readonly tracks = new Map<string, Map<string, Float32Array>>();
+  /** Those of processes that have ended. Left to the collector, they would pile up outside the heap that it goes by. */
+  private readonly spare: Float32Array[] = [];
   /** The slots that the values now being added go to: for each, its place, its lap and the time that it gets. */
   private targets: number[] = [];
 
@@ -93,7 +95,11 @@ export class History {
     for (const listed of processes) this.read(listed.key, PROCESS_SERIES, listed);
     if (this.tracks.size <= 1 + snapshot.gpus.length + processes.length) return;
     const present = new Set(["cpu", ...snapshot.gpus.map(({ id }) => id), ...processes.map(({ key }) => key)]);
-    for (const id of this.tracks.keys()) if (!present.has(id)) this.tracks.delete(id);
+    for (const [id, tracks] of this.tracks) {
+      if (present.has(id)) continue;
+      if (this.spare.length < FOLLOWED_PROCESSES) this.spare.push(...tracks.values());
+      this.tracks.delete(id);
+    }
   }
 
   /** What the recording should be asked for so that a span can be drawn, or null when it has been. */
@@ -203,7 +209,7 @@ export class History {
   private put(tracks: Map<string, Float32Array>, name: string, mean: number, peak: number): void {
     let track = tracks.get(name);
     if (!track) {
-      track = new Float32Array(this.trackLength);
+      track = this.spare.pop()?.fill(0) ?? new Float32Array(this.trackLength);
       tracks.set(name, track);
     }
     const { targets } = this;

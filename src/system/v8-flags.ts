@@ -9,6 +9,8 @@ const FLAGS = [
   "--heap-growing-percent=30",
   // The space for new objects would double now and then for ever. A V8 that lacks a flag complains over the screen.
   ...(Number.parseInt(process.versions.v8, 10) <= 13 ? ["--semi-space-growth-factor=1"] : []),
+  // Node 20 optimises early, and collects an idle heap three times over. That alone puts the screen above btop.
+  ...(process.versions.v8.startsWith("11.3.") ? ["--interrupt-budget=250000", "--memory-reducer-single-gc"] : []),
 ];
 
 /** Before the bulk of the program's code loads, which is when the heap takes its size. */

@@ -1,5 +1,5 @@
 // A chart's bottom edge: its times, our runs, and the events that were trouble.
-import { eventMs } from "../../core/event.ts";
+import { eventMs, type MachineEvent } from "../../core/event.ts";
 import type { Order } from "../../core/job.ts";
 import type { Period } from "../../core/past.ts";
 import { formatTime } from "../../text/facts.ts";
@@ -53,6 +53,28 @@ function runsOf({ results, queue }: State): Run[] {
   ].sort((a, b) => a.startMs - b.startMs);
   listed = { results, queue, runs };
   return runs;
+}
+
+interface Trouble {
+  ms: number;
+  gpuIndex: number | null;
+  serious: boolean;
+}
+
+const troubles = new WeakMap<MachineEvent[], Trouble[]>();
+
+/** The serious ones last, so that they are drawn over the others. */
+function troublesOf(state: State): Trouble[] {
+  const events = allEvents(state);
+  const found =
+    troubles.get(events) ??
+    ["warning", "serious"].flatMap((severity) =>
+      events
+        .filter((event) => event.severity === severity)
+        .map((event) => ({ ms: eventMs(event), gpuIndex: event.gpuIndex, serious: severity === "serious" })),
+    );
+  troubles.set(events, found);
+  return found;
 }
 
 interface Mark {
@@ -126,11 +148,8 @@ export function paintAxis(edge: Surface, gutter: number, state: State, id: strin
   paintRuns(axis, marks);
   edge.text(0, 0, gutter > 0 ? `-${spanWords(spanMs)} `.padStart(gutter) : `-${spanWords(spanMs)} `, DIM);
   const index = state.snapshot?.gpus.find((gpu) => gpu.id === id)?.index;
-  for (const event of allEvents(state).toReversed()) {
-    const ms = eventMs(event);
-    if (ms < period.fromMs) break;
-    const trouble = event.severity === "serious" || event.severity === "warning";
-    if (trouble && ms <= period.toMs && index !== undefined && (event.gpuIndex ?? index) === index)
-      axis.put(column(ms), 0, "!", BOLD | (event.severity === "serious" ? RED : YELLOW));
-  }
+  if (index === undefined) return;
+  for (const { ms, gpuIndex, serious } of troublesOf(state))
+    if (ms >= period.fromMs && ms <= period.toMs && (gpuIndex ?? index) === index)
+      axis.put(column(ms), 0, "!", BOLD | (serious ? RED : YELLOW));
 }

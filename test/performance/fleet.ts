@@ -26,7 +26,7 @@ export async function benchFleet(): Promise<Figure[]> {
   const root = folder();
   const names = Array.from({ length: HOSTS }, (_, at) => `node${at}`);
   writeFileSync(join(root, "hosts"), names.join("\n"));
-  const ssh = `#!/bin/sh\nshift $(($# - 2))\necho '@gpubench:hello null'\nexec cat '${root}'/"$1"\n`;
+  const ssh = `#!/bin/sh\n[ "$1" = -G ] && exit\nshift $(($# - 2))\necho '@gpubench:hello null'\nexec cat '${root}'/"$1"\n`;
   writeFileSync(join(root, "ssh"), ssh, { mode: 0o755 });
   execFileSync("mkfifo", names, { cwd: root });
   const pipes = names.map((name) => openSync(join(root, name), constants.O_RDWR | constants.O_NONBLOCK));

@@ -1,5 +1,5 @@
 import { deflateSync, inflateSync } from "node:zlib";
-import type { Picture } from "./result.ts";
+import type { Picture } from "./workload-figures.ts";
 
 /** From thin to dense. ASCII looks the same in every terminal, in any theme and in a pipe. */
 const SHADES = " .:-=+*#%@";

@@ -1,7 +1,7 @@
 // Work that is no tensor graph. An engine offers each of these, or does not.
 import type { Device, Rendezvous } from "../core/job.ts";
 import { JobError, type Problem } from "../core/problem.ts";
-import type { EccCounts } from "../core/result.ts";
+import type { EccCounts } from "../core/workload-figures.ts";
 import type { DeviceTensor } from "./backend.ts";
 import type { FloatType } from "./dtype.ts";
 import type { HostTensor } from "./host-tensor.ts";

@@ -1,5 +1,6 @@
 // What a card should reach: a figure that was measured, one estimated from a like card, or its arithmetic ceiling.
-import type { LlmFigures, Result } from "../core/result.ts";
+import type { Result } from "../core/result.ts";
+import type { LlmFigures } from "../core/workload-figures.ts";
 import { type Card, cardNamed, type Figures, plainName } from "./card-list.ts";
 
 type Quantity = keyof Figures;

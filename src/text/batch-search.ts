@@ -1,5 +1,5 @@
-import type { BatchSearch } from "../core/result.ts";
 import { formatNumber } from "../core/units.ts";
+import type { BatchSearch } from "../core/workload-figures.ts";
 
 /** `1: 120/s, 2: 210/s, 4: failed. Why it ended.` */
 export function searchWords({ tried, reason }: BatchSearch): string {

@@ -1,7 +1,8 @@
 // What the workloads that test the hardware found, in words.
-import type { CollectiveFigures, Memtest, Result } from "../core/result.ts";
+import type { Result } from "../core/result.ts";
 import { joined, known, plural } from "../core/strings.ts";
 import { formatBytes, formatRate, formatSeconds, formatWhole } from "../core/units.ts";
+import type { CollectiveFigures, Memtest } from "../core/workload-figures.ts";
 import type { Tone } from "./facts.ts";
 
 type Row = [label: string, value: string | null, tone?: Tone];

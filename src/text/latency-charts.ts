@@ -1,8 +1,9 @@
 // What a sweep of a language model trades: more tokens a second for a longer wait.
 import type { Params } from "../core/job.ts";
 import { grouped, workKey } from "../core/pairing.ts";
-import type { LlmFigures, Result } from "../core/result.ts";
+import type { Result } from "../core/result.ts";
 import { formatSeconds } from "../core/units.ts";
+import type { LlmFigures } from "../core/workload-figures.ts";
 import { tokenRate } from "./llm.ts";
 import { jobTitle } from "./result.ts";
 import type { SizeChart, SizeLine } from "./speed-charts.ts";

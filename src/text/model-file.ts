@@ -1,7 +1,8 @@
 // What a result says about a user's ONNX file.
-import type { ModelReport, Result } from "../core/result.ts";
+import type { Result } from "../core/result.ts";
 import { joined, known } from "../core/strings.ts";
 import { formatBytes } from "../core/units.ts";
+import type { ModelReport } from "../core/workload-figures.ts";
 
 const SHOWN_INPUTS = 6;
 const SHOWN_OPS = 5;

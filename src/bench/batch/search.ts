@@ -1,8 +1,9 @@
 // `batch=auto`: doubles the batch until that gains nothing or does not fit.
 import type { Job } from "../../core/job.ts";
 import { AUTO, isBatch, type Param } from "../../core/params.ts";
-import type { BatchSearch, Status } from "../../core/result.ts";
+import type { Status } from "../../core/result.ts";
 import { formatBytes, formatSeconds } from "../../core/units.ts";
+import type { BatchSearch } from "../../core/workload-figures.ts";
 import { workloadOf } from "../../workloads/targets.ts";
 
 /** Less than this is within the noise of a short trial. */

@@ -1,7 +1,7 @@
 // ECC hides a single flipped bit from a memory test. The sampler reads its counts only every few seconds, so a test
 // asks NVML itself, just before and just after.
 import type { Device } from "../../core/job.ts";
-import type { EccCounts } from "../../core/result.ts";
+import type { EccCounts } from "../../core/workload-figures.ts";
 import { bind, type Call } from "./bind.ts";
 
 export const NVML_SIGNATURES = {

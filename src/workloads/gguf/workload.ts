@@ -1,9 +1,9 @@
 // A user's GGUF file as a workload.
 import { basename } from "node:path";
 import { numberParam } from "../../core/params.ts";
-import { llmSchema } from "../../core/result.ts";
 import { printable } from "../../core/strings.ts";
 import { formatBytes } from "../../core/units.ts";
+import { llmSchema } from "../../core/workload-figures.ts";
 import { Declined } from "../../graph/backend.ts";
 import type { RequestTimes } from "../../graph/language-model.ts";
 import { ratesOf } from "../llm/figures.ts";

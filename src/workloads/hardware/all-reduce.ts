@@ -1,7 +1,8 @@
 import { numberParam, type Setting } from "../../core/params.ts";
-import type { CollectiveFigures, Measurement, Seconds } from "../../core/result.ts";
+import type { Measurement, Seconds } from "../../core/result.ts";
 import type { Counted } from "../../core/step.ts";
 import { formatBytes, KIB, MIB } from "../../core/units.ts";
+import type { CollectiveFigures } from "../../core/workload-figures.ts";
 import { Declined } from "../../graph/backend.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
 import { healthyBusBytesPerSecond } from "./all-reduce-figures.ts";

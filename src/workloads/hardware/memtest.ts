@@ -1,10 +1,11 @@
 import { UserError } from "../../core/errors.ts";
 import type { Params } from "../../core/job.ts";
 import { numberParam } from "../../core/params.ts";
-import type { Measurement, Memtest } from "../../core/result.ts";
+import type { Measurement } from "../../core/result.ts";
 import type { Step } from "../../core/step.ts";
 import { plural } from "../../core/strings.ts";
 import { formatBytes, GIB, MIB } from "../../core/units.ts";
+import type { Memtest } from "../../core/workload-figures.ts";
 import { Declined } from "../../graph/backend.ts";
 import type { MemoryPattern, MemoryTester, Region, Verified } from "../../graph/capabilities.ts";
 import { length } from "../common-params.ts";

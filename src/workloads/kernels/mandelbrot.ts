@@ -1,7 +1,7 @@
 import type { Params } from "../../core/job.ts";
 import { numberParam } from "../../core/params.ts";
 import { packPicture } from "../../core/picture.ts";
-import type { Picture } from "../../core/result.ts";
+import type { Picture } from "../../core/workload-figures.ts";
 import { everyIndex, zeros } from "../../graph/host-tensor.ts";
 import { add, binary, input, mul, sub } from "../../graph/ops.ts";
 import type { Graph, Tensor } from "../../graph/tensor.ts";

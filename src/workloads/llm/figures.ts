@@ -1,5 +1,5 @@
 import { median } from "simple-statistics";
-import type { LlmFigures } from "../../core/result.ts";
+import type { LlmFigures } from "../../core/workload-figures.ts";
 import type { RequestTimes } from "../../graph/language-model.ts";
 
 type Rates = Pick<

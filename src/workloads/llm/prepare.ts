@@ -1,6 +1,7 @@
 import { forwardFlops, kvValuesPerToken, parametersRead } from "../../core/llama-shapes.ts";
-import { type LlmFigures, llmSchema, type Measurement } from "../../core/result.ts";
+import type { Measurement } from "../../core/result.ts";
 import type { Comparison } from "../../core/step.ts";
+import { type LlmFigures, llmSchema } from "../../core/workload-figures.ts";
 import { Declined } from "../../graph/backend.ts";
 import { BYTES } from "../../graph/dtype.ts";
 import type { Llama, LlamaSetup, Phase, RequestTimes } from "../../graph/language-model.ts";

@@ -1,7 +1,7 @@
 // Where a model's ops ran, and which took the time.
 import { UserError } from "../../core/errors.ts";
 import { grouped } from "../../core/pairing.ts";
-import type { ModelReport } from "../../core/result.ts";
+import type { ModelReport } from "../../core/workload-figures.ts";
 import type { Profile } from "../../graph/model-file.ts";
 
 const NAMED_OPS = 8;

@@ -1,8 +1,8 @@
 import { messageOf, UserError } from "../../core/errors.ts";
 import type { Params } from "../../core/job.ts";
-import type { ModelReport } from "../../core/result.ts";
 import type { Comparison } from "../../core/step.ts";
 import { plural, printable } from "../../core/strings.ts";
+import type { ModelReport } from "../../core/workload-figures.ts";
 import type { ModelRuntime, ModelTensors } from "../../graph/model-file.ts";
 import type { Random } from "../../graph/random.ts";
 import { describeInputs } from "../../text/model-file.ts";

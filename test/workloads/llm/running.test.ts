@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { NAMED_SHAPES } from "../../../src/core/llama-shapes.ts";
-import { llmSchema, type Result } from "../../../src/core/result.ts";
+import type { Result } from "../../../src/core/result.ts";
+import { llmSchema } from "../../../src/core/workload-figures.ts";
 import type { Llama, LlamaSetup } from "../../../src/graph/language-model.ts";
 import { withShares } from "../../../src/results/cards.ts";
 import { prepareLlama } from "../../../src/workloads/llm/prepare.ts";

@@ -9,7 +9,7 @@ const subject = ({ device }: SpeedUpCurve): string =>
   device.kind === "gpu" ? deviceLabel(device) : "the software adapter";
 
 /** In `npm run bench -- kernels`, these stay under 0.85 of NumPy's speed on ort-cpu, which inflates a speed-up. */
-export const SLOW_ON_CPU: readonly string[] = ["bincount", "mandelbrot", "ols-fit", "ols-loglike"];
+export const SLOW_ON_CPU: readonly string[] = ["mandelbrot", "ols-loglike"];
 
 function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint, workload: string): string {
   if (speedUp === null || !cpu) return `not compared: ${reason}`;

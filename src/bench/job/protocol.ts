@@ -3,6 +3,8 @@ import type { Measurement, Products } from "../../core/result.ts";
 
 export type ToJob =
   | { type: "start"; job: Job; threads: number; keepOpen: boolean }
+  /** Before its start, and only as the first message: start the driver, and take nothing of the devices. */
+  | { type: "expect"; job: Job }
   /** Every job of the group is ready, and the machine is being watched. */
   | { type: "go" };
 

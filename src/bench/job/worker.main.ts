@@ -56,6 +56,16 @@ async function run({ job, threads, keepOpen }: Start): Promise<void> {
   }
 }
 
+/** What goes wrong here goes wrong again when the job starts, and is reported then. */
+async function startDriver({ engine, device, devices }: Start["job"]): Promise<void> {
+  await findEngine(engine)
+    .load()
+    .then(({ availability }) => availability(device, devices))
+    .catch(() => {});
+}
+
+const first = workerData as Exclude<ToJob, { type: "go" }>;
+if (first.type === "expect") await startDriver(first.job);
 // The thread stays until the process is killed, since its end would tear the engine down.
 port.on("message", (message: ToJob) => message.type === "start" && run(message));
-await run(workerData as Start);
+if (first.type === "start") await run(first);

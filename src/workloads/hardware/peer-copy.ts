@@ -9,6 +9,8 @@ import { bytesOf, compareCopy, mibParam, payload, prepareCopy } from "./copying.
 /** For each pair. Every element is a call to the driver, and eight GPUs make 56 pairs. */
 const VERIFIED_ELEMENTS = 512;
 const KEPT_SAMPLES = 1000;
+/** A sample goes through all the pairs, so each gets less time. This is still some fifty times a copy's launch. */
+const EACH_PAIR_SECONDS = 0.0005;
 
 interface Link {
   from: Device;
@@ -90,6 +92,7 @@ export const peerCopy: Workload = {
   outline: (params) => ({
     work: { bytesPerStep: bytesOf(params), headline: "bytes" },
     demand: { graphs: [], ability: "peer-copy" },
+    schedule: params.pairs === "all" ? { sampleSeconds: EACH_PAIR_SECONDS } : undefined,
     hostBytes: bytesOf(params),
     deviceBytes: 2 * bytesOf(params),
     inPlaceBytes: 0,

@@ -152,10 +152,14 @@ test("a bare host is watched through nvidia-smi until setup has copied the progr
   const folder = join(home, ".local/share/gpubench-tui");
   expect(await setup(part)).toMatchObject({ status: 1, stderr: expect.stringContaining("did not unpack") });
   await until("the broken copy to go", () => existsSync(folder) && readdirSync(folder).length === 0);
+  script(join(root, "foreign/gpubench-tui"), "echo Exec format error; exit 126");
+  execFileSync("tar", ["-cJf", part, "-C", root, "foreign"]);
+  script(join(home, "bin/uname"), "echo Linux aarch64");
+  expect(await setup(part)).toMatchObject({ status: 1, stderr: expect.stringContaining("linux-arm64.tar.xz") });
   expect(await setup(whole)).toMatchObject({ status: 0 });
   expect(await cli(["queue", ...flags], env)).toMatchObject({ status: 0, stdout: "The queue is empty.\n" });
-  script(join(home, "bin/uname"), "echo Linux aarch64");
-  expect(await setup(whole)).toMatchObject({ status: 1, stderr: expect.stringContaining("It is Linux aarch64") });
+  script(join(home, "bin/uname"), "echo Darwin arm64");
+  expect(await setup(whole)).toMatchObject({ status: 1, stderr: expect.stringContaining("It is Darwin arm64") });
 });
 
 test("a command queued on a host takes its login's environment and home, and none of our variables", async (context) => {

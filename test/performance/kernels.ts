@@ -28,11 +28,12 @@ const KERNELS = [
   "vector-search",
 ];
 /** The two take turns, so that a slow spell of the machine falls on both. The fastest step of each counts. */
-const ROUNDS = 2;
-const STEPS = { warmup: 2, samples: 8 };
+const ROUNDS = 3;
+/** A time and not a count: eight short steps can be over before the threads have settled on their cores. */
+const STEPS = { warmup: 2, seconds: 1.5 };
 
 function ours(workload: string, threads: number, stateDir: string): Result {
-  const steps = ["--warmup", `${STEPS.warmup}`, "--samples", `${STEPS.samples}`, "--threads", `${threads}`];
+  const steps = ["--warmup", `${STEPS.warmup}`, "--duration", `${STEPS.seconds}s`, "--threads", `${threads}`];
   const args = [
     "run",
     workload,
@@ -75,7 +76,7 @@ export async function benchKernels({ threads = availableParallelism(), kernels =
         value: theirs / own,
         unit: "× NumPy",
         target: { atLeast: 0.85 },
-        detail: `${formatSeconds(own)} against ${formatSeconds(theirs)}${SLOW_ON_CPU.includes(name) ? "; its speed-ups say that it trails" : ""}`,
+        detail: `${formatSeconds(own)} against ${formatSeconds(theirs)}${SLOW_ON_CPU.includes(name) ? "; its speed-ups say that it can trail" : ""}`,
       };
     });
     const value = Math.exp(figures.reduce((sum, figure) => sum + Math.log(figure.value), 0) / figures.length);

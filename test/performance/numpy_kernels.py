@@ -124,9 +124,11 @@ def vector_search(p):
 
 request = json.load(sys.stdin)
 kernel = globals()[request["workload"].replace("-", "_")](request["params"])
-seconds = []
-for _ in range(request["warmup"] + request["samples"]):
+for _ in range(request["warmup"]):
+    kernel()
+seconds: list[float] = []
+while sum(seconds) < request["seconds"]:
     start = time.perf_counter()
     kernel()
     seconds.append(time.perf_counter() - start)
-print(min(seconds[request["warmup"] :]))
+print(min(seconds))

@@ -7,7 +7,8 @@ import { openTerminal } from "../support/terminal.ts";
 import { type Figure, interleaved, median, range } from "./figure.ts";
 import { movingGpus, output, rig } from "./rig.ts";
 
-const SIZE = 2048;
+/** ort-cpu does not tile this size, so the bare loop runs the same product and only our harness differs. */
+const SIZE = 1984;
 const SECONDS = 2;
 /** Where single runs differ by a tenth, the median of a few rounds is itself off by several percent. */
 const ROUNDS = 16;
@@ -66,7 +67,7 @@ export async function benchThroughput(): Promise<Figure[]> {
   const noise = 100 * median(closed!.slice(1).map((seconds, round) => Math.abs(seconds / closed![round]! - 1)));
   return [
     ratio("Reported throughput with the TUI open, against a bare ONNX Runtime loop", open!, plain!, 0.97),
-    ratio("f32 matmul at 2048 on one thread, against OpenBLAS", single!, blas!, 0.65),
+    ratio(`f32 matmul at ${SIZE} on one thread, against OpenBLAS`, single!, blas!, 0.65),
     {
       name: "Effect of an open TUI on a result",
       value: median(effects),

@@ -8,7 +8,7 @@ import { jobTitle } from "./result.ts";
 const subject = ({ device }: SpeedUpCurve): string =>
   device.kind === "gpu" ? deviceLabel(device) : "the software adapter";
 
-/** In `npm run bench -- kernels`, these stay under 0.85 of NumPy's speed on ort-cpu, which inflates a speed-up. */
+/** On some processors, ort-cpu runs these at under 0.85 of NumPy's speed, which inflates a speed-up. */
 export const SLOW_ON_CPU: readonly string[] = ["mandelbrot", "ols-loglike"];
 
 function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint, workload: string): string {
@@ -16,7 +16,9 @@ function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: Spe
   return joined([
     `${formatNumber(speedUp)}× the CPU's speed (${formatSeconds(seconds)} against ${formatSeconds(cpu.seconds)} through ${cpu.engine})`,
     known(speedUpWithTransfers, (ratio) => `${formatNumber(ratio)}× with transfers`),
-    cpu.engine === "ort-cpu" && SLOW_ON_CPU.includes(workload) && "but the CPU can do better: NumPy is faster at this",
+    cpu.engine === "ort-cpu" &&
+      SLOW_ON_CPU.includes(workload) &&
+      "but the CPU can do better: NumPy can be faster at this",
   ]);
 }
 

@@ -3,11 +3,12 @@ import { expect, test } from "vitest";
 import { cpuDevice } from "../../src/core/device.ts";
 import { unknownHost } from "../../src/core/unknown.ts";
 import { open } from "../../src/engines/onnx/cpu.ts";
+import { gainsFromTiles } from "../../src/engines/onnx/lower-large-product.ts";
 import { uploadAll } from "../../src/graph/backend.ts";
 import { everyIndex, fromValues, type HostTensor } from "../../src/graph/host-tensor.ts";
-import { add, gram, input, inverse, mul, scatterAdd } from "../../src/graph/ops.ts";
+import { add, gram, input, inverse, matmul, mul, scatterAdd } from "../../src/graph/ops.ts";
 import { Random } from "../../src/graph/random.ts";
-import { elementCount, type Tensor } from "../../src/graph/tensor.ts";
+import { elementCount, type Tensor, type TensorOf } from "../../src/graph/tensor.ts";
 
 /** The largest difference from the same graph run op by op, relative to the largest value. */
 async function difference(y: Tensor, data: Record<string, HostTensor>, threads: number): Promise<number> {
@@ -41,6 +42,13 @@ test.for([
   const start = input("c", c.shape, dtype);
   const chain = Array.from({ length: 20 }).reduce<Tensor>((z) => add(mul(mul(z, z), 0.5), start), start);
   expect(await difference(chain, { c }, threads)).toBe(0);
+});
+
+test("a large product in tiles is the whole product", async () => {
+  const [a, b] = [random.uniform([2048, 2051], "f32"), random.uniform([2051, 2176], "f32")];
+  const product = matmul(input("a", a.shape, "f32"), input("b", b.shape, "f32"));
+  expect(gainsFromTiles(product as TensorOf<"matmul">)).toBe(true);
+  expect(await difference(product, { a, b }, 2)).toBeLessThan(1e-5);
 });
 
 test.for([600_000, 600_011])("no update is lost when several threads add %i values to three bins", async (count) => {

@@ -19,7 +19,7 @@ export type Launch = (feeds: Record<string, Value>) => Promise<InferenceSession.
 
 export async function asOneGraph(graph: Graph, provider: Provider, open: OpenSession): Promise<Launch> {
   const session = await withWeightFile(weightsOf(graph), (weights) =>
-    open(lower(graph, { ...provider, takesParts: provider.cpuThreads > 0 }, { weights }), {}, weights),
+    open(lower(graph, { ...provider, inBlocks: provider.cpuThreads > 0 }, { weights }), {}, weights),
   );
   const parts = session.inputNames.filter((name) => name.startsWith("part."));
   return (feeds) => session.run(withParts(parts, feeds));

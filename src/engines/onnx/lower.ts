@@ -11,6 +11,7 @@ import {
 import { weightValues } from "../../graph/weights.ts";
 import { ELEMENT_TYPE, ModelBuilder } from "./builder.ts";
 import { gainsFromSymmetry, lowerGram } from "./lower-gram.ts";
+import { gainsFromTiles, lowerLargeProduct } from "./lower-large-product.ts";
 import { NetworkLowering } from "./lower-network.ts";
 import { fillsBins, scatterByElements, scatterInLanes } from "./lower-scatter.ts";
 import type { WeightFile } from "./weight-file.ts";
@@ -56,8 +57,8 @@ export interface Provider {
   name: string;
   /** The threads that compute, and 0 on a GPU. */
   cpuThreads: number;
-  /** Its caller will feed it `withParts`. */
-  takesParts?: boolean;
+  /** Products may be built from blocks, and its caller will feed it `withParts`. */
+  inBlocks?: boolean;
 }
 
 interface LowerOptions {
@@ -120,8 +121,9 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
     case "reduce":
       return model.reduce(REDUCE[tensor.how], x, tensor.axes);
     case "matmul":
-      if (tensor.symmetric && provider.takesParts && gainsFromSymmetry(tensor.inputs[0] as Tensor))
+      if (tensor.symmetric && provider.inBlocks && gainsFromSymmetry(tensor.inputs[0] as Tensor))
         return lowerGram(model, tensor.inputs[0] as Tensor, x, provider.cpuThreads);
+      if (provider.inBlocks && gainsFromTiles(tensor)) return lowerLargeProduct(model, tensor, inputs);
       return lowerMatmul(model, tensor, inputs);
     case "gatherND":
       return model.node("GatherND", [x, cast(second, "i64")]);

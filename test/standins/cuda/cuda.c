@@ -25,6 +25,8 @@ static int started, visible[MAX_GPUS], visibleCount, eventCount, allocationCount
 static Allocation *allocations;
 static struct CUmod_st modules[MAX_GPUS];
 static size_t heldBytes;
+// How often anything has looked for device memory.
+static long lookups;
 // Above 32 bits, and never mapped: a device address that is used on the host crashes.
 static CUdeviceptr nextAddress = 0x1f0000000000;
 static struct { char *data; size_t bytes; } pinned[64];
@@ -157,6 +159,7 @@ CUresult cuMemAlloc(CUdeviceptr *out, size_t bytes) {
   return current->used += bytes, heldBytes += bytes, CUDA_SUCCESS;
 }
 static Allocation *holding(CUcontext context, CUdeviceptr address, size_t bytes) {
+  lookups++;
   int low = 0, high = allocationCount;
   while (high - low > 1) *(allocations[(low + high) / 2].address <= address ? &low : &high) = (low + high) / 2;
   Allocation *found = allocationCount ? &allocations[low] : NULL;
@@ -200,7 +203,16 @@ CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
 
 static CUresult copy(void *to, const void *from, size_t bytes, double gigabytesPerSecond) {
   REQUIRE(to && from)
-  return memmove(to, from, bytes), current->queued++, current->clock += bytes / gigabytesPerSecond / 1e9, CUDA_SUCCESS;
+  if (to != from) memmove(to, from, bytes);
+  return current->queued++, current->clock += bytes / gigabytesPerSecond / 1e9, CUDA_SUCCESS;
+}
+// The same copy again, when nothing else has touched memory, changes nothing. Moving its bytes anyway would make a
+// millisecond of the card's time take seconds of the host's.
+static CUresult copyBetweenDevices(char *to, char *from, size_t bytes, double gigabytesPerSecond) {
+  static struct Copy { char *to, *from; size_t bytes; long lookups; } last;
+  int again = to == last.to && from == last.from && bytes == last.bytes && lookups == last.lookups + 2;
+  last = (struct Copy){ to, from, bytes, lookups };
+  return copy(again && to ? from : to, from, bytes, gigabytesPerSecond);
 }
 // Pageable memory moves at half the speed.
 static double linkSpeed(const char *host, size_t bytes) {
@@ -219,7 +231,7 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) { return cuMemcpyDtoHAsync(to, from, bytes, NULL) ?: await(current->queued); }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   CONTEXT STREAM
-  return copy(resolve(current, to, bytes), resolve(current, from, bytes), bytes, gpus[current->gpu].memoryGbs / 2);
+  return copyBetweenDevices(resolve(current, to, bytes), resolve(current, from, bytes), bytes, gpus[current->gpu].memoryGbs / 2);
 }
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes, CUstream stream) {
   CONTEXT STREAM
@@ -229,7 +241,7 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from
   char *target = resolve(toContext, to, bytes), *source = resolve(fromContext, from, bytes);
   double speed = fromContext->peers[toContext->gpu] ? sender->peerGbs : sender->pcieGbs / 2;
   // A broken path reports success and delivers nothing.
-  return copy(sender->peerDrops && target ? source : target, source, bytes, speed);
+  return copyBetweenDevices(sender->peerDrops && target ? source : target, source, bytes, speed);
 }
 
 CUresult cuEventCreate(CUevent *out, unsigned flags) {

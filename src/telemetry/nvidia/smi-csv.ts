@@ -228,6 +228,10 @@ export function smiColumns(header: Cells): SmiColumns | null {
     return ended || /(%|MiB|W|MHz|\])\s*$/.test(cells.at(-1) ?? "") ? cells : cells.with(-1, "");
   }
 
+  /** Most rows begin with a time or an index, which is quicker to see. */
+  const isNoReading = (first: string): boolean =>
+    !/^\d/.test(first) && (fieldName(first) === names[0] || first.startsWith("Unable to"));
+
   function card(cells: Cells, position: number): Gpu {
     const index = quantity(cell(cells, "index")) ?? position;
     const address = pciAddress(cell(cells, "pci.bus_id"));
@@ -243,7 +247,7 @@ export function smiColumns(header: Cells): SmiColumns | null {
     cardKey: (cells) => words(cell(cells, "index")) ?? words(cell(cells, "pci.bus_id")) ?? words(cell(cells, "uuid")),
     gpu(row, position, ended = true) {
       const cells = listsProcesses ? null : whole(row, ended);
-      if (!cells || fieldName(cells[0] ?? "") === names[0] || cells[0]?.startsWith("Unable to")) return null;
+      if (!cells || isNoReading(cells[0] ?? "")) return null;
       const gpu = card(cells, position);
       const lost = cells.find((text) => text.includes("GPU ") && isLostText(text.trim()));
       if (lost) markLost(gpu, lost.trim());

@@ -15,7 +15,7 @@ const NUMBER_CELL = /(^|[,;\t|])[ "]*\d/;
 const GROUPED = /^(\d{1,3}(?:([,. '])\d{3})(?:\2\d{3})*)((?:[.,]\d\d?)?(?: ?[A-Za-z]+)?)$/;
 const EXPONENT = /^\d+([.,]\d+)?E[+-]\d\d?$/i;
 /** What nvidia-smi never writes. */
-const RESAVED = /[^ !#-~]|\de[+-]\d/i;
+const RESAVED = /[^ !#-~]|[eE](?<=\d.)[+-]\d/;
 
 export interface Table {
   columns: SmiColumns;

@@ -31,7 +31,7 @@ const TO_CELSIUS = new Map([
   ["k", (value: number): number => value - 273.15],
 ]);
 /** A line with none of these in its cells needs only its header's units. */
-const OTHER_UNIT = /\d ?([KGT]i?B|[kM]?B|[mk]W|[Gk]?Hz|°?[FK]|°C)"? *([,;\t|]|$)/;
+const OTHER_UNIT = /[BWzFKC](?<=\d ?(?:[KGT]i?B|[kM]?B|[mk]W|[Gk]?Hz|°?[FK]|°C))"? *(?:[,;\t|]|$)/;
 const AMOUNT = /^(-?\d+(?:[.,]\d+)?) ?(\D*)$/;
 
 export interface Units {

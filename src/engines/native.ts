@@ -5,12 +5,19 @@ import { MIB } from "../core/units.ts";
 /** koffi calls on a stack of its own, of 1 MiB by default. NVIDIA's libraries are written for a thread's usual 8. */
 const STACK_BYTES = 8 * MIB;
 
-let configured = false;
+type Library = ReturnType<typeof koffi.load>;
 
-export function loadLibrary(path: string): ReturnType<typeof koffi.load> {
+let configured = false;
+/** koffi unloads a library that nothing refers to, and a driver would then lose its state under its own threads. */
+const loaded = new Map<string, Library>();
+
+/** It stays loaded for the life of the process. */
+export function loadLibrary(path: string): Library {
   if (!configured) koffi.config({ sync_stack_size: STACK_BYTES });
   configured = true;
-  return koffi.load(path);
+  const library = loaded.get(path) ?? koffi.load(path);
+  loaded.set(path, library);
+  return library;
 }
 
 /** The int that a call writes through a pointer. */

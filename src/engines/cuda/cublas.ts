@@ -31,9 +31,8 @@ export interface Library extends Candidate {
 function load(candidate: Candidate): Library {
   // The loader would otherwise take the first libcublasLt on LD_LIBRARY_PATH, which may be of another release.
   const lt = join(dirname(candidate.path), `libcublasLt.so.${candidate.major}`);
-  const kept = existsSync(lt) ? loadLibrary(lt) : null;
+  if (existsSync(lt)) loadLibrary(lt);
   const status = bind(candidate.path, BLAS_SIGNATURES);
-  kept?.unload();
   const call: Library["call"] = (name, ...args) => {
     const code = status(name, ...args);
     if (code === 0) return;

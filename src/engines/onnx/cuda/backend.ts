@@ -16,9 +16,6 @@ import { neededLibraries } from "./elf.ts";
 import { findLibraries } from "./libraries.ts";
 import { BINARIES, isInstalled, PROVIDER_FILE, providerFolder, whyNoProviderHere } from "./provider.ts";
 
-/** koffi unloads a library that nothing refers to. */
-const loaded = new Map<string, unknown>();
-
 function prepare(device: Device, all: readonly Device[]): { ort: Ort; deviceId: number; cuda: string } {
   const unavailable = whyNoProviderHere();
   if (unavailable) throw new Declined(unavailable);
@@ -34,9 +31,9 @@ function prepare(device: Device, all: readonly Device[]): { ort: Ort; deviceId: 
     throw new Declined(
       `ONNX Runtime's provider is for CUDA ${cudaMajor}, which has dropped this card. Use the torch engine.`,
     );
-  for (const path of paths.filter((each) => !loaded.has(each))) {
+  for (const path of paths) {
     try {
-      loaded.set(path, loadLibrary(path));
+      loadLibrary(path);
     } catch (error) {
       throw new Declined(`${path} does not load (${messageOf(error)}). Install that library again.`);
     }

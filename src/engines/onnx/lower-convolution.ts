@@ -44,19 +44,38 @@ function padded(model: ModelBuilder, x: string, padding: number): string {
   return padding === 0 ? x : model.node("Pad", [x, model.integers([0, 0, padding, padding, 0, 0, padding, padding])]);
 }
 
-/** For each place in the kernel, a small product for each group of each image. */
+/** Each plane of dy once for each column of the kernel, with its pixels moved to the columns of x that they met there. */
+function byKernelColumn(model: ModelBuilder, tensor: TensorOf<"convWeightGradient">, dy: string): string {
+  const { size, stride, padding } = tensor;
+  const [[, , height, width], [, , , inputWidth]] = [imageShape(operand(tensor, 0)), imageShape(operand(tensor, 1))];
+  // A product with ones and zeros is quicker than slices, which use one thread.
+  const ones = new Float32Array(size * width * inputWidth);
+  for (const column of range(size)) {
+    for (const from of range(width)) {
+      const to = from * stride + column - padding;
+      if (to >= 0 && to < inputWidth) ones[(column * width + from) * inputWidth + to] = 1;
+    }
+  }
+  const movers = model.constant(fromValues(ones, [size, width, inputWidth], tensor.dtype));
+  return model.node("MatMul", [model.reshape(dy, [-1, 1, height, width]), movers]);
+}
+
+/** One small product for each group of each image: dy for each column of the kernel, by x for each row. */
 function groupedWeightGradient(model: ModelBuilder, tensor: TensorOf<"convWeightGradient">, inputs: string[]): string {
   const { size, stride, padding, groups } = tensor;
-  const [batch, , height, width] = imageShape(operand(tensor, 0));
-  const byGroup = (name: string): string => model.reshape(name, [batch, groups, -1, height * width]);
-  const [dy, x] = [byGroup(inputs[0] as string), padded(model, inputs[1] as string, padding)];
-  const places = range(size * size).map((at) => {
-    const [top, left] = [Math.floor(at / size), at % size];
-    const ends = [top + (height - 1) * stride + 1, left + (width - 1) * stride + 1];
-    const under = model.transpose(byGroup(model.slice(x, [2, 3], [top, left], ends, stride)), [0, 1, 3, 2]);
-    return model.reshape(model.reduce("ReduceSum", model.node("MatMul", [dy, under]), [0]), [1, -1]);
-  });
-  return model.reshape(model.transpose(model.concat(places, 0), [1, 0]), tensor.shape);
+  const [dy = "", x = ""] = inputs;
+  const [batch, outputs, height] = imageShape(operand(tensor, 0));
+  const [, , , inputWidth] = imageShape(operand(tensor, 1));
+  const byGroup = (name: string): string => model.reshape(name, [batch, groups, -1, height * inputWidth]);
+  const data = new Int32Array(size * height).map((_, at) => Math.floor(at / height) + (at % height) * stride);
+  const tall = model.node("Pad", [x, model.integers([0, 0, padding, 0, 0, 0, padding, 0])]);
+  const rows = model.node("Gather", [tall, model.constant({ dtype: "i32", shape: [data.length], data })], { axis: 2 });
+  const products = model.node("MatMul", [
+    byGroup(byKernelColumn(model, tensor, dy)),
+    model.transpose(byGroup(rows), [0, 1, 3, 2]),
+  ]);
+  const sums = model.reshape(model.reduce("ReduceSum", products, [0]), [outputs, size, -1, size]);
+  return model.transpose(sums, [0, 2, 3, 1]);
 }
 
 /** One large product for each row of the kernel, with the pixels under that row gathered into a matrix. */

@@ -84,7 +84,8 @@ class Layer(nn.Module):
         gathered = attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2))
         x = x + self.output(gathered.transpose(1, 2).flatten(2))
         gate, up = self.gate_up(self.mlp_norm(x)).chunk(2, -1)
-        return x + self.down(functional.silu(gate) * up)
+        gated = functional.silu(gate)
+        return x + self.down(gated * up if gated.requires_grad else gated.mul_(up))
 
 
 class Llama(nn.Module):

@@ -2,9 +2,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ResultIndex } from "../../src/results/result-index.ts";
-import { BIN } from "../support/paths.ts";
 import { type Figure, median } from "./figure.ts";
-import { startMs } from "./response.ts";
+import { startDelay } from "./response.ts";
 import { rig } from "./rig.ts";
 
 async function timed(count: number, result) {
@@ -32,17 +31,13 @@ async function timed(count: number, result) {
   return {
     plain: await history(),
     filtered: await history("--tag", "tag7"),
-    start: () => startMs([process.execPath, BIN], env, "GiB"),
+    env,
   };
 }
 
 export async function benchHistory(): Promise<Figure[]> {
   const [result] = (await rig().json("run", "matmul", "--quick", "--device", "cpu")).results;
   const [none, many, more] = [await timed(0, result), await timed(10_000, result), await timed(100_000, result)];
-  const starts: number[][] = [[], [], []];
-  for (let round = 0; round < 15; round++)
-    for (const [at, { start }] of [none, many, more].entries()) starts[at]!.push(await start());
-  const [bare, loaded] = starts.map(median);
   const slowest = ({ plain, filtered }: typeof none) => Math.max(plain, filtered);
   const both = ({ plain, filtered }: typeof none) => `${plain.toFixed(0)} ms plain, ${filtered.toFixed(0)} ms filtered`;
   return [
@@ -62,10 +57,7 @@ export async function benchHistory(): Promise<Figure[]> {
     },
     {
       name: "The screen's first reading with 10,000 results, against none",
-      value: loaded! / bare!,
-      unit: "×",
-      target: { atMost: 1.05 },
-      detail: `${starts.map((times) => median(times).toFixed(0)).join(", ")} ms with none, 10,000 and 100,000`,
+      ...(await startDelay(many.env, none.env, "GiB")),
     },
   ];
 }

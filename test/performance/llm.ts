@@ -9,7 +9,8 @@ import { ROOT } from "../support/paths.ts";
 import { type Figure, interleaved, median, range } from "./figure.ts";
 import { rig } from "./rig.ts";
 
-const [ROUNDS, SECONDS] = [5, 4];
+/** Most of a prefill is the same products on both sides, so the difference is far smaller than that between rounds. */
+const [ROUNDS, SECONDS] = [11, 4];
 const PARAMS = { model: "qwen2.5-0.5b", dtype: "f32", batch: 1, prompt: 128, generate: 16 };
 
 type Times = Record<"firstTokenSeconds" | "tokenSeconds", number>;

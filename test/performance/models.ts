@@ -12,8 +12,11 @@ import { BIN, ROOT } from "../support/paths.ts";
 import type { Figure } from "./figure.ts";
 
 const TARGETS = { infer: { "ort-cpu": 1.2, torch: 0.9 }, train: { "ort-cpu": 0.9, torch: 0.9 } };
-/** As in plain_models.py: a second of steps, or two where a step takes about that long. */
-const LENGTH = { infer: ["--duration", "1s"], train: ["--samples", "2"] };
+/**
+ * As in plain_models.py: a second of steps, or two where a step takes about that long. ONNX Runtime lays out a training
+ * step's memory in the run after the checked one, so that is not timed.
+ */
+const LENGTH = { infer: ["--warmup", "0", "--duration", "1s"], train: ["--warmup", "1", "--samples", "2"] };
 
 export async function benchModels(): Promise<Figure[]> {
   const [python, threads] = [need(REQUIRED, "torch"), `${availableParallelism()}`];
@@ -29,7 +32,7 @@ export async function benchModels(): Promise<Figure[]> {
       const ratios: { engine: string; model: string; ratio: number }[] = [];
       // Model by model, so that a slow spell of the machine falls on both sides.
       for (const { name } of MODELS.filter(({ trains }) => trains || mode === "infer")) {
-        const how = ["--device", "cpu", "--engine", "ort-cpu,torch", "--threads", threads, "--warmup", "0"];
+        const how = ["--device", "cpu", "--engine", "ort-cpu,torch", "--threads", threads];
         const args = [BIN, "run", name, "--set", `mode=${mode}`, ...how, ...LENGTH[mode], "--json", "-q"];
         const { results } = JSON.parse(execFileSync(process.execPath, args, { env, encoding: "utf8", maxBuffer: 1e8 }));
         peer.stdin.write(`${peerRequest(results[0])}\n`);

@@ -4,10 +4,9 @@ import { join } from "node:path";
 import type { Snapshot } from "../../src/core/reading.ts";
 import { GPU_SERIES } from "../../src/core/series.ts";
 import { GIB } from "../../src/core/units.ts";
-import { BIN } from "../support/paths.ts";
 import { DAY, MINUTE, madeUpProcess, madeUpReading, recordPast } from "../support/recorded.ts";
 import { type Figure, median } from "./figure.ts";
-import { startMs } from "./response.ts";
+import { startDelay } from "./response.ts";
 import { movingGpus, rig } from "./rig.ts";
 
 const DAYS = 30;
@@ -42,26 +41,19 @@ export async function benchRecording(): Promise<Figure[]> {
   recordPast(month.stateDir, nowMs - DAYS * DAY, detailedMs, 5 * MINUTE, reading);
   const { folder } = recordPast(month.stateDir, detailedMs, nowMs, 5000, reading);
   const bytes = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
-  const [answers, recorded, bare]: [number[], number[], number[]] = [[], [], []];
+  const answers: number[] = [];
   for (let round = 0; round < 7; round++) {
     const start = performance.now();
     const { coveredSeconds } = await month.json("usage", "--since", `${DAYS}d`);
     answers.push(performance.now() - start);
     if (coveredSeconds < (0.99 * DAYS * DAY) / 1000) throw new Error(`Only ${coveredSeconds} s are covered.`);
   }
-  for (let round = 0; round < 21; round++) {
-    recorded.push(await startMs([process.execPath, BIN], month.env, "H100"));
-    bare.push(await startMs([process.execPath, BIN], none.env, "H100"));
-  }
   return [
     { name: "The recording of eight GPUs for 30 days", value: bytes / 1e6, unit: "MB", target: { atMost: 100 } },
     { name: "`usage` over those", value: median(answers), unit: "ms", target: { atMost: 1000 } },
     {
       name: "The screen's first reading with those, against none",
-      value: median(recorded) / median(bare),
-      unit: "×",
-      target: { atMost: 1.05 },
-      detail: `${median(recorded).toFixed(0)} ms against ${median(bare).toFixed(0)} ms`,
+      ...(await startDelay(month.env, none.env, "H100")),
     },
   ];
 }

@@ -5,11 +5,11 @@ import { spawn } from "@lydell/node-pty";
 import { BIN } from "../support/paths.ts";
 import { openTerminal } from "../support/terminal.ts";
 import { until } from "../support/until.ts";
-import { type Figure, median, quantile, range } from "./figure.ts";
+import { type Figure, interleaved, median, quantile, range } from "./figure.ts";
 import { movingGpus, rig } from "./rig.ts";
 
 /** Milliseconds from starting a program in a terminal until it prints `mark`, or with none until it ends. */
-export async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: string): Promise<number> {
+async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: string): Promise<number> {
   const start = performance.now();
   const pty = spawn(command[0]!, command.slice(1), {
     name: "xterm-256color",
@@ -24,6 +24,21 @@ export async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: 
   await ended;
   await delay(100);
   return ms;
+}
+
+/** Two starts in a row can differ by a third, and the targets are of a twentieth. */
+const START_ROUNDS = 41;
+
+/** How much later the screen shows `mark` with what is `stored` than with `none`: the median of rounds of both. */
+export async function startDelay(stored: NodeJS.ProcessEnv, none: NodeJS.ProcessEnv, mark: string) {
+  const start = (env: NodeJS.ProcessEnv) => () => startMs([process.execPath, BIN], env, mark);
+  const [later = [], bare = []] = await interleaved(START_ROUNDS, start(stored), start(none));
+  return {
+    value: median(later.map((ms, round) => ms / bare[round]!)),
+    unit: "×",
+    target: { atMost: 1.05 },
+    detail: `${median(later).toFixed(0)} ms against ${median(bare).toFixed(0)} ms`,
+  };
 }
 
 async function firstFrame(): Promise<Figure[]> {

@@ -9,7 +9,7 @@ const subject = ({ device }: SpeedUpCurve): string =>
   device.kind === "gpu" ? deviceLabel(device) : "the software adapter";
 
 /** On some processors, ort-cpu runs these at under 0.85 of NumPy's speed, which inflates a speed-up. */
-export const SLOW_ON_CPU: readonly string[] = ["mandelbrot", "ols-loglike"];
+export const SLOW_ON_CPU: readonly string[] = ["mandelbrot", "matmul", "ols-loglike"];
 
 function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint, workload: string): string {
   if (speedUp === null || !cpu) return `not compared: ${reason}`;

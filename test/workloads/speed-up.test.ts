@@ -62,5 +62,6 @@ test("a speed-up over a CPU kernel that trails NumPy says so", () => {
       ),
     );
   expect(over("ols-loglike")).toContain("the CPU can do better");
+  expect(over("matmul")).toContain("the CPU can do better");
   expect(over("add")).not.toContain("the CPU can do better");
 });

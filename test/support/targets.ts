@@ -11,6 +11,8 @@ export interface Target {
   kind: "cpu" | "gpu" | "software";
   /** Where the engine alone does not say what runs. */
   backend?: string;
+  /** Its contract is tested by `npm run test:long`. */
+  slow?: boolean;
   /** Skips the test when what it needs is missing. */
   env(context: TestContext): NodeJS.ProcessEnv;
   /** Workloads that it must skip with a reason. It must run all others. */
@@ -52,6 +54,7 @@ export const TARGETS: Target[] = [
     engine: "torch",
     device: "cpu",
     kind: "cpu",
+    slow: true,
     env: (context) => ({ GPUBENCH_TUI_PYTHON: need(context, "torch") }),
     declines: (name) => ["transfer", "peer-copy", "memtest"].includes(name),
   },
@@ -63,7 +66,15 @@ export const TARGETS: Target[] = [
     declines: (name) => !ON_CUDA.includes(name),
   },
   { engine: "tfjs", backend: "wasm", device: "cpu", kind: "cpu", env: () => ({}), declines: beyondTfjs },
-  { engine: "tfjs", backend: "tfjs-node", device: "cpu", kind: "cpu", env: tfjsNodeEnv, declines: beyondTfjs },
+  {
+    engine: "tfjs",
+    backend: "tfjs-node",
+    device: "cpu",
+    kind: "cpu",
+    slow: true,
+    env: tfjsNodeEnv,
+    declines: beyondTfjs,
+  },
   // These two need hardware and a provider that tests lack, so their contract here is never to claim a result.
   { engine: "ort-cuda", device: "0", kind: "gpu", env: (context) => standinCuda(context).env, declines: () => true },
   { engine: "ort-coreml", device: "cpu", kind: "cpu", env: () => ({}), declines: () => true },

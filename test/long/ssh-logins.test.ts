@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { cli, start } from "../../support/cli.ts";
-import { BIN } from "../../support/paths.ts";
-import { until } from "../../support/until.ts";
-import { machines, script } from "./sshd.ts";
+import { machines, script } from "../remote/ssh/sshd.ts";
+import { cli, start } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
+import { until } from "../support/until.ts";
 
 const SHARED = "ControlMaster auto\nControlPath ROOT/master-%C";
 

@@ -1,15 +1,15 @@
 import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { workKey } from "../../../src/core/pairing.ts";
-import { Random } from "../../../src/graph/random.ts";
-import { Tally } from "../../../src/measure/correctness.ts";
-import { compareOutputs, sampleOutputs } from "../../../src/workloads/onnx-file/outputs.ts";
-import { readModel } from "../../../src/workloads/onnx-file/read.ts";
-import { box, ENDLESS } from "../../support/box.ts";
-import { cli, scratch } from "../../support/cli.ts";
-import { lavapipeEnv } from "../../support/targets.ts";
-import { BOOL, F16, F32, F64, I64, input, linear, node, run, save, U8, weight } from "./models.ts";
+import { workKey } from "../../src/core/pairing.ts";
+import { Random } from "../../src/graph/random.ts";
+import { Tally } from "../../src/measure/correctness.ts";
+import { compareOutputs, sampleOutputs } from "../../src/workloads/onnx-file/outputs.ts";
+import { readModel } from "../../src/workloads/onnx-file/read.ts";
+import { box, ENDLESS } from "../support/box.ts";
+import { cli, scratch } from "../support/cli.ts";
+import { lavapipeEnv } from "../support/targets.ts";
+import { BOOL, F16, F32, F64, I64, input, linear, node, run, save, U8, weight } from "../workloads/onnx-file/models.ts";
 
 test("a file runs with valid inputs of every type, counts its FLOPs, and runs again from history", async () => {
   const path = save({

@@ -4,10 +4,10 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { node, profiled, SPIN } from "../profile/profiled.ts";
 import { gpuBox } from "../support/box.ts";
 import { cli, scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
-import { node, profiled, SPIN } from "./profiled.ts";
 
 test("a program that computes is bound by the CPU, and the report has its timeline", async () => {
   const busy = node("for (const end = Date.now() + 2500; Date.now() < end; );");

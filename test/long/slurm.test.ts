@@ -1,13 +1,13 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkBox } from "../../check/machine.ts";
-import { standinUuid } from "../../standins/nvml.ts";
-import { ENDLESS } from "../../support/box.ts";
-import { scratch } from "../../support/cli.ts";
-import { BIN } from "../../support/paths.ts";
-import { until } from "../../support/until.ts";
-import { cluster } from "./cluster.ts";
+import { checkBox } from "../check/machine.ts";
+import { cluster } from "../remote/slurm/cluster.ts";
+import { standinUuid } from "../standins/nvml.ts";
+import { ENDLESS } from "../support/box.ts";
+import { scratch } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
+import { until } from "../support/until.ts";
 
 const PROGRAM = [process.execPath, BIN];
 

@@ -1,0 +1,4 @@
+import { testContract } from "../engines/contract.ts";
+import { TARGETS } from "../support/targets.ts";
+
+testContract(TARGETS.filter(({ slow }) => slow));

@@ -2,15 +2,15 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { UserError } from "../../../src/core/errors.ts";
-import { Random } from "../../../src/graph/random.ts";
-import { BLOCKS } from "../../../src/workloads/gguf/header.ts";
-import { readGguf } from "../../../src/workloads/gguf/read.ts";
-import { findTarget } from "../../../src/workloads/targets.ts";
-import { standinCuda } from "../../standins/cuda.ts";
-import { box } from "../../support/box.ts";
-import { scratch } from "../../support/cli.ts";
-import { tinyGguf } from "./tiny-gguf.ts";
+import { UserError } from "../../src/core/errors.ts";
+import { Random } from "../../src/graph/random.ts";
+import { BLOCKS } from "../../src/workloads/gguf/header.ts";
+import { readGguf } from "../../src/workloads/gguf/read.ts";
+import { findTarget } from "../../src/workloads/targets.ts";
+import { standinCuda } from "../standins/cuda.ts";
+import { box } from "../support/box.ts";
+import { scratch } from "../support/cli.ts";
+import { tinyGguf } from "../workloads/llm/tiny-gguf.ts";
 
 /** The real llama-bench behind a script, which runs first. */
 function wrapped(bin: string, script: string): string {

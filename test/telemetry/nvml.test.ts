@@ -9,6 +9,7 @@ import { takeSnapshot } from "../../src/telemetry/feed.ts";
 import { standinUuid } from "../standins/nvml.ts";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
+import { until } from "../support/until.ts";
 import { addPciCard, gpuBox, OPTIONS, watch } from "./gpu-box.ts";
 
 const first = () => takeSnapshot(OPTIONS, "first");
@@ -330,17 +331,21 @@ test.for([0, 1])(
     const box = gpuBox({ header: need(context, "nvmlHeader") }, { count: 1, moving });
     const stateDir = scratch();
     const { seen, next } = watch({ stateDir });
+    // Where the stand-in's swing turns, its memory can hold still for a tick, which rightly prompts three more lists.
     const listsATick = async () => {
-      const settled = seen.length + 5;
-      await next(() => seen.length >= settled);
-      const [lists, ticks] = [box.logged("list").length, seen.length];
-      await next(() => seen.length >= ticks + 30);
+      let [lists, ticks] = [0, 0];
+      await until("a stretch with no turn in the memory's swing", async () => {
+        const start = seen.length;
+        await next(() => seen.length >= start + 5);
+        [lists, ticks] = [box.logged("list").length, seen.length];
+        await next(() => seen.length >= ticks + 30);
+        const used = seen.slice(start).map(({ gpus }) => gpus[0]?.memoryUsedBytes);
+        return !moving || used.every((bytes, tick) => bytes !== used[tick - 1]);
+      });
       return (box.logged("list").length - lists) / (seen.length - ticks);
     };
-    // Where the stand-in's swing turns, its memory holds still and moves again, which rightly prompts three more lists.
-    const whenSteady = () => expect.poll(listsATick, { timeout: 30_000 });
-    await whenSteady().toBeCloseTo(1 / 5, 1);
+    expect(await listsATick()).toBeCloseTo(1 / 5, 1);
     markMeasuring(stateDir, true);
-    await whenSteady().toBeCloseTo(1 / 15, 1);
+    expect(await listsATick()).toBeCloseTo(1 / 15, 1);
   },
 );

@@ -31,7 +31,8 @@ fill "$prefix" "${conda[@]}"
 fill "$(dirname "$prefix")/node20" nodejs=20
 fill "$(dirname "$prefix")/node24" nodejs=24
 fill "$(dirname "$prefix")/tools" py-spy actionlint python=3.12
-fill "$(dirname "$prefix")/torch" python=3.12 pytorch-cpu torchvision transformers gguf ruff mypy
+fill "$(dirname "$prefix")/torch" python=3.12 pytorch-cpu torchvision transformers gguf ruff mypy pip
+"$(dirname "$prefix")/torch/bin/python" -m pip install --quiet --root-user-action=ignore accelerate lightning deepspeed
 fill "$(dirname "$prefix")/llama" "llama.cpp=*=cpu*"
 if [[ " $* " == *" --bench "* ]]; then fill "$(dirname "$prefix")/gpustat" gpustat; fi
 fill "$(dirname "$prefix")/tfjs" "libtensorflow=2.19.*=cpu*"
@@ -52,3 +53,8 @@ if [[ ! -d "$root" ]]; then
   for package in "$work"/*.deb; do dpkg -x "$package" "$work" && rm "$package"; done
   chmod 755 "$work" && mv "$work" "$root"
 fi
+
+# Each part may use `fill`, and installs under $extras.
+extras=$(dirname "$prefix")
+shopt -s nullglob
+for part in scripts/extras/*.sh; do source "$part"; done

@@ -3,9 +3,9 @@ import type { Command } from "commander";
 
 const GROUPS: Record<string, string[]> = {
   "Watch a machine:": ["snapshot", "usage", "events", "record", "stream", "serve"],
-  "Is it healthy, and as fast as it should be?": ["check", "verify-gpu"],
-  "Your own program:": ["queue", "profile"],
-  "Benchmarks and language models:": ["run", "workloads", "devices", "setup"],
+  "Is it healthy, and as fast as it should be?": ["check", "doctor", "verify-gpu"],
+  "Your own program:": ["queue", "why", "profile"],
+  "Benchmarks and language models:": ["fit", "run", "workloads", "devices", "setup"],
   "Results:": ["history", "show", "compare", "chart", "export"],
 };
 const ORDER = Object.values(GROUPS).flat();

@@ -44,7 +44,15 @@ interface Skippable {
 
 /** The path of something that tests need beyond npm. Without it the test is skipped, or fails in CI. */
 export function need(context: Skippable, name: keyof typeof EXTRA): string {
-  const { path, why } = EXTRA[name];
+  return present(context, EXTRA[name]);
+}
+
+/** The same for what a script in scripts/extras installs, by its path under .extras. */
+export function needExtra(context: Skippable, path: string): string {
+  return present(context, { path: join(EXTRAS, "..", path), why: `.extras/${path} is missing; ${INSTALL}` });
+}
+
+function present(context: Skippable, { path, why }: { path: string; why: string }): string {
   if (existsSync(path)) return path;
   if (process.env.GPUBENCH_TUI_REQUIRE_EXTRAS) throw new Error(why);
   return context.skip(why);

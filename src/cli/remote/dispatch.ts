@@ -49,34 +49,53 @@ const nameOf = ({ parent }: Command, own: string): string =>
   parent ? `${nameOf(parent, parent.name())} ${own}`.trim() : "";
 
 /** Resolves to the exit status. */
-export async function onHosts(command: Command): Promise<number> {
-  const fleet = fleetOf(command.optsWithGlobals<GlobalFlags>());
-  const name = nameOf(command, command.name());
-  const flags = command.opts();
-  const [unknown] = command.commands.length > 0 ? command.args : [];
-  if (unknown !== undefined) throw new UserError(`There is no command "${unknown}". See --help.`);
-  if (name === "") return (await import("./tui.ts")).tui(fleet);
-  if (name === "snapshot") return (await import("./readings.ts")).snapshot(fleet);
-  if (name === "stream") return (await import("./readings.ts")).stream(fleet, flags);
-  if (name === "check") return (await import("./check.ts")).check(fleet, flags);
-  if (name === "queue wait") return (await import("./queue-wait.ts")).queueWait(fleet);
-  if (name === "queue log")
-    return (await import("./queue-log.ts")).queueLog(fleet, command.args[0] ?? "", !!flags.follow);
-  if (name === "queue add") {
+type Handler = (fleet: Fleet, command: Command) => Promise<number>;
+
+const asTyped: Handler = async (fleet, { args }) => (await import("./forward.ts")).forward(fleet, args);
+
+const localOnly: Handler = (_, command) => {
+  throw new UserError(
+    `\`${nameOf(command, command.name())}\` works only on this machine, so nothing was done. Leave out --host, or run it there with ssh.`,
+  );
+};
+
+const followed: Handler = async (fleet, command) =>
+  command.opts().detach ? asTyped(fleet, command) : (await import("./run.ts")).run(fleet);
+
+/** Commands that stream, or that join the hosts' answers. Every other one runs on each host as it was typed. */
+const HANDLERS: Record<string, Handler> = {
+  "": async (fleet) => (await import("./tui.ts")).tui(fleet),
+  snapshot: async (fleet) => (await import("./readings.ts")).snapshot(fleet),
+  stream: async (fleet, command) => (await import("./readings.ts")).stream(fleet, command.opts()),
+  check: async (fleet, command) => (await import("./check.ts")).check(fleet, command.opts()),
+  "queue wait": async (fleet) => (await import("./queue-wait.ts")).queueWait(fleet),
+  "queue log": async (fleet, command) =>
+    (await import("./queue-log.ts")).queueLog(fleet, command.args[0] ?? "", !!command.opts().follow),
+  "queue add": async (fleet) => {
     const at = fleet.argv.indexOf("add", fleet.argv.indexOf("queue")) + 1;
     return (await import("./forward.ts")).forward({ ...fleet, argv: fleet.argv.toSpliced(at, 0, "--login") }, []);
-  }
-  if (name === "setup") return setup(fleet, flags);
-  if (flags.png !== undefined) throw new UserError("--png does not work with --host. Run it on that machine.");
-  if (name === "run" && spansNodes(command.args, flags, fleet.hosts.length))
-    return (await import("./all-reduce.ts")).allReduce(fleet, flags);
-  const starts = name === "run" || name === "history rerun";
-  if (starts && !flags.detach) return (await import("./run.ts")).run(fleet);
-  if (name === "profile" && flags.pid !== undefined && fleet.hosts.length === 1)
-    return (await import("./forward.ts")).forward(fleet, []);
-  if (starts || /^(queue|history|show|usage|events|record)\b/.test(name))
-    return (await import("./forward.ts")).forward(fleet, command.args);
-  throw new UserError(
-    `\`${name}\` works only on this machine, so nothing was done. Leave out --host, or run it there with ssh.`,
-  );
+  },
+  setup: (fleet, command) => setup(fleet, command.opts()),
+  run: async (fleet, command) =>
+    spansNodes(command.args, command.opts(), fleet.hosts.length)
+      ? (await import("./all-reduce.ts")).allReduce(fleet, command.opts())
+      : followed(fleet, command),
+  "history rerun": followed,
+  profile: (fleet, command) =>
+    (command.opts().pid !== undefined && fleet.hosts.length === 1 ? asTyped : localOnly)(fleet, command),
+  // These write files, listen, or ask questions.
+  ...Object.fromEntries(
+    ["export", "chart", "compare", "serve", "setup cuda", "verify-gpu", "completion", "devices", "workloads"].map(
+      (name) => [name, localOnly],
+    ),
+  ),
+};
+
+/** Resolves to the exit status. */
+export async function onHosts(command: Command): Promise<number> {
+  const fleet = fleetOf(command.optsWithGlobals<GlobalFlags>());
+  const [unknown] = command.commands.length > 0 ? command.args : [];
+  if (unknown !== undefined) throw new UserError(`There is no command "${unknown}". See --help.`);
+  if (command.opts().png !== undefined) throw new UserError("--png does not work with --host. Run it on that machine.");
+  return (HANDLERS[nameOf(command, command.name())] ?? asTyped)(fleet, command);
 }

@@ -1,4 +1,4 @@
-// The commands that each host runs as they were typed: queue, history, show, usage, events and record.
+// The commands that each host runs as they were typed.
 import * as z from "zod";
 import { checkReportSchema } from "../../core/check.ts";
 import { EXIT } from "../../core/errors.ts";
@@ -17,7 +17,7 @@ import {
 
 const entries = z.array(z.looseObject({ ...orderSchema.shape, status: z.string() }));
 const rows = z.array(z.looseObject({})).optional();
-const LISTS = ["results", "jobs", "devices", "gpus", "users", "events", "recorders"] as const;
+const LISTS = ["results", "jobs", "devices", "gpus", "users", "events", "recorders", "answers", "findings"] as const;
 export const documentSchema = z.looseObject({
   schema: z.literal(1),
   results: entries.optional(),
@@ -27,6 +27,8 @@ export const documentSchema = z.looseObject({
   users: rows,
   events: z.array(z.looseObject({ time: z.string().nullable() })).optional(),
   recorders: rows,
+  answers: rows,
+  findings: rows,
   deleted: z.array(z.string()).optional(),
   older: z.number().optional(),
   paused: z.boolean().optional(),

@@ -1,0 +1,83 @@
+import { joined, known } from "../core/strings.ts";
+import { formatElapsed, formatNumber, formatSeconds } from "../core/units.ts";
+import type { Answer, Cause, JobOutput, StackGroup } from "../core/why.ts";
+import { type Fact, facts, type Tone } from "./facts.ts";
+
+const FRAMES_SHOWN = 4;
+
+/** For a column of a list. */
+export const CAUSE_WORDS: Record<Cause, string> = {
+  "gpu-out-of-memory": "out of GPU memory",
+  "host-out-of-memory": "out of host memory",
+  "shared-memory": "out of shared memory",
+  "disk-full": "disk full",
+  "software-mismatch": "software mismatch",
+  "kernel-fault": "GPU kernel fault",
+  hardware: "hardware fault",
+  "collective-timeout": "collective timed out",
+  network: "network error",
+  "time-limit": "time limit",
+  interrupted: "interrupted",
+  killed: "killed",
+  crashed: "crashed",
+  exception: "exception",
+  stuck: "stuck",
+  "nan-loss": "loss is nan",
+  none: "nothing wrong",
+  unknown: "cause unknown",
+};
+
+export function causeTone(cause: Cause): Tone | undefined {
+  if (cause === "none") return undefined;
+  return cause === "nan-loss" || cause === "interrupted" ? "warn" : "bad";
+}
+
+/** `step 775/33687`, with its epoch if it has one. */
+export function stepText({ step, total, epoch }: JobOutput): string | null {
+  return known(step, () =>
+    joined([known(epoch, (at) => `epoch ${at}`), `step ${step}${known(total, (all) => `/${all}`) ?? ""}`]),
+  );
+}
+
+export function lossText({ loss, lossIsNan, nanSinceStep }: JobOutput): string | null {
+  if (lossIsNan) return joined(["loss nan", known(nanSinceStep, (step) => `since step ${step}`)], " ");
+  return known(loss, (value) => `loss ${formatNumber(value)}`);
+}
+
+export function timeLeftText({ secondsLeft, epoch }: JobOutput): string | null {
+  return known(secondsLeft, (seconds) => `${formatElapsed(seconds)} left${epoch === null ? "" : " in this epoch"}`);
+}
+
+/** Empty when the output shows no progress. */
+export function progressText(output: JobOutput): string {
+  const pace = known(output.stepSeconds, (seconds) => `${formatSeconds(seconds)} a step`);
+  return joined([stepText(output), lossText(output), pace, timeLeftText(output)]);
+}
+
+/** `stuck 14m03s`. Null unless it is. */
+export function stuckText(answer: Answer | null | undefined, nowMs: number): string | null {
+  if (answer?.cause !== "stuck") return null;
+  return joined(["stuck", known(answer.stuckSince, (time) => formatElapsed((nowMs - Date.parse(time)) / 1000))], " ");
+}
+
+/** `ranks 0, 2`, or `PID 4100` for what has no rank. */
+export function groupName({ pids, ranks }: Pick<StackGroup, "pids" | "ranks">): string {
+  const [noun, numbers] = ranks.length > 0 ? ["rank", ranks] : ["PID", pids];
+  const more = numbers.length > 8 ? ` and ${numbers.length - 8} more` : "";
+  return `${noun}${numbers.length > 1 ? "s" : ""} ${numbers.slice(0, 8).join(", ")}${more}`;
+}
+
+/** The cause comes first. */
+export function answerFacts(answer: Answer): Fact[] {
+  const { cause, message, evidence, rank, line, frame, output, stacks, advice } = answer;
+  const listed = (label: string, lines: readonly string[]): [string, string][] =>
+    lines.map((text, at) => [at === 0 ? label : "", text]);
+  return facts([
+    ["Why", message, causeTone(cause)],
+    ["Where", joined([known(rank, (at) => `rank ${at}`), frame, known(line, (at) => `line ${at} of the log`)])],
+    ...listed("Evidence", evidence),
+    ...stacks.flatMap((group) => listed(groupName(group), group.frames.slice(0, FRAMES_SHOWN))),
+    ["Progress", output && progressText(output)],
+    ["Try", advice],
+  ]);
+}

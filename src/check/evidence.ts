@@ -1,11 +1,11 @@
 // What the rules judge, and the words that they all use.
-import type { Finding, Verdict } from "../core/check.ts";
+import type { Finding } from "../core/check.ts";
 import { isVgpu } from "../core/device.ts";
 import type { FaultRecord } from "../core/fault-record.ts";
 import type { Gpu } from "../core/reading.ts";
 import type { Result, TimelinePoint } from "../core/result.ts";
 import type { OpenCheck } from "./open-check.ts";
-import type { StageName } from "./stages/list.ts";
+import type { StageName } from "./stages/names.ts";
 
 export type Sample = Pick<
   TimelinePoint,
@@ -35,15 +35,6 @@ export interface Evidence {
 
 export type CardRule = (card: CheckedGpu, evidence: Evidence) => Finding[];
 export type MachineRule = (evidence: Evidence) => Finding[];
-
-export function finding(rule: string, verdict: Verdict, message: string, advice: string | null = null): Finding {
-  return { rule, verdict, message, advice: verdict === "pass" ? null : advice };
-}
-
-/** No fault, and still shown. */
-export function note(rule: string, message: string, advice: string | null = null): Finding {
-  return { rule, verdict: "pass", message, advice, note: true };
-}
 
 /** The rate of work that was completed on a GPU and verified. Otherwise null. */
 export function verifiedRate(result: Result | undefined): number | null {

@@ -1,6 +1,7 @@
 // From a check's results and readings to its verdicts.
 import type { CheckedDevice, CheckReport, Finding, Verdict } from "../core/check.ts";
 import type { FaultRecord } from "../core/fault-record.ts";
+import { finding } from "../core/finding.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
@@ -8,7 +9,6 @@ import {
   baselineKey,
   type CheckedGpu,
   type Evidence,
-  finding,
   largest,
   type Sample,
   verifiedRate,
@@ -23,7 +23,8 @@ import { pairsOf } from "./rules/nvlink.ts";
 import { linkOf } from "./rules/pcie.ts";
 import { driverFindings } from "./rules/presence.ts";
 import { softwareFindings, wasInterrupted, workFindings } from "./rules/work.ts";
-import { STAGE_NAMES, STAGES, type StageName } from "./stages/list.ts";
+import { STAGES } from "./stages/list.ts";
+import { STAGE_NAMES, type StageName } from "./stages/names.ts";
 
 /** What is read once the jobs have ended or, in a passive check, all that is read. */
 export interface Observed {

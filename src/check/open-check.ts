@@ -4,7 +4,7 @@ import { faultRecordSchema } from "../core/fault-record.ts";
 import { maybe, maybeNumber, maybeText } from "../core/fields.ts";
 import { snapshotSchema } from "../core/reading.ts";
 import { rulesSchema } from "./rules/settings.ts";
-import { STAGE_NAMES } from "./stages/list.ts";
+import { STAGE_NAMES } from "./stages/names.ts";
 
 /** Rates by `baselineKey`. */
 export const baselineSchema = z.record(z.string(), z.number().positive());

@@ -38,4 +38,11 @@ export function addCheck(program: Command): void {
         ? (await import("./commands/check-slurm.ts")).checkSlurm(settings, args, flags)
         : (await import("./commands/check.ts")).check(settings, args, flags),
   );
+  runs(
+    program
+      .command("doctor")
+      .description("say whether this Python can use these GPUs and the machine is set up for them, with no load"),
+    "doctor --python ~/venv/bin/python",
+    async () => (await import("./commands/doctor.ts")).doctor,
+  );
 }

@@ -82,7 +82,7 @@ export function identityTable({ devices }: CheckReport): TextTable {
 const rank = ({ verdict, note }: Finding): number =>
   WORST_FIRST.indexOf(verdict) + (verdict === "pass" && !note ? 1 : 0);
 
-function findingFacts({ rule, verdict, note, advice }: Finding, value: string, adviceGiven?: Set<string>): Fact[] {
+function factsOf({ rule, verdict, note, advice }: Finding, value: string, adviceGiven?: Set<string>): Fact[] {
   const repeated = advice !== null && adviceGiven?.has(advice);
   if (advice) adviceGiven?.add(advice);
   return [
@@ -94,6 +94,10 @@ function findingFacts({ rule, verdict, note, advice }: Finding, value: string, a
     ...(advice && !repeated ? [{ label: "", value: advice }] : []),
   ];
 }
+
+/** The worst first. */
+export const findingFacts = (findings: readonly Finding[]): Fact[] =>
+  findings.toSorted((a, b) => rank(a) - rank(b)).flatMap((finding) => factsOf(finding, finding.message));
 
 type OnCard = { finding: Finding; device: CheckedDevice };
 
@@ -125,7 +129,7 @@ export function problemFacts({ findings, devices }: CheckReport): Fact[] {
   return [...findings.map((finding) => ({ finding, value: finding.message })), ...cardLines(devices)]
     .filter(({ finding }) => finding.verdict !== "pass" || finding.note)
     .sort((a, b) => rank(a.finding) - rank(b.finding))
-    .flatMap(({ finding, value }) => findingFacts(finding, value, adviceGiven));
+    .flatMap(({ finding, value }) => factsOf(finding, value, adviceGiven));
 }
 
 export interface CheckSection {
@@ -136,15 +140,13 @@ export interface CheckSection {
 
 /** Every finding: the machine's and then each GPU's, the worst first within each. */
 export function allFindings({ findings, devices }: CheckReport): CheckSection[] {
-  const factsOf = (own: readonly Finding[]): Fact[] =>
-    own.toSorted((a, b) => rank(a) - rank(b)).flatMap((finding) => findingFacts(finding, finding.message));
   const worst = WORST_FIRST.find((verdict) => findings.some((finding) => finding.verdict === verdict));
   return [
-    ...(worst ? [{ title: "This machine", tone: VERDICT_TONE[worst], facts: factsOf(findings) }] : []),
+    ...(worst ? [{ title: "This machine", tone: VERDICT_TONE[worst], facts: findingFacts(findings) }] : []),
     ...devices.map(({ index, name, verdict, findings: own }) => ({
       title: `GPU ${index ?? "?"} (${shortName(name)}): ${word(verdict)}`,
       tone: VERDICT_TONE[verdict],
-      facts: factsOf(own),
+      facts: findingFacts(own),
     })),
   ];
 }

@@ -67,3 +67,11 @@ export function checkHeadline(state: CheckState): { text: string; tone: Tone } {
   if (state.status === "finished") return verdictLine(state.report);
   return { text: `Checking: ${state.activity}, ${Math.round(100 * state.fraction)}%`, tone: "muted" };
 }
+
+/** The last line of `doctor`. */
+export function doctorLine(verdict: Verdict, findings: readonly Finding[]): { text: string; tone: Tone } {
+  const listed = (label: string, each: Verdict): string | false =>
+    rulesWith(findings, each).length > 0 && `${label}: ${rulesWith(findings, each).join(", ")}.`;
+  const parts = [listed("Failed", "fail"), listed("Warned", "warn"), listed("Not judged", "not-judged")];
+  return { text: joined([`Doctor: ${word(verdict).toUpperCase()}.`, ...parts], " "), tone: VERDICT_TONE[verdict] };
+}

@@ -1,5 +1,6 @@
+import { finding } from "../../core/finding.ts";
 import { formatRate } from "../../core/units.ts";
-import { finding, type MachineRule, verifiedRate, whyNotComparable } from "../evidence.ts";
+import { type MachineRule, verifiedRate, whyNotComparable } from "../evidence.ts";
 
 /** The figures are of nccl-tests at its largest sizes, and NCCL's versions differ by a tenth. A fall back to PCIe loses far more. */
 const BAND = { warnPercent: 75, failPercent: 40 };

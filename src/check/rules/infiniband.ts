@@ -1,7 +1,8 @@
 import type { Finding } from "../../core/check.ts";
 import type { Port } from "../../core/fault-record.ts";
+import { finding, note } from "../../core/finding.ts";
 import { plural } from "../../core/strings.ts";
-import { finding, type MachineRule, note, rise } from "../evidence.ts";
+import { type MachineRule, rise } from "../evidence.ts";
 
 /** Azure's health checks allow five in a day. This count is since boot. */
 const FLAPS = 5;

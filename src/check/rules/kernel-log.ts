@@ -1,9 +1,10 @@
 // Xid and SXid errors, from the driver's events and the kernel's log.
 import type { Finding } from "../../core/check.ts";
 import { type LogEvent, slotOf } from "../../core/fault-record.ts";
+import { finding, note } from "../../core/finding.ts";
 import { plural } from "../../core/strings.ts";
 import { explainXid } from "../../text/xid.ts";
-import { type CardRule, type CheckedGpu, type Evidence, finding, type MachineRule, note } from "../evidence.ts";
+import type { CardRule, CheckedGpu, Evidence, MachineRule } from "../evidence.ts";
 
 const RECOVERY_CHANGED = 154;
 const ROW_MARKED = 63;

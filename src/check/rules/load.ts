@@ -1,11 +1,12 @@
 // How a card bears its load: throttling, clock, power and heat.
 import { median } from "simple-statistics";
 import type { Finding } from "../../core/check.ts";
+import { finding, note } from "../../core/finding.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { explainThrottles } from "../../core/throttle.ts";
 import { formatWhole } from "../../core/units.ts";
 import { restoreLimit } from "../../text/gpu-state.ts";
-import { type CardRule, type CheckedGpu, finding, largest, note, type Sample, savesPower } from "../evidence.ts";
+import { type CardRule, type CheckedGpu, largest, type Sample, savesPower } from "../evidence.ts";
 import { COOLING } from "./advice.ts";
 import type { Limits } from "./settings.ts";
 

@@ -1,7 +1,8 @@
 // What a card has on record of its memory. Small counts are ordinary: healthy cloud cards show thousands of corrected errors.
 import type { Finding, Verdict } from "../../core/check.ts";
+import { finding } from "../../core/finding.ts";
 import { plural } from "../../core/strings.ts";
-import { type CardRule, finding, rise } from "../evidence.ts";
+import { type CardRule, rise } from "../evidence.ts";
 
 /** `rise` is DCGM's limit on single-bit errors in one watch. */
 const CORRECTED = { rise: 10, sinceLoad: 10_000, ever: 1_000_000 };

@@ -2,18 +2,11 @@
 import { median } from "simple-statistics";
 import type { CheckReport, Finding } from "../../core/check.ts";
 import { isVgpu } from "../../core/device.ts";
+import { finding, note } from "../../core/finding.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
 import { type Board, cardNamed } from "../../results/card-list.ts";
-import {
-  type CardRule,
-  type CheckedGpu,
-  type Evidence,
-  finding,
-  note,
-  verifiedRate,
-  whyNotComparable,
-} from "../evidence.ts";
+import { type CardRule, type CheckedGpu, type Evidence, verifiedRate, whyNotComparable } from "../evidence.ts";
 
 type Pair = CheckReport["pairs"][number];
 

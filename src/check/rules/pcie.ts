@@ -1,15 +1,15 @@
 // The link between a card and the host.
 import type { Finding } from "../../core/check.ts";
 import { slotOf } from "../../core/fault-record.ts";
+import { finding, note } from "../../core/finding.ts";
+import { isGrace } from "../../core/in-use.ts";
 import { linkBytesPerSecond } from "../../core/pcie.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
 import {
   type CardRule,
   type CheckedGpu,
-  finding,
   largest,
-  note,
   rise,
   savesPower,
   verifiedRate,
@@ -24,7 +24,7 @@ const NARROW_LANES = 4;
 const RETRIES = { rise: 80, ever: 10_000 };
 
 /** Grace superchips move data over NVLink-C2C, and shared memory moves none. Their PCIe readings are placeholders. */
-const hasPcie = ({ gpu }: CheckedGpu): boolean => !gpu.memoryShared && !/\bG[HB]\d00\b/.test(gpu.name ?? "");
+const hasPcie = ({ gpu }: CheckedGpu): boolean => !gpu.memoryShared && !isGrace(gpu);
 
 export interface Link {
   generation: number | null;

@@ -1,12 +1,13 @@
 // Whether the GPUs and their driver are there, answer, and are free.
 import { closest } from "fastest-levenshtein";
 import type { Finding } from "../../core/check.ts";
+import { finding, note } from "../../core/finding.ts";
 import type { Notice } from "../../core/reading.ts";
 import { plural } from "../../core/strings.ts";
 import { plainName } from "../../results/card-list.ts";
 import { sameCard } from "../../results/cards.ts";
 import { lostWords, recovery } from "../../text/gpu-state.ts";
-import { type CardRule, type Evidence, finding, type MachineRule, note, verifiedRate } from "../evidence.ts";
+import { type CardRule, type Evidence, type MachineRule, verifiedRate } from "../evidence.ts";
 import { RESET } from "./advice.ts";
 
 export const present: CardRule = ({ gpu }, { check }) => {

@@ -1,6 +1,7 @@
 // Speed against the card's yardstick, its siblings and the user's baseline.
 import { median } from "simple-statistics";
 import type { Finding, Verdict } from "../../core/check.ts";
+import { finding } from "../../core/finding.ts";
 import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
@@ -10,7 +11,6 @@ import {
   type CardRule,
   type CheckedGpu,
   type Evidence,
-  finding,
   verifiedRate,
   whyNotComparable,
   workAndSetup,

@@ -1,8 +1,10 @@
 // Whether a stage's work ended well, and whose fault it is when it did not.
 import type { Finding, Verdict } from "../../core/check.ts";
+import { finding } from "../../core/finding.ts";
 import type { Result } from "../../core/result.ts";
-import { type Evidence, finding, verifiedRate } from "../evidence.ts";
-import type { Stage, StageName } from "../stages/list.ts";
+import { type Evidence, verifiedRate } from "../evidence.ts";
+import type { Stage } from "../stages/list.ts";
+import type { StageName } from "../stages/names.ts";
 import { COOLING, RESET } from "./advice.ts";
 
 const SOFTWARE =

@@ -9,7 +9,8 @@ import { NO_OPTIONS } from "../../core/request.ts";
 import { findEngine } from "../../engines/list.ts";
 import { findWorkload } from "../../workloads/list.ts";
 import type { OpenCheck } from "../open-check.ts";
-import { STAGE_NAMES, STAGES, type Stage, type StageSetup } from "./list.ts";
+import { STAGES, type Stage, type StageSetup } from "./list.ts";
+import { STAGE_NAMES } from "./names.ts";
 
 /** About what it takes to prepare a stage's data. It only weighs the stages in the progress shown. */
 const START_SECONDS = 1;

@@ -1,4 +1,4 @@
-// The stages of a check, in the order that they run.
+// What each stage of a check runs, and the rules that judge it.
 
 import type { JobOptions, Params } from "../../core/job.ts";
 import type { Gpu } from "../../core/reading.ts";
@@ -11,6 +11,7 @@ import { pairSpeeds } from "../rules/nvlink.ts";
 import { transferSpeed, transfersAtOnce } from "../rules/pcie.ts";
 import type { Limits, Sizes } from "../rules/settings.ts";
 import { cardSpeed, tensorCores } from "../rules/speed.ts";
+import type { StageName } from "./names.ts";
 
 /** What a stage's work depends on. */
 export interface StageSetup {
@@ -54,9 +55,6 @@ export interface Stage {
   whenWrong?: string;
   whenFailed?: string;
 }
-
-export type StageName =
-  "compute" | "pulse" | "memtest" | "memory" | "to-device" | "to-host" | "all-to-device" | "pairs" | "all-reduce";
 
 /** How a soak's time is shared. */
 const SOAK = { compute: 0.6, pulse: 0.2, memtest: 0.2 };
@@ -187,5 +185,3 @@ export const STAGES: Record<StageName, Stage> = {
       "`NCCL_DEBUG=INFO gpubench-tui run all-reduce` shows where it stops. In a container, try a larger /dev/shm.",
   },
 };
-
-export const STAGE_NAMES = Object.keys(STAGES) as StageName[];

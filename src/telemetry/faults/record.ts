@@ -61,15 +61,18 @@ function readPort(folder: string, name: string): Port[] {
   ];
 }
 
-export function readFaultRecord(sysroot: string, gpus: readonly Gpu[]): FaultRecord {
+export function readPorts(sysroot: string): Port[] {
   const adapters = join(sysroot, "sys/class/infiniband");
-  const ports = listFolder(adapters, /./).flatMap((adapter) =>
+  return listFolder(adapters, /./).flatMap((adapter) =>
     listFolder(join(adapters, adapter, "ports"), /^\d+$/).flatMap((port) =>
       readPort(join(adapters, adapter, "ports", port), `${adapter}:${port}`),
     ),
   );
+}
+
+export function readFaultRecord(sysroot: string, gpus: readonly Gpu[]): FaultRecord {
   const counts = gpus.flatMap(({ pciAddress }) =>
     pciAddress ? [[pciAddress, pcieErrors(join(sysroot, "sys/bus/pci/devices", pciAddress))]] : [],
   );
-  return { ...readKernelLog(sysroot), pcieErrors: Object.fromEntries(counts), ports };
+  return { ...readKernelLog(sysroot), pcieErrors: Object.fromEntries(counts), ports: readPorts(sysroot) };
 }

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Gpu, Notice } from "../../core/reading.ts";
 import { type PciCard, pciCards } from "./pci.ts";
 
 const VENDOR_NAMES: Record<Gpu["vendor"], string> = { nvidia: "NVIDIA", amd: "AMD", intel: "Intel", apple: "Apple" };
 
-export function inContainer(): boolean {
+export function inContainer(sysroot = "/"): boolean {
   const { container, KUBERNETES_SERVICE_HOST, APPTAINER_CONTAINER } = process.env;
   const marked = Boolean(container || KUBERNETES_SERVICE_HOST || APPTAINER_CONTAINER);
-  return marked || existsSync("/.dockerenv") || existsSync("/run/.containerenv");
+  return marked || [".dockerenv", "run/.containerenv"].some((file) => existsSync(join(sysroot, file)));
 }
 
 function whyUnread({ vendor, address, driver }: PciCard, contained: boolean): Omit<Notice, "kind"> {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { UserError } from "../core/errors.ts";
 import { wholeNumber } from "../core/option-values.ts";
+import { serverRoot } from "../core/server.ts";
 import { byDefault, runs } from "./define.ts";
 
 function addHookOption(program: Command): void {
@@ -16,6 +17,28 @@ function addHookOption(program: Command): void {
       const here = replay === undefined && !host && !hostsFile;
       if (command.name() === "start" || (here && (command === program || command.name() === "serve"))) return;
       throw new UserError("--on-event is for `record start`, and for this machine's screen or `serve`. Leave it out.");
+    });
+}
+
+const MAX_SERVERS = 16;
+
+function addServerOption(program: Command): void {
+  const read = (text: string, earlier: string[] = []): string[] => {
+    if (earlier.length < MAX_SERVERS) return [...new Set([...earlier, serverRoot(text)])];
+    throw new UserError(`--server may be given ${MAX_SERVERS} times. Watch fewer at once.`);
+  };
+  program
+    .option("--server <url>", "with the screen, snapshot, stream, serve or record start: watch this server too", read)
+    .hook("preAction", (_, command) => {
+      const { server, replay } = program.opts();
+      if (server === undefined) return;
+      if (replay !== undefined)
+        throw new UserError("--server asks a server now, and --replay reads a file. Give one of them.");
+      // Another machine's agent is given the option whatever it is to do.
+      if (command === program || ["snapshot", "stream", "serve", "start", "agent"].includes(command.name())) return;
+      throw new UserError(
+        "--server is for the screen, `snapshot`, `stream`, `serve` and `record start`. Leave it out.",
+      );
     });
 }
 
@@ -88,4 +111,5 @@ export function addMonitoring(program: Command): void {
   );
   addRecording(program);
   addHookOption(program);
+  addServerOption(program);
 }

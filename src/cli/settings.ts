@@ -23,6 +23,7 @@ export interface GlobalFlags {
   mouse: boolean;
   readonly?: boolean;
   onEvent?: string;
+  server?: string[];
   quiet?: boolean;
   verbose?: boolean;
 }
@@ -75,7 +76,12 @@ export function settingsFrom(flags: GlobalFlags, env: NodeJS.ProcessEnv): Settin
   return {
     json: flags.json ?? false,
     stateDir,
-    sampler: { intervalMs: flags.interval ?? 1000, sysroot: sysrootOf(flags.sysroot), diskPath: stateDir },
+    sampler: {
+      intervalMs: flags.interval ?? 1000,
+      sysroot: sysrootOf(flags.sysroot),
+      diskPath: stateDir,
+      servers: { urls: flags.server ?? [], stateDir },
+    },
     replay: flags.replay ?? null,
     python: pythonOf(flags.python, env),
     mouse: flags.mouse && !env.GPUBENCH_TUI_NO_MOUSE,

@@ -11,8 +11,8 @@ const NOISE_PERCENT = 1;
 const DRIVER_BYTES = GIB;
 
 export interface GpuOccupancy {
-  /** `idle` has memory in use, and is `held` after a while. `unknown` is not to be taken for free. */
-  state: "working" | "idle" | "held" | "free" | "unknown";
+  /** `idle` has memory in use, and is `held` after a while. A server between requests is `serving`. `unknown` is not to be taken for free. */
+  state: "working" | "serving" | "idle" | "held" | "free" | "unknown";
   /** Since when it has been so without a break, as far as it was watched. `held` goes on from `idle`. */
   sinceMs: number;
   /** What the latest reading adds to its time held idle. */
@@ -24,6 +24,7 @@ export function occupancyOf(gpu: Gpu): GpuOccupancy["state"] {
   const { utilizationPercent: percent, memoryUsedBytes: used, processes } = gpu;
   if (gpu.status !== "ok") return "unknown";
   if (percent !== null && percent > NOISE_PERCENT) return "working";
+  if (gpu.serving) return "serving";
   if (processes?.some(isWork)) return percent === null ? "unknown" : "idle";
   // Without a list of processes, only the memory tells.
   if (used === null || (gpu.memoryShared && processes === null)) return "unknown";

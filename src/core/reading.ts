@@ -146,6 +146,29 @@ const gpuSchema = z.object({
   migInstances: maybe(z.array(migInstanceSchema)),
   /** Null when the source cannot list them. */
   processes: maybe(z.array(processSchema)),
+  /** One of the snapshot's `servers` runs on it. */
+  serving: z.literal(true).optional(),
+});
+
+const serverEngineSchema = z.enum(["vllm", "sglang", "tgi", "llama.cpp", "ollama"]);
+
+/** An inference server. Rates and latencies are means over the last few seconds. */
+const serverSchema = z.object({
+  engine: maybe(serverEngineSchema),
+  url: maybeText,
+  /** Null for one that is known only by its URL. */
+  pid: maybeNumber,
+  model: maybeText,
+  gpuIndexes: z.array(z.number()).default([]),
+  runningRequests: maybeNumber,
+  waitingRequests: maybeNumber,
+  kvCachePercent: maybeNumber,
+  outputTokensPerSecond: maybeNumber,
+  firstTokenSeconds: maybeNumber,
+  tokenSeconds: maybeNumber,
+  preemptionsPerSecond: maybeNumber,
+  /** Why readings are missing. */
+  problem: maybeText,
 });
 
 const hostSchema = z.object({
@@ -197,6 +220,8 @@ export const snapshotSchema = z.object({
   stale: z.boolean().default(false),
   host: hostSchema.prefault({}),
   gpus: z.array(gpuSchema),
+  /** Absent from a file that knows nothing of servers. */
+  servers: z.array(serverSchema).optional(),
   notices: z
     .array(
       noticeSchema.extend({
@@ -213,6 +238,8 @@ export type Snapshot = z.infer<typeof snapshotSchema>;
 export type Notice = Snapshot["notices"][number];
 export type Host = z.infer<typeof hostSchema>;
 export type Gpu = z.infer<typeof gpuSchema>;
+export type Server = z.infer<typeof serverSchema>;
+export type ServerEngine = z.infer<typeof serverEngineSchema>;
 export type GpuDetails = z.infer<typeof detailsSchema>;
 export type GpuProcess = z.infer<typeof processSchema>;
 export type MigInstance = z.infer<typeof migInstanceSchema>;

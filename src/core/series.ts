@@ -1,14 +1,24 @@
 // The readings that are followed over time: charted on the screen, and recorded.
 import type { ListedProcess } from "./gpu-processes.ts";
-import { GPU_READINGS, READING_NAMES, type ReadingName, type Unit } from "./gpu-readings.ts";
+import { formatReading, GPU_READINGS, READING_NAMES, type ReadingName, type Unit } from "./gpu-readings.ts";
 import { HOST_RATE_NAMES } from "./host-rates.ts";
-import type { Gpu, Host } from "./reading.ts";
+import type { Gpu, Host, Server } from "./reading.ts";
+import { formatWhole } from "./units.ts";
+
+/** A count has none. */
+export type SeriesUnit = Unit | "tok/s" | "ms" | "";
+
+export function formatSeries(value: number | null, unit: SeriesUnit): string {
+  return unit === "tok/s" || unit === "ms" || unit === ""
+    ? formatWhole(value, unit && ` ${unit}`)
+    : formatReading(value, unit);
+}
 
 export interface Series<Of> {
   /** Recordings know it by this. */
   name: string;
   label: string;
-  unit: Unit;
+  unit: SeriesUnit;
   read(of: Of): number | null;
   /** The top of its chart. Without one, that follows the values. */
   limit?(of: Of): number | null;
@@ -87,4 +97,15 @@ export const PROCESS_SERIES: readonly Series<ListedProcess>[] = [
   { name: "memoryBytes", label: "GPU memory", unit: "B", read: (each) => each.memoryBytes },
   { name: "cpuPercent", label: "CPU", unit: "%", read: ({ process }) => process.cpuPercent },
   { name: "hostMemoryBytes", label: "Host memory", unit: "B", read: ({ process }) => process.hostMemoryBytes },
+];
+
+const inMs = (seconds: number | null): number | null => seconds && 1000 * seconds;
+
+export const SERVER_SERIES: readonly Series<Server>[] = [
+  { name: "outputTokensPerSecond", label: "output", unit: "tok/s", read: (each) => each.outputTokensPerSecond },
+  { name: "kvCachePercent", label: "KV cache", unit: "%", read: (each) => each.kvCachePercent, limit: hundred },
+  { name: "runningRequests", label: "running", unit: "", read: (each) => each.runningRequests },
+  { name: "waitingRequests", label: "waiting", unit: "", read: (each) => each.waitingRequests },
+  { name: "firstTokenMs", label: "first token", unit: "ms", read: (each) => inMs(each.firstTokenSeconds) },
+  { name: "tokenMs", label: "a token", unit: "ms", read: (each) => inMs(each.tokenSeconds) },
 ];

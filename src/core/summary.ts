@@ -36,6 +36,12 @@ export interface ProcessSummary extends Measured {
   gpuIndexes: number[];
 }
 
+export interface ServerSummary extends Measured {
+  key: string;
+  engine: string | null;
+  model: string | null;
+}
+
 export interface UserSummary {
   /** Null when the processes' owner is not known. */
   user: string | null;
@@ -48,12 +54,14 @@ export interface Summary {
   fromMs: number;
   toMs: number;
   /** Each names its own readings, so one line can be read without any other. */
-  names: { gpu: string[]; host: string[]; process: string[] };
+  names: { gpu: string[]; host: string[]; process: string[]; server?: string[] };
   /** Its `seconds` are those of the whole summary. */
   host: Measured;
   gpus: GpuSummary[];
   processes: ProcessSummary[];
   users: UserSummary[];
+  /** Absent when there was none. */
+  servers?: ServerSummary[];
 }
 
 const finite = Number.isFinite;
@@ -92,6 +100,8 @@ export function isSummary(value: unknown): value is Summary {
     isMeasured(summary.host) &&
     all(summary.gpus, isGpu) &&
     all(summary.processes, isProcess) &&
-    all(summary.users, isUser)
+    all(summary.users, isUser) &&
+    all(summary.names.server ?? [], isText) &&
+    all(summary.servers ?? [], (each) => isMeasured(each) && isText(each.key))
   );
 }

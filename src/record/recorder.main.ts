@@ -9,7 +9,8 @@ const { stateDir, sampler, onEvent }: { stateDir: string; sampler: SamplerOption
   JSON.parse(process.argv[2] ?? "");
 
 tuneForIdling();
-const recorder = new Recorder({ stateDir, role: "background", intervalMs: sampler.intervalMs, onEvent });
+const namesServers = Boolean(sampler.servers?.urls.length);
+const recorder = new Recorder({ stateDir, role: "background", intervalMs: sampler.intervalMs, namesServers, onEvent });
 // `record status` tells of it.
 recorder.onTrouble = () => {};
 recorder.join();

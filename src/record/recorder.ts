@@ -32,6 +32,7 @@ export interface RecorderOptions {
   role: Role;
   intervalMs: number;
   readonly?: boolean;
+  namesServers?: boolean;
   /** It gets every event that this process sees. The settings' command is run only by the one that records. */
   onEvent?: string | null;
 }
@@ -76,7 +77,12 @@ export class Recorder {
     this.tail = { path, endByte: readLines(path).endByte };
     if (this.enabled) {
       const reluctant = options.intervalMs > FULL_STEP_MS || allocationOf(process.env) !== null;
-      this.place = new Place(this.store.folder, { role: options.role, reluctant, onEvent: command });
+      this.place = new Place(this.store.folder, {
+        role: options.role,
+        reluctant,
+        namesServers: options.namesServers,
+        onEvent: command,
+      });
       // The summaries' own writes keep it awake, unless readings are rare or have stopped.
       this.heartbeat = setInterval(() => this.attempt(() => this.place?.touch()), 1.5 * HEARTBEAT_MS).unref();
     }

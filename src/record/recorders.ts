@@ -18,6 +18,8 @@ export interface Candidate {
   startedAt: string;
   /** It sees only a part of the machine, or seldom looks, so any other goes before it. */
   reluctant: boolean;
+  /** It watches servers that the user named, which the others do not see, so it goes before them. */
+  namesServers?: boolean;
   /** One more than the highest when it joined. */
   place: number;
   onEvent: string | null;
@@ -54,7 +56,12 @@ export function candidates(
 }
 
 function inLine(a: Candidate, b: Candidate): number {
-  return Number(a.reluctant) - Number(b.reluctant) || a.place - b.place || a.pid - b.pid;
+  return (
+    Number(a.reluctant) - Number(b.reluctant) ||
+    Number(b.namesServers ?? 0) - Number(a.namesServers ?? 0) ||
+    a.place - b.place ||
+    a.pid - b.pid
+  );
 }
 
 /** This process's place in the line. Its methods throw what the file system does. */
@@ -64,7 +71,7 @@ export class Place {
   private own: Candidate;
   private touchedMs = Number.NEGATIVE_INFINITY;
 
-  constructor(recordFolder: string, about: Pick<Candidate, "role" | "reluctant" | "onEvent">) {
+  constructor(recordFolder: string, about: Pick<Candidate, "role" | "reluctant" | "namesServers" | "onEvent">) {
     this.recordFolder = recordFolder;
     this.path = join(folderOf(recordFolder), `${process.pid}.json`);
     const startedAt = new Date().toISOString();

@@ -4,7 +4,8 @@ import { listedProcesses, sumKnown } from "../core/gpu-processes.ts";
 import { isWork } from "../core/in-use.ts";
 import type { Occupancy } from "../core/occupancy.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
-import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, type Series } from "../core/series.ts";
+import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, SERVER_SERIES, type Series } from "../core/series.ts";
+import { serverKey } from "../core/server.ts";
 import {
   type Figure,
   type GpuSummary,
@@ -12,6 +13,7 @@ import {
   meanOf,
   type ProcessSummary,
   peakOf,
+  type ServerSummary,
   type Summary,
   TOTALS,
   type UserSummary,
@@ -30,6 +32,8 @@ const NAMES: Summary["names"] = {
   host: namesOf(HOST_SERIES),
   process: namesOf(PROCESS_SERIES),
 };
+
+const SERVER_NAMES = namesOf(SERVER_SERIES);
 
 const short = (value: number): number => (Math.abs(value) < 1000 ? Math.round(value * 10) / 10 : Math.round(value));
 const thousandths = (value: number): number => Math.round(value * 1000) / 1000;
@@ -93,6 +97,7 @@ export class Summarizer {
   private host = new Tally(NAMES.host, {});
   private readonly gpus = new Map<string, Tally<Without<GpuSummary>>>();
   private readonly processes = new Map<string, Tally<Without<ProcessSummary>>>();
+  private readonly servers = new Map<string, Tally<Without<ServerSummary>>>();
   private readonly users = new Map<string | null, UserSummary>();
   /** Each GPU's energy counter at the reading before. */
   private readonly joules = new Map<string, number | null>();
@@ -113,6 +118,8 @@ export class Summarizer {
     if (seconds === 0) return;
     this.cover(timeMs - coveredMs, timeMs);
     this.host.read(HOST_SERIES, snapshot.host, seconds);
+    for (const server of snapshot.servers ?? [])
+      this.server({ ...server, key: serverKey(server) }).read(SERVER_SERIES, server, seconds);
     for (const listed of listedProcesses(snapshot)) {
       const { key, process, gpuIndexes } = listed;
       if (!isWork(process)) continue;
@@ -129,7 +136,7 @@ export class Summarizer {
     }
   }
 
-  merge({ fromMs, toMs, names, host, gpus, processes, users }: Summary): void {
+  merge({ fromMs, toMs, names, host, gpus, processes, users, servers = [] }: Summary): void {
     this.cover(fromMs, toMs);
     this.host.merge(host, names.host);
     for (const gpu of gpus) {
@@ -139,6 +146,7 @@ export class Summarizer {
       for (const total of TOTALS) tally.facts[total] = sumKnown(tally.facts[total], gpu[total]);
     }
     for (const each of processes) (this.processes.get(each.key) ?? this.newProcess(each)).merge(each, names.process);
+    for (const each of servers) this.server(each).merge(each, names.server ?? []);
     for (const { user, gpuSeconds, heldIdleSeconds } of users) this.addUser(user, gpuSeconds, heldIdleSeconds);
   }
 
@@ -166,13 +174,14 @@ export class Summarizer {
         gpuSeconds: thousandths(gpuSeconds),
         heldIdleSeconds: thousandths(heldIdleSeconds),
       })),
+      ...(this.servers.size > 0 && { names: { ...NAMES, server: SERVER_NAMES }, servers: results(this.servers) }),
     };
     [this.fromMs, this.toMs, this.host] = [
       Number.POSITIVE_INFINITY,
       Number.NEGATIVE_INFINITY,
       new Tally(NAMES.host, {}),
     ];
-    for (const map of [this.gpus, this.processes, this.users]) map.clear();
+    for (const map of [this.gpus, this.processes, this.users, this.servers]) map.clear();
     return summary;
   }
 
@@ -188,6 +197,12 @@ export class Summarizer {
       tally = new Tally<Without<GpuSummary>>(NAMES.gpu, { id, index, name, ...totals, idleSinceMs: undefined });
       this.gpus.set(id, tally);
     }
+    return tally;
+  }
+
+  private server({ key, engine, model }: Without<ServerSummary>): Tally<Without<ServerSummary>> {
+    const tally = this.servers.get(key) ?? new Tally(SERVER_NAMES, { key, engine, model });
+    this.servers.set(key, tally);
     return tally;
   }
 

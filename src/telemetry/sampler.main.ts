@@ -2,7 +2,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { dropImpossible } from "../core/impossible.ts";
-import type { Notice, Snapshot } from "../core/reading.ts";
+import type { Notice, Server, Snapshot } from "../core/reading.ts";
 import { allocationOf } from "../system/slurm.ts";
 import { openHost } from "./host/host.ts";
 import { openProcessTable } from "./processes/describe.ts";
@@ -12,6 +12,7 @@ import { pciCards } from "./sampler/pci.ts";
 import type { SamplerRequest } from "./sampler/protocol.ts";
 import { openVendors } from "./sampler/sources.ts";
 import { VENDORS } from "./sampler/vendors.ts";
+import { type FoundServer, followServers } from "./servers/find.ts";
 
 const INVENTORY_LIMIT_MS = 5000;
 
@@ -22,13 +23,24 @@ const allocation = request.sysroot === "/" ? allocationOf(process.env) : null;
 const cards = (allocation && pciCards(request.sysroot)) ?? [];
 // A driver that is kept from all its cards reports a fault, and there is none.
 const vendors = await openVendors(allocation?.gpus.length === 0 ? [] : VENDORS, request);
+const findServers = followServers(request.sysroot);
+let askServers: ((found: FoundServer[]) => Server[]) | undefined;
 let missing: { gpuCount: number; notices: Notice[] } | undefined;
+
+/** Most machines have no server, and do not load the code that asks one. */
+async function serversOf(found: FoundServer[]): Promise<Server[]> {
+  const watched = request.servers ?? (request.stateDir && { urls: [], stateDir: request.stateDir });
+  if (!watched || found.length + watched.urls.length === 0) return found.map(({ sleeps, ...server }) => server);
+  askServers ??= (await import("./servers/watch.ts")).watchServers(watched, request.intervalMs);
+  return askServers(found);
+}
 
 async function sample(): Promise<Snapshot> {
   const reading = await vendors.read();
   const { gpus, notices, power } = allocation ? narrowGpus(reading, allocation, cards) : reading;
   const time = new Date().toISOString();
   processTable.describe(gpus);
+  const servers = await serversOf(findServers(gpus));
   const machine = await hostSource.read();
   const host = allocation ? narrowHost(machine, allocation) : machine;
   // A fault already says why cards are missing.
@@ -38,7 +50,15 @@ async function sample(): Promise<Snapshot> {
     }
     notices.push(...missing.notices);
   }
-  return dropImpossible({ schema: 1, time, stale: false, host: power ? { ...host, power } : host, gpus, notices });
+  return dropImpossible({
+    schema: 1,
+    time,
+    stale: false,
+    host: power ? { ...host, power } : host,
+    gpus,
+    servers,
+    notices,
+  });
 }
 
 process.stdout.on("error", () => {

@@ -1,5 +1,12 @@
 import type { Gpu, Host, Notice } from "../core/reading.ts";
 
+export interface WatchedServers {
+  /** Besides those that are found on the GPUs. */
+  urls: readonly string[];
+  /** Where watchers share what they have heard. */
+  stateDir: string;
+}
+
 export interface SamplerOptions {
   intervalMs: number;
   /** The folder that holds proc/ and sys/; "/" unless --sysroot says otherwise. */
@@ -10,6 +17,8 @@ export interface SamplerOptions {
   stateDir?: string;
   /** Also read each card's `details`. */
   details?: boolean;
+  /** Without this, inference servers are listed and never asked. */
+  servers?: WatchedServers;
 }
 
 export interface SourceReading {

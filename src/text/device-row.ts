@@ -1,11 +1,12 @@
 // The values in one line of the device list, for `snapshot` and the TUI alike.
 
 import { shortName } from "../core/device.ts";
-import type { Gpu, Host } from "../core/reading.ts";
+import type { Gpu, Host, Server } from "../core/reading.ts";
 import { cpuPercent, hostMemory } from "../core/series.ts";
 import { known } from "../core/strings.ts";
 import { formatShare, formatWhole, UNKNOWN } from "../core/units.ts";
 import { type Condition, gpuConditions } from "./gpu-state.ts";
+import { servingWords } from "./server.ts";
 
 export interface DeviceRow {
   id: string;
@@ -47,6 +48,13 @@ export function gpuRow(gpu: Gpu): DeviceRow {
     clock: formatWhole(gpu.clockMhz, " MHz"),
     state: gpuConditions(gpu)[0],
   };
+}
+
+/** The same, with the speed of the card's server as its state. */
+export function servedRow(gpu: Gpu, server: Server | undefined): DeviceRow {
+  const row = gpuRow(gpu);
+  if (server && gpuConditions(gpu)[0].code === "serving") row.state = { words: servingWords(server) };
+  return row;
 }
 
 function hostState({ cpu, memory, power: supply }: Host): DeviceRow["state"] {

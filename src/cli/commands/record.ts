@@ -117,11 +117,12 @@ export async function start(settings: Settings): Promise<number> {
       "Recording is turned off, by `record = false` in the settings or by GPUBENCH_TUI_NO_RECORD. Take that out first.",
     );
   const earlier = inBackground(settings);
-  if (earlier[0] && (onEvent === null || onEvent === earlier[0].onEvent))
+  if (earlier[0] && !sampler.servers?.urls.length && (onEvent === null || onEvent === earlier[0].onEvent))
     return report(settings, "It is already recording in the background.");
   usingStateDir(stateDir, () => makePrivateFolder(join(new RecordStore(stateDir).folder, "recorders")));
+  const order = { stateDir, sampler, onEvent: onEvent ?? earlier[0]?.onEvent ?? null };
   // In a session of its own, so that a hang-up does not reach it. A hook's relative paths are from this folder.
-  const child = spawn(process.execPath, [programPath("recorder"), JSON.stringify({ stateDir, sampler, onEvent })], {
+  const child = spawn(process.execPath, [programPath("recorder"), JSON.stringify(order)], {
     detached: true,
     stdio: "ignore",
   });

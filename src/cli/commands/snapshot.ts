@@ -1,13 +1,23 @@
 import { EXIT } from "../../core/errors.ts";
 import type { Snapshot } from "../../core/reading.ts";
+import { serversOn } from "../../core/server.ts";
 import { joined, known } from "../../core/strings.ts";
 import { formatBytes, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { takeSnapshot } from "../../telemetry/feed.ts";
-import { type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
+import { type DeviceRow, hostRow, servedRow } from "../../text/device-row.ts";
 import { formatTime } from "../../text/facts.ts";
 import { gpuConditions } from "../../text/gpu-state.ts";
+import { serverLine } from "../../text/server.ts";
 import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
+
+async function current({ sampler }: Settings): Promise<Snapshot> {
+  const reading = await takeSnapshot(sampler, "with-rates");
+  const { servers = [] } = reading;
+  if (!sampler.servers || servers.length + sampler.servers.urls.length === 0) return reading;
+  const { readServers } = await import("../../telemetry/servers/watch.ts");
+  return { ...reading, servers: await readServers(servers, sampler.servers) };
+}
 
 async function lastRecorded(path: string): Promise<Snapshot> {
   const recording = await (await import("../../telemetry/replay/open.ts")).openRecording(path);
@@ -31,13 +41,14 @@ function cells({ index, name, busyPercent, memory, temperature, power, clock, st
   ];
 }
 
-export function printSnapshot(output: Output, { time, stale, host, gpus, notices }: Snapshot): void {
+export function printSnapshot(output: Output, snapshot: Snapshot): void {
+  const { time, stale, host, gpus, servers = [], notices } = snapshot;
   const driver = known(gpus.find((gpu) => gpu.driverVersion)?.driverVersion, (version) => `driver ${version}`);
   const heading = joined([host.name, driver, known(time, formatTime)], " · ");
   if (heading) output.line(heading);
   output.table(
     ["#", "Name", ">Busy", ">Memory", ">Temp", ">Power", ">Clock", "State"],
-    [...gpus.map(gpuRow), hostRow(host, stale)].map(cells),
+    [...gpus.map((gpu) => servedRow(gpu, serversOn(snapshot, gpu)[0])), hostRow(host, stale)].map(cells),
   );
   const processes = gpus.flatMap((gpu) =>
     (gpu.processes ?? []).map(({ pid, foreign, user, memoryBytes, command, name }) => [
@@ -52,6 +63,8 @@ export function printSnapshot(output: Output, { time, stale, host, gpus, notices
     output.line();
     output.table([">PID", "User", ">GPU", ">Memory", "Command"], processes);
   }
+  if (servers.length > 0) output.line();
+  for (const server of servers) output.line(serverLine(server));
   const troubles = gpus.flatMap((gpu) =>
     gpuConditions(gpu).flatMap(({ tone, words, advice }) =>
       tone === "bad" ? `GPU ${gpu.index}, ${words}: ${advice}` : [],
@@ -64,9 +77,7 @@ export function printSnapshot(output: Output, { time, stale, host, gpus, notices
 }
 
 export async function snapshot(settings: Settings): Promise<number> {
-  const reading = await (settings.replay === null
-    ? takeSnapshot(settings.sampler, "with-rates")
-    : lastRecorded(settings.replay));
+  const reading = await (settings.replay === null ? current(settings) : lastRecorded(settings.replay));
   const output = new Output(settings);
   if (settings.json) output.json(reading);
   else printSnapshot(output, reading);

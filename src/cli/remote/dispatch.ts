@@ -26,6 +26,7 @@ function fleetOf(flags: GlobalFlags): Fleet {
   const settings = settingsFrom(local, process.env);
   const given = { "state-dir": stateDir, sysroot, python, interval: `${settings.sampler.intervalMs}ms` };
   const options = Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+  options.push(...(flags.server ?? []).map((url) => `--server=${url}`));
   if (settings.readonly) options.push("--readonly");
   return { hosts, settings, output: new Output(settings), options, argv: withoutHosts(process.argv.slice(2)) };
 }

@@ -23,7 +23,7 @@ import {
 
 type Cells = readonly string[];
 type Fill = (gpu: Gpu, cells: Cells) => void;
-type NumberKey = { [K in keyof Gpu]: number | null extends Gpu[K] ? K : never }[keyof Gpu];
+type NumberKey = { [K in keyof Gpu]-?: number | null extends Gpu[K] ? K : never }[keyof Gpu];
 
 /**
  * Readers for the rows under one header. A row of another width than the header's gives null. Pass `ended: false` for

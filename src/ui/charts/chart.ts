@@ -1,6 +1,5 @@
 // One chart of one reading, with its scale and its times.
-import { formatReading } from "../../core/gpu-readings.ts";
-import type { Series } from "../../core/series.ts";
+import { formatSeries, type Series } from "../../core/series.ts";
 import { KIB, UNKNOWN } from "../../core/units.ts";
 import { paintFrame } from "../paint/frame.ts";
 import { widthOf } from "../screen/cells.ts";
@@ -83,7 +82,7 @@ const plots = new Map<string, { version: unknown[]; grid: Grid }>();
 
 export function paintChart(surface: Surface, state: State, chart: Chart): void {
   const { id, owner, series, limit, selected } = chart;
-  const value = state.view.past ? "" : formatReading(chart.value, series.unit);
+  const value = state.view.past ? "" : formatSeries(chart.value, series.unit);
   const name = owner ? `${owner} ${series.label}` : series.label;
   let title = value ? `${name} ${value}` : name;
   if (widthOf(title) > surface.width - 4) title = title.replace(/\.\d+/, "");

@@ -1,6 +1,7 @@
 // Which charts the dashboard shows: one for every GPU where there is room, and else those of the selected one.
-import type { Gpu, Snapshot } from "../../core/reading.ts";
-import { HOST_SERIES } from "../../core/series.ts";
+import type { Gpu, Server, Snapshot } from "../../core/reading.ts";
+import { HOST_SERIES, SERVER_SERIES } from "../../core/series.ts";
+import { serverKey, serversOn } from "../../core/server.ts";
 import { unknownHost } from "../../core/unknown.ts";
 import { chartedGpu } from "../devices/model.ts";
 import type { Surface } from "../screen/grid.ts";
@@ -13,6 +14,7 @@ import { gpuSeries } from "./view.ts";
 const DETAILS = ["utilizationPercent", "memoryUsedBytes", "powerWatts", "temperatureCelsius"];
 /** From this many rows on, few GPUs get more charts rather than taller ones. */
 const TALL_ROWS = 14;
+const SERVER_TILE_COLUMNS = 26;
 
 export function gpuChart(gpu: Gpu, name: string, owner = `GPU ${gpu.index}`): Chart {
   return chartOf(gpu.id, owner, gpuSeries(name), gpu, gpu.status === "ok");
@@ -31,6 +33,21 @@ export function hostCharts({ snapshot, history }: State): Chart[] {
   return HOST_SERIES.filter(({ name }, at) => at < 2 || history.has("cpu", name)).map((series) =>
     chartOf("cpu", "", series, snapshot?.host ?? unknownHost(), snapshot?.stale === false),
   );
+}
+
+/** Those of its readings that it has given. */
+export function serverCharts({ history, snapshot }: State, server: Server): Chart[] {
+  const key = serverKey(server);
+  return SERVER_SERIES.filter(({ name }) => history.has(key, name)).map((series, at) =>
+    chartOf(key, at === 0 ? (server.engine ?? "") : "", series, server, snapshot?.stale === false),
+  );
+}
+
+/** A row for the selected card's server, or for one that has no card here. */
+function serverRow(state: State, width: number): Chart[] {
+  const [gpu, all] = [chartedGpu(state), state.snapshot?.servers ?? []];
+  const server = (gpu && serversOn(state.snapshot, gpu)[0]) ?? all.find(({ gpuIndexes }) => gpuIndexes.length === 0);
+  return server ? serverCharts(state, server).slice(0, Math.max(1, Math.floor(width / SERVER_TILE_COLUMNS))) : [];
 }
 
 function rowsFor(state: State, { gpus }: Snapshot, width: number, height: number): Chart[][] {
@@ -63,5 +80,16 @@ function rowsFor(state: State, { gpus }: Snapshot, width: number, height: number
 
 export function paintCharts(surface: Surface, state: State): void {
   const { snapshot } = state;
-  paintTiles(surface, state, snapshot ? rowsFor(state, snapshot, surface.width, surface.height) : [hostCharts(state)]);
+  const { width, height } = surface;
+  const served = serverRow(state, width);
+  // With room for one row only, a server's charts say more than its card's.
+  const share = height < 2 * LEAST_TILE.rows ? height : Math.max(LEAST_TILE.rows, Math.floor(height / 3));
+  const rest = served.length > 0 ? height - share : height;
+  if (rest < height) paintTiles(surface.part(0, rest, width, share), state, [served]);
+  if (rest === 0) return;
+  paintTiles(
+    surface.part(0, 0, width, rest),
+    state,
+    snapshot ? rowsFor(state, snapshot, width, rest) : [hostCharts(state)],
+  );
 }

@@ -1,11 +1,13 @@
+import { serversOn } from "../../core/server.ts";
 import { joined, known } from "../../core/strings.ts";
 import { word } from "../../text/check.ts";
 import { formatTime } from "../../text/facts.ts";
+import { serverLine } from "../../text/server.ts";
 import { firstShown, paintFrame, scrollFooter } from "../paint/frame.ts";
 import { paintTable } from "../paint/table.ts";
 import { paintHint, paintLines, shortParagraph } from "../paint/text.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
-import { BOLD, CYAN, DIM, INVERSE, RED, YELLOW } from "../screen/style.ts";
+import { BOLD, CYAN, DIM, INVERSE, PLAIN, RED, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
 import { deviceColumns, trafficLine } from "./columns.ts";
 import { selectedDeviceId } from "./model.ts";
@@ -49,17 +51,17 @@ export function statusCorner(state: State): Line {
   return spans;
 }
 
-/** The notices under the list, the gravest first. The events page has them in full. */
+/** Under the list: faults, servers, and then other notices. The events page has the notices in full. */
 export function noticeLines({ snapshot }: State, width: number, most: number): Line[] {
-  if (!snapshot?.notices.length) return [];
-  const notices = snapshot.notices.toSorted((a, b) => Number(b.kind === "fault") - Number(a.kind === "fault"));
+  if (!snapshot?.notices.length && !snapshot?.servers?.length) return [];
   const lines: Line[] = [];
-  for (const { message, fix, kind } of notices) {
-    if (lines.length < most)
-      lines.push(
-        ...shortParagraph(joined([message, fix], " "), width - 4, most - lines.length, kind === "fault" ? RED : DIM),
-      );
-  }
+  const add = (text: string, style: number, rows = most): void => {
+    if (lines.length < most) lines.push(...shortParagraph(text, width - 4, Math.min(rows, most - lines.length), style));
+  };
+  for (const { message, fix, kind } of snapshot.notices) if (kind === "fault") add(joined([message, fix], " "), RED);
+  // One row each, so that the layout stays put while the readings change.
+  for (const server of snapshot.servers ?? []) add(serverLine(server), PLAIN, 1);
+  for (const { message, fix, kind } of snapshot.notices) if (kind !== "fault") add(joined([message, fix], " "), DIM);
   return lines;
 }
 
@@ -120,7 +122,7 @@ export function paintDevices(surface: Surface, state: State, noticeRows: number)
   const brief = state.columns < FULL_NAMES_FROM_COLUMNS && Boolean(snapshot?.gpus.length);
   const rows = snapshot
     ? [
-        ...snapshot.gpus.map((gpu) => rowOfGpu(gpu, state, brief)),
+        ...snapshot.gpus.map((gpu) => rowOfGpu(gpu, state, brief, serversOn(snapshot, gpu)[0])),
         rowOfHost(snapshot.host, snapshot.stale, state, brief),
       ]
     : [];

@@ -3,11 +3,12 @@
 import { failedCheck } from "../../core/failed-check.ts";
 import { sumKnown } from "../../core/gpu-processes.ts";
 import { isWork } from "../../core/in-use.ts";
-import type { Gpu, Host } from "../../core/reading.ts";
+import type { Gpu, Host, Server } from "../../core/reading.ts";
 import { joined, known } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
-import { coreCount, type DeviceRow, gpuRow, hostRow } from "../../text/device-row.ts";
+import { coreCount, type DeviceRow, gpuRow, hostRow, servedRow } from "../../text/device-row.ts";
 import { programOf } from "../../text/program.ts";
+import { serverName } from "../../text/server.ts";
 import { commandOn } from "../jobs/model.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
 import type { State } from "../state/state.ts";
@@ -35,8 +36,9 @@ export interface Row extends DeviceRow {
 }
 
 /** The one with the most memory, and how many others there are. */
-function usedBy({ id, processes }: Gpu, { queue }: Watched): string[] {
+function usedBy({ id, processes }: Gpu, { queue }: Watched, server?: Server): string[] {
   const working = processes?.filter(isWork) ?? [];
+  if (server && working.length <= 1) return [working[0]?.user ?? [], serverName(server)].flat();
   if (working.length === 0) return [commandOn(queue, id)?.workload ?? []].flat();
   const largest = working.reduce((most, each) => ((each.memoryBytes ?? 0) > (most.memoryBytes ?? 0) ? each : most));
   const program = programOf(largest).name || `PID ${largest.pid}`;
@@ -71,8 +73,8 @@ function modelOf(name: string): string {
   );
 }
 
-export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean): Row {
-  const row = gpuRow(gpu);
+export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean, server?: Server): Row {
+  const row = servedRow(gpu, brief ? undefined : server);
   // Spreading an object and then adding to it takes V8's slow path, eight times a frame.
   return Object.assign(row, {
     name: brief ? modelOf(row.name) : row.name,
@@ -80,7 +82,7 @@ export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean): Row {
     gpu,
     stale: gpu.status === "stale",
     source: { watched, id: gpu.id },
-    usedBy: usedBy(gpu, watched),
+    usedBy: usedBy(gpu, watched, server),
   });
 }
 

@@ -2,14 +2,16 @@ import { failedCheck } from "../../core/failed-check.ts";
 import type { FullReport } from "../../core/full-report.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { GPU_SERIES } from "../../core/series.ts";
+import { serversOn } from "../../core/server.ts";
 import { joined } from "../../core/strings.ts";
 import { formatBytes } from "../../core/units.ts";
 import { type Fact, facts, formatTime } from "../../text/facts.ts";
 import { gpuFacts } from "../../text/gpu.ts";
 import { hostFacts } from "../../text/host.ts";
 import { programOf } from "../../text/program.ts";
+import { serverName, serverReadings } from "../../text/server.ts";
 import type { Chart } from "../charts/chart.ts";
-import { gpuChart, hostCharts } from "../charts/pane.ts";
+import { gpuChart, hostCharts, serverCharts } from "../charts/pane.ts";
 import { chartFigure, chartsThatFit } from "../charts/tiles.ts";
 import { shownWindow } from "../charts/view.ts";
 import { coreLines } from "../devices/cores.ts";
@@ -46,6 +48,10 @@ function useFacts(state: State, gpu: Gpu): Fact[] {
       "warn",
     ],
     ["Used by", joined([...users, (gpu.processes?.length ?? 0) > users.length && "and more"])],
+    ...serversOn(state.snapshot, gpu).map((server): [string, string] => [
+      "Serves",
+      `${serverName(server)}: ${serverReadings(server)}`,
+    ]),
   ]);
 }
 
@@ -53,7 +59,8 @@ function useFacts(state: State, gpu: Gpu): Fact[] {
 function gpuCharts(state: State, gpu: Gpu): Chart[] {
   const { history, period } = shownWindow(state, 1);
   const stirred = (name: string): boolean => (history.values(gpu.id, name, period, 1).peaks[0] ?? 0) > 0;
-  return GPU_SERIES.filter(({ name }, at) => at < 2 || stirred(name)).map(({ name }) => gpuChart(gpu, name, ""));
+  const own = GPU_SERIES.filter(({ name }, at) => at < 2 || stirred(name)).map(({ name }) => gpuChart(gpu, name, ""));
+  return own.toSpliced(2, 0, ...serversOn(state.snapshot, gpu).flatMap((server) => serverCharts(state, server)));
 }
 
 function reportLines(report: FullReport | "reading", width: number): Line[] {

@@ -2,7 +2,8 @@
 import { listedProcesses } from "../../core/gpu-processes.ts";
 import type { Period } from "../../core/past.ts";
 import type { Snapshot } from "../../core/reading.ts";
-import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, type Series } from "../../core/series.ts";
+import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, SERVER_SERIES, type Series } from "../../core/series.ts";
+import { serverKey } from "../../core/server.ts";
 import { type Measured, meanOf, peakOf, type Summary } from "../../core/summary.ts";
 
 export const MINUTE_MS = 60_000;
@@ -93,8 +94,15 @@ export class History {
     for (const gpu of snapshot.gpus) if (gpu.status === "ok") this.read(gpu.id, GPU_SERIES, gpu);
     const processes = this.inDetail ? listedProcesses(snapshot).slice(0, FOLLOWED_PROCESSES) : [];
     for (const listed of processes) this.read(listed.key, PROCESS_SERIES, listed);
-    if (this.tracks.size <= 1 + snapshot.gpus.length + processes.length) return;
-    const present = new Set(["cpu", ...snapshot.gpus.map(({ id }) => id), ...processes.map(({ key }) => key)]);
+    const { servers = [] } = snapshot;
+    for (const server of servers) this.read(serverKey(server), SERVER_SERIES, server);
+    if (this.tracks.size <= 1 + snapshot.gpus.length + processes.length + servers.length) return;
+    const present = new Set([
+      "cpu",
+      ...snapshot.gpus.map(({ id }) => id),
+      ...processes.map(({ key }) => key),
+      ...servers.map(serverKey),
+    ]);
     for (const [id, tracks] of this.tracks) {
       if (present.has(id)) continue;
       if (this.spare.length < FOLLOWED_PROCESSES) this.spare.push(...tracks.values());
@@ -115,13 +123,14 @@ export class History {
     const [ring, wanted] = [this.ringFor(spanMs), this.lacks(spanMs)];
     if (!wanted) return;
     const listed = new Set(listedProcesses(snapshot).map(({ key }) => key));
-    for (const { fromMs, toMs, names, host, gpus, processes } of summaries) {
+    for (const { fromMs, toMs, names, host, gpus, processes, servers = [] } of summaries) {
       const startMs = Math.max(fromMs, wanted.period.fromMs);
       this.earliestMs = Math.min(this.earliestMs, startMs);
       this.aim([ring], startMs, Math.min(toMs, wanted.period.toMs));
       this.merge("cpu", names.host, host);
       for (const gpu of gpus) this.merge(gpu.id, names.gpu, gpu);
       for (const each of processes) if (listed.has(each.key)) this.merge(each.key, names.process, each);
+      for (const each of servers) this.merge(each.key, names.server ?? [], each);
     }
     // Whoever records may not yet have written the last seconds before this history began.
     const sinceMs = (this.latestMs ?? 0) - wanted.period.toMs;

@@ -6,6 +6,7 @@ import { UserError } from "../core/errors.ts";
 import type { Job, Progress } from "../core/job.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
+import { isUrl } from "../core/server.ts";
 import { bareResult, STOPPED } from "../queue/finish.ts";
 import { markMeasuring } from "../system/measuring.ts";
 import { takenSince } from "../telemetry/machine-watch.ts";
@@ -20,6 +21,7 @@ import { JobProcess } from "./job/job-process.ts";
 import type { WarmProcesses } from "./job/warm-processes.ts";
 import { freeBytesNow, whyNoRoomNow } from "./place/memory-fit.ts";
 import { RunWatch } from "./run-watch.ts";
+import { asServed, watchedDevices } from "./served.ts";
 
 const SAMPLER_PATIENCE_MS = 3000;
 
@@ -37,7 +39,8 @@ function threadsFor(job: Job, snapshot: Snapshot | null): number {
 
 async function follow(running: JobProcess, context: ExecutorContext, before: Snapshot | null): Promise<void> {
   const { job, record } = running;
-  const watches = job.devices.map((device) => new RunWatch(device, record, before));
+  const devices = watchedDevices(job, before);
+  const watches = devices.map((device) => new RunWatch(device, record, before, isUrl(job.workload)));
   const guards = job.devices.map((device) => new HeatGuard(job, device));
   const listener = (snapshot: Snapshot): void => {
     for (const watch of watches) watch.add(snapshot);
@@ -59,7 +62,8 @@ async function follow(running: JobProcess, context: ExecutorContext, before: Sna
   context.machine.listeners.delete(listener);
   if (record.facts.status === "failed" && record.output) console.error(`Job ${job.id} printed:\n${record.output}`);
   const unguarded = record.measuredFromMs === null ? [] : guards.flatMap((guard) => guard.warnings());
-  await context.finish(assemble({ ...job, warnings: [...job.warnings, ...new Set(unguarded)] }, record, watches));
+  const result = assemble({ ...job, warnings: [...job.warnings, ...new Set(unguarded)] }, record, watches);
+  await context.finish(asServed(result, devices));
 }
 
 /** Runs jobs at the same time, each in its own process, and has them all begin measuring together. */

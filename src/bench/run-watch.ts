@@ -76,6 +76,8 @@ function summarize(readings: Reading[], throttleReasons: string[] | null): Resul
 export class RunWatch {
   readonly device: Device;
   private readonly record: WatchedJob;
+  /** The work on the GPU is then the server's, and no neighbour's. */
+  private readonly loadsServer: boolean;
   private readings: Reading[] = [];
   private seen = 0;
   private stride = 1;
@@ -87,7 +89,8 @@ export class RunWatch {
   private otherProcesses: number | undefined;
 
   /** `before` is a reading from before the job had put anything on the device, when there is one. */
-  constructor(device: Device, record: WatchedJob, before: Snapshot | null) {
+  constructor(device: Device, record: WatchedJob, before: Snapshot | null, loadsServer = false) {
+    this.loadsServer = loadsServer;
     this.device = device;
     this.record = record;
     this.idleBytes = (before && this.gpuIn(before)?.memoryUsedBytes) ?? null;
@@ -136,7 +139,7 @@ export class RunWatch {
     this.peakDeviceBytes = largest([this.peakDeviceBytes, gpu.memoryUsedBytes]);
     if (this.record.measuredFromMs === null || this.record.measuredToMs !== null) return;
     if (gpu.throttleReasons) this.throttleReasons = new Set([...(this.throttleReasons ?? []), ...gpu.throttleReasons]);
-    if (!gpu.processes) return;
+    if (!gpu.processes || this.loadsServer) return;
     // The job's process leads a group, which holds whatever its engine has started.
     const ours = ({ pid, foreign }: GpuProcess): boolean =>
       ownPids.includes(pid) || (!foreign && processStat(pid)?.groupId === this.record.pid);

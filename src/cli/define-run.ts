@@ -7,7 +7,10 @@ function defineRun(program: Command): Command {
   const run = program
     .command("run")
     .description("queue workloads, follow them and print the results")
-    .argument("<workload...>", "a workload or suite as listed by `workloads`, an .onnx or .gguf file, or a .toml plan");
+    .argument(
+      "<workload...>",
+      "a workload or suite as listed by `workloads`, an .onnx or .gguf file, a .toml plan, or a server's URL",
+    );
   for (const { name, value, help, read } of RUN_OPTIONS) {
     const option = new Option(value ? `--${name} <${value}>` : `--${name}`, help);
     run.addOption(read ? option.argParser((text, earlier) => read(text, earlier as never)) : option);
@@ -29,6 +32,7 @@ function defineRun(program: Command): Command {
         .argParser((entry, earlier: string[] = []) => [...earlier, entry])
         .hideHelp(),
     )
+    .option("--api-key-env <name>", "for a server's URL: the variable that holds its key")
     .option("--detach", "queue the jobs and return");
 }
 

@@ -25,7 +25,7 @@ export function printSpeedUp(output: Output, curve: SpeedUpCurve, host?: string)
 }
 
 export function printLatencyCharts(output: Output, results: readonly Result[]): void {
-  const { sizeCharts } = speedCharts(results.filter(({ llm }) => llm));
+  const { sizeCharts } = speedCharts(results.filter(({ llm, serving }) => llm ?? serving));
   for (const chart of sizeCharts.filter(({ time }) => time))
     output.lines([...sizeChartLines(chart, output.columns).slice(1), []]);
 }

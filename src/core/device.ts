@@ -36,10 +36,10 @@ export function gpuDevice(gpu: Gpu): Device {
   };
 }
 
-/** `GPU 0`, `CPU` or `software`. */
+/** `GPU 0`, `CPU`, `software` or `server`. */
 export function deviceLabel(device: Pick<Device, "kind" | "index">): string {
   if (device.kind === "gpu") return `GPU ${device.index ?? "?"}`;
-  return device.kind === "cpu" ? "CPU" : "software";
+  return device.kind === "cpu" ? "CPU" : device.kind;
 }
 
 /** Without the words that every product of a maker shares. */

@@ -4,10 +4,10 @@ import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { PROBLEMS } from "./problem.ts";
 
 const deviceSchema = z.object({
-  /** `cpu`, `software` or a GPU's id. */
+  /** `cpu`, `software`, `server` or a GPU's id. */
   id: z.string(),
   name: z.string(),
-  kind: z.enum(["cpu", "gpu", "software"]),
+  kind: z.enum(["cpu", "gpu", "software", "server"]),
   index: maybeNumber,
   vendor: maybeText,
   pciAddress: maybeText,

@@ -3,6 +3,7 @@ import { type Judgement, judge, type Run } from "./compare.ts";
 import { differences } from "./differences.ts";
 import type { Params } from "./job.ts";
 import type { Result } from "./result.ts";
+import { isUrl } from "./server.ts";
 
 /** Repeats of one run: the same work on the same device, engine and threads. */
 export type Repeats = [Result, ...Result[]];
@@ -41,8 +42,9 @@ export const isTimed = ({ status, seconds }: Result): boolean => status === "ok"
 /** The same for equal parameters, in whatever order. */
 export const paramsKey = (params: Params): string => JSON.stringify(Object.entries(params).sort());
 
-/** A file is known by its content, whatever its name and place. */
+/** A file is known by its content, whatever its name and place. Two servers under the same load do the same work. */
 export function workKey({ workload, file, params }: Result): string {
+  if (isUrl(workload)) return `server ${paramsKey({ ...params, model: "" })}`;
   const placeless = file && params.model === file.path ? { ...params, model: "" } : params;
   return `${file?.fingerprint ?? workload} ${paramsKey(placeless)}`;
 }
@@ -52,7 +54,17 @@ export function runKey(result: Result): string {
   const { device, devices, engine, threads, machine, options, command } = result;
   // The queue gives a command whichever GPUs are free.
   if (command) return JSON.stringify([command.argv, machine?.name, devices.map(({ name }) => name)]);
-  return JSON.stringify([workKey(result), machine?.name, device.id, engine, threads, options.quick, options.data]);
+  const server = result.serving && [result.workload, result.serving.model];
+  return JSON.stringify([
+    workKey(result),
+    server,
+    machine?.name,
+    device.id,
+    engine,
+    threads,
+    options.quick,
+    options.data,
+  ]);
 }
 
 /** From the closest likeness to the loosest. The last holds for any two. */

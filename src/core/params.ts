@@ -17,7 +17,7 @@ type Kind =
   | { type: "number"; min: number; max: number }
   | { type: "choice"; choices: readonly string[] }
   /** `choices` are only some of what `parse` takes. It throws a UserError for the rest. */
-  | { type: "text"; choices: readonly string[]; parse(text: string): string }
+  | { type: "text"; choices: readonly string[]; parse(text: string): ParamValue }
   | { type: "boolean" };
 
 export type Param = Kind & {

@@ -1,6 +1,7 @@
 import type { Command, CommandRequest } from "./command.ts";
 import { UserError } from "./errors.ts";
 import type { JobOptions, Order } from "./job.ts";
+import { isUrl } from "./server.ts";
 
 /** What the user asked to run, still as text. */
 export interface RunRequest {
@@ -26,13 +27,23 @@ export const NO_OPTIONS: JobOptions = {
 };
 
 /** The request that gives the same job again. */
-export function requestAgain({ kind, workload, file, params, device, engine, options, tag }: Order): RunRequest {
+export function requestAgain({
+  kind,
+  workload,
+  file,
+  params,
+  device,
+  devices,
+  engine,
+  options,
+  tag,
+}: Order): RunRequest {
   if (kind === "profile")
     throw new UserError("A profile is not run again from the history. Use `gpubench-tui profile`.");
   const set = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, [String(value)]]));
   return {
     targets: [file?.path ?? workload],
-    devices: [device.id],
+    devices: (isUrl(workload) ? devices : [device]).map(({ id }) => id),
     engines: [engine],
     set,
     options,

@@ -13,6 +13,7 @@ import {
   memtestSchema,
   modelSchema,
   pictureSchema,
+  servingSchema,
 } from "./workload-figures.ts";
 
 /** Seconds for one step. */
@@ -102,6 +103,7 @@ const measurementSchema = workSchema.extend({
   burn: burnSchema.optional(),
   collective: collectiveSchema.optional(),
   llm: llmSchema.optional(),
+  serving: servingSchema.optional(),
   /** The ranks that made an all-reduce fail. */
   failedRanks: z.array(z.number()).optional(),
   /** From peer-copy: each pair of GPUs, by their ids. A copy that is not direct passes through the host. */

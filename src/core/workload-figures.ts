@@ -116,6 +116,42 @@ export const llmSchema = z.object({
   chip: maybe(z.object({ smCount: z.number(), memoryBusBits: z.number() })),
 });
 
+/** A failed request ranks as the slowest, and a percentile that falls on one is null. */
+const percentilesSchema = z.object({ median: maybeNumber, p99: maybeNumber });
+
+const loadSchema = z.object({
+  users: z.number(),
+  outputTokensPerSecond: maybeNumber,
+  firstTokenSeconds: percentilesSchema,
+  /** (A request's time - its first token's) / (its output tokens - 1). */
+  tokenSeconds: percentilesSchema,
+});
+
+/** From loading a server. Tokens are as it counts them. */
+export const servingSchema = loadSchema.extend({
+  model: maybeText,
+  requestsPerSecond: maybeNumber,
+  answeredRequests: z.number(),
+  failedRequests: z.number(),
+  /** Those that ended before `generate` tokens. */
+  shortAnswers: z.number(),
+  /** Means over the answered requests. */
+  promptTokens: maybeNumber,
+  outputTokens: maybeNumber,
+  clientLimited: z.boolean().default(false),
+  /** For all the cards of a server on this machine. */
+  tokensPerJoule: maybeNumber,
+  /** How `users=auto` came to its count. The goal is for the 99th percentiles. */
+  search: z
+    .object({
+      goal: z.object({ firstTokenSeconds: z.number(), tokenSeconds: z.number() }),
+      tried: z.array(loadSchema.extend({ met: z.boolean() })),
+      endedBy: z.enum(["goal", "client", "limit", "time"]),
+    })
+    .optional(),
+});
+
+export type ServingFigures = z.infer<typeof servingSchema>;
 export type Memtest = z.infer<typeof memtestSchema>;
 export type EccCounts = z.infer<typeof eccCountsSchema>;
 export type CollectiveFigures = z.infer<typeof collectiveSchema>;

@@ -53,6 +53,11 @@ const COLUMNS: Record<string, (result: Result) => Value> = {
   driver: ({ versions }) => versions.driver,
   reason: ({ reason }) => reason,
   warnings: ({ warnings }) => warnings.join(" "),
+  failed_requests: ({ serving }) => serving?.failedRequests,
+  first_token_seconds: ifOk(({ serving }) => serving?.firstTokenSeconds.median),
+  first_token_p99_seconds: ifOk(({ serving }) => serving?.firstTokenSeconds.p99),
+  token_seconds: ifOk(({ serving }) => serving?.tokenSeconds.median),
+  token_p99_seconds: ifOk(({ serving }) => serving?.tokenSeconds.p99),
 };
 
 /**

@@ -3,7 +3,6 @@ import type { Params } from "../core/job.ts";
 import { grouped, workKey } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { formatSeconds } from "../core/units.ts";
-import type { LlmFigures } from "../core/workload-figures.ts";
 import { tokenRate } from "./llm.ts";
 import { jobTitle } from "./result.ts";
 import type { SizeChart, SizeLine } from "./speed-charts.ts";
@@ -12,21 +11,28 @@ interface Trade {
   along: string;
   latency: string;
   throughput: string;
-  of(llm: LlmFigures, result: Result): [tokensPerSecond: number | null, seconds: number | null];
+  of(result: Result): [tokensPerSecond: number | null | undefined, seconds: number | null | undefined];
 }
 
 const prefill = (along: string): Trade => ({
   along,
   latency: "time to the first token",
   throughput: "prefill tokens a second",
-  of: (llm) => [llm.prefillTokensPerSecond, llm.firstTokenSeconds],
+  of: ({ llm }) => [llm?.prefillTokensPerSecond, llm?.firstTokenSeconds],
 });
 
 const training = (along: string): Trade => ({
   along,
   latency: "time for a step",
   throughput: "tokens trained a second",
-  of: (llm, { seconds }) => [llm.trainTokensPerSecond, seconds?.median ?? null],
+  of: ({ llm, seconds }) => [llm?.trainTokensPerSecond, seconds?.median],
+});
+
+const served = (latency: string, of: "tokenSeconds" | "firstTokenSeconds"): Trade => ({
+  along: "users",
+  latency,
+  throughput: "output tokens a second",
+  of: ({ serving }) => [serving?.outputTokensPerSecond, serving?.[of].median],
 });
 
 const TRADES: Trade[] = [
@@ -34,11 +40,13 @@ const TRADES: Trade[] = [
     along: "batch",
     latency: "time between tokens",
     throughput: "decode tokens a second",
-    of: (llm) => [llm.decodeTokensPerSecond, llm.tokenSeconds],
+    of: ({ llm }) => [llm?.decodeTokensPerSecond, llm?.tokenSeconds],
   },
   prefill("prompt"),
   training("batch"),
   training("prompt"),
+  served("time between tokens", "tokenSeconds"),
+  served("time to the first token", "firstTokenSeconds"),
 ];
 
 function chartsOf(
@@ -48,21 +56,23 @@ function chartsOf(
   labelOf: (result: Result) => string,
 ): SizeChart[] {
   const runs = results.flatMap((result) => {
-    const [rate, seconds] = result.llm ? trade.of(result.llm, result) : [];
+    const [rate, seconds] = trade.of(result);
     const { [trade.along]: value, ...params }: Params = result.params;
     return rate && seconds ? { rest: { ...result, params }, value: Number(value), rate, seconds } : [];
   });
-  return [...grouped(runs, ({ rest }) => workKey(rest)).values()].flatMap((sweep) => {
-    const lines = [...grouped(sweep, ({ rest }) => labelOf(rest))].map(([label, own]): SizeLine => {
-      const latest = [...new Map(own.map((run) => [run.value, run])).values()].sort((a, b) => a.value - b.value);
-      const points = latest.map(({ value, rate, seconds }) => ({
-        size: Number(rate.toPrecision(3)),
-        seconds,
-        words: `${trade.along}=${value}: ${tokenRate(rate)}, ${formatSeconds(seconds)}`,
-      }));
-      const { device, engine } = own[0].rest;
-      return { label, device, engine, points, crossover: null, verdict: null };
-    });
+  return [...grouped(runs, ({ rest }) => `${workKey(rest)} ${rest.serving?.model}`).values()].flatMap((sweep) => {
+    const lines = [...grouped(sweep, ({ rest }) => (rest.serving ? rest.workload : labelOf(rest)))].map(
+      ([label, own]): SizeLine => {
+        const latest = [...new Map(own.map((run) => [run.value, run])).values()].sort((a, b) => a.value - b.value);
+        const points = latest.map(({ value, rate, seconds }) => ({
+          size: Number(rate.toPrecision(3)),
+          seconds,
+          words: `${trade.along}=${value}: ${tokenRate(rate)}, ${formatSeconds(seconds)}`,
+        }));
+        const { device, engine } = own[0].rest;
+        return { label, device, engine, points, crossover: null, verdict: null };
+      },
+    );
     if (!lines.some(({ points }) => points.length > 1)) return [];
     const [{ rest }] = sweep;
     const title = `${jobTitle(rest)}${suffix}, by ${trade.along}`;

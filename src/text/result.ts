@@ -21,6 +21,7 @@ import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 import { busWords, hardwareFacts } from "./hardware.ts";
 import { llmFacts, llmOutcome } from "./llm.ts";
 import { modelFileFacts } from "./model-file.ts";
+import { servingFacts, servingOutcome } from "./serving.ts";
 import { timeSplitRows } from "./time-split.ts";
 import { trendFacts } from "./trend.ts";
 
@@ -68,6 +69,7 @@ export function outcome(result: Result): string {
   if (result.kind === "profile") return result.diagnoses?.[0]?.kind ?? result.status;
   if (result.leak) return result.leak.leaking ? `leaks ${formatBytes(result.leak.bytesPerEpoch)}/epoch` : "no leak";
   if (result.memtest) return `${formatBytes(result.memtest.testedBytes)}, no bad word`;
+  if (result.serving) return servingOutcome(result) ?? result.status;
   const all = rates(result);
   const spread = known(result.seconds?.spreadPercent, (percent) => `±${percent.toFixed(percent < 9.95 ? 1 : 0)}%`);
   return joined(
@@ -139,6 +141,7 @@ function measuredFacts(result: Result): Fact[] {
       "Speed",
       !result.collective &&
         !result.llm &&
+        !result.serving &&
         joined([
           result.headline !== "time" && speeds[result.headline],
           ...Object.entries(speeds).map(([kind, text]) => kind !== result.headline && text),
@@ -152,6 +155,7 @@ function measuredFacts(result: Result): Fact[] {
       }),
     ],
     ...llmFacts(result),
+    ...servingFacts(result),
     ...modelFileFacts(result),
     ["Batch search", known(result.batchSearch, searchWords)],
     ["Leak", known(result.leak, leakWords), result.leak?.leaking ? "bad" : undefined],
@@ -167,7 +171,7 @@ function measuredFacts(result: Result): Fact[] {
     ...trendFacts(result).map(({ label, value }): [string, string] => [label, value]),
     [
       "Step",
-      known(seconds, ({ median, min, p95, spreadPercent }) =>
+      known(result.serving ? null : seconds, ({ median, min, p95, spreadPercent }) =>
         joined([
           `median ${formatSeconds(median)}, min ${formatSeconds(min)}, p95 ${formatSeconds(p95)}`,
           known(spreadPercent, (percent) => `spread ${formatNumber(percent)}%`),
@@ -190,7 +194,7 @@ function measuredFacts(result: Result): Fact[] {
       ]),
     ],
     ...timeSplitRows(result),
-    ["Check", correctness(result), result.correctness?.passed === false ? "bad" : undefined],
+    ["Check", !result.serving && correctness(result), result.correctness?.passed === false ? "bad" : undefined],
   ]);
 }
 
@@ -198,7 +202,10 @@ function measuredFacts(result: Result): Fact[] {
 function costFacts(result: Result): Fact[] {
   const { seconds, memory, energy, telemetry } = result;
   const gpu = result.device.kind === "gpu";
-  const whole = result.command && result.devices.length > 1 ? `all ${result.devices.length} GPUs` : "the whole GPU";
+  const whole =
+    (result.command || result.serving) && result.devices.length > 1
+      ? `all ${result.devices.length} GPUs`
+      : "the whole GPU";
   const throttles = known(telemetry?.throttleReasons, (reasons) =>
     joined(explainThrottles(reasons).map(({ words }) => words)),
   );

@@ -72,6 +72,7 @@ export function runnerLabel({
   const name = {
     cpu: "CPU",
     software: "software adapter",
+    server: "server",
     gpu: `${devicesLabel({ device, devices })} ${shortName(device.name)}`,
   };
   return `${name[device.kind]} (${engine})`;

@@ -6,10 +6,12 @@ import type { Device, Job } from "../../core/job.ts";
 import { AUTO, withDefaults, withoutImplied } from "../../core/params.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import type { RunRequest } from "../../core/request.ts";
+import { isUrl } from "../../core/server.ts";
 import type { Engine } from "../../engines/engine.ts";
 import { findEngine } from "../../engines/list.ts";
 import { findTarget } from "../../workloads/targets.ts";
 import { carriedEnv } from "../job/environment.ts";
+import { placeOnServer } from "../served.ts";
 import { requireDataTaken, validateData, withAbsoluteData } from "./data.ts";
 import { findDevices } from "./devices.ts";
 import { requireRoom } from "./memory-fit.ts";
@@ -94,10 +96,16 @@ export async function placeJobs(
 ): Promise<Job[]> {
   const request = withAbsoluteData(asked);
   const tasks = tasksOf(request);
-  const pairs = pairsOf(request, view.snapshot);
+  const onlyServers = tasks.every(({ workload }) => isUrl(workload.name));
+  const pairs = onlyServers ? [] : pairsOf(request, view.snapshot);
   if (tasks.length * pairs.length > MAX_JOBS) throw tooMany(tasks.length * pairs.length);
   const jobs: Job[] = [];
   for (const task of tasks) {
+    if (isUrl(task.workload.name)) {
+      const placement = placeOnServer(task.workload.name, request, view.snapshot);
+      jobs.push({ ...jobFor(task, placement, request, view), devices: placement.devices, group: null });
+      continue;
+    }
     const oneEngine = new Set(pairs.map(({ engine }) => engine)).size === 1;
     const group = (request.together || (task.workload.together && oneEngine)) && pairs.length > 1 ? newId() : null;
     const placeAll = async (which: Task): Promise<Placement[]> => {

@@ -7,6 +7,7 @@ import { deviceLabel } from "../../core/device.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import type { RunRequest } from "../../core/request.ts";
+import { isUrl } from "../../core/server.ts";
 import { speedUpsOf } from "../../core/speed-up.ts";
 import { QueueClient } from "../../queue/client.ts";
 import { ResultStore } from "../../results/store.ts";
@@ -15,6 +16,7 @@ import { batchCharts } from "../../text/bar-charts.ts";
 import { jobTitle } from "../../text/result.ts";
 import { runnerLabel } from "../../text/speed-charts.ts";
 import { barChartLines } from "../../ui/figures/bar-chart.ts";
+import { holdKey } from "../../workloads/server/key.ts";
 import { placeChosen } from "../choice.ts";
 import { exitStatusOf, queuedEntry, runAndFollow } from "../follow.ts";
 import { Output } from "../output.ts";
@@ -93,7 +95,7 @@ export function runRequests(settings: Settings, requests: RunRequest[], detached
 export async function run(
   settings: Settings,
   targets: string[],
-  given: RunFlags & NodeFlags & { untilClear?: number },
+  given: RunFlags & NodeFlags & { untilClear?: number; apiKeyEnv?: string },
 ): Promise<number> {
   const inSlurm = await slurmNodeFlags(targets, given, process.env);
   const flags = inSlurm ?? given;
@@ -103,6 +105,12 @@ export async function run(
     );
   try {
     const asked = expand(targets, given.untilClear ? { ...flags, repeat: 1 } : flags);
+    if (given.apiKeyEnv !== undefined) {
+      requireWritable(settings);
+      validateRequests(asked);
+      const urls = asked.flatMap(({ request }) => request.targets.filter(isUrl));
+      await holdKey(given.apiKeyEnv, urls, settings.stateDir, process.env);
+    }
     // The tasks of a step share their output, so all but the first speak only of a failure.
     const silent = Boolean(inSlurm?.nodeRank);
     const own = silent ? { ...settings, quiet: true } : settings;

@@ -10,7 +10,7 @@ const COLUMNS = 4096;
 /** Several times the largest cache of its kind of device, and a small part of its memory. */
 function defaultMib({ device, engine, quick }: Setting): number {
   if (quick) return 1;
-  const wanted = engine === "cuda" ? 1024 : { gpu: 256, cpu: 256, software: 64 }[device.kind];
+  const wanted = engine === "cuda" ? 1024 : device.kind === "software" ? 64 : 256;
   return Math.max(1, Math.min(wanted, Math.floor((device.memoryBytes ?? Number.POSITIVE_INFINITY) / MIB / 8)));
 }
 

@@ -23,7 +23,8 @@ export function defaultMatmulType({ device, engine }: Setting): FloatType {
 export function defaultMatmulSize(setting: Setting): number {
   if (setting.quick) return 256;
   if (defaultMatmulType(setting) !== "f32") return 8192;
-  return { gpu: 4096, cpu: 2048, software: 512 }[setting.device.kind];
+  const { kind } = setting.device;
+  return kind === "gpu" ? 4096 : kind === "software" ? 512 : 2048;
 }
 
 /** cuBLASLt's rule for fp8, which also wants the second factor stored by columns. */

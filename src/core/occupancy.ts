@@ -1,5 +1,5 @@
 // Whether each GPU is working, held or free, and since when.
-import { isWork } from "./in-use.ts";
+import { holdsPageCache, isWork } from "./in-use.ts";
 import type { Gpu, Snapshot } from "./reading.ts";
 import { GIB } from "./units.ts";
 
@@ -26,9 +26,10 @@ export function occupancyOf(gpu: Gpu): GpuOccupancy["state"] {
   if (percent !== null && percent > NOISE_PERCENT) return "working";
   if (gpu.serving) return "serving";
   if (processes?.some(isWork)) return percent === null ? "unknown" : "idle";
+  const ownerless = gpu.memoryShared || holdsPageCache(gpu);
   // Without a list of processes, only the memory tells.
-  if (used === null || (gpu.memoryShared && processes === null)) return "unknown";
-  if (used <= DRIVER_BYTES || gpu.memoryShared) return percent === null && processes === null ? "unknown" : "free";
+  if (used === null || (ownerless && processes === null)) return "unknown";
+  if (used <= DRIVER_BYTES || ownerless) return percent === null && processes === null ? "unknown" : "free";
   return percent === null || processes?.length ? "unknown" : "idle";
 }
 

@@ -63,6 +63,10 @@ const detailsSchema = z.object({
   unrepairableMemory: maybeFlag,
   /** The PCI addresses of the cards and switches at the far ends of its NVLinks. */
   nvlinkEnds: maybe(z.array(z.string())),
+  /** Summed over its links, since the driver loaded. `errors` are damaged packets, and `failures` recoveries that failed. */
+  nvlinkErrors: maybe(
+    z.object({ errors: maybeNumber, replays: maybeNumber, recoveries: maybeNumber, failures: maybeNumber }),
+  ),
 });
 
 const gpuSchema = z.object({
@@ -123,13 +127,17 @@ const gpuSchema = z.object({
   /** On cards before Ampere, which take bad memory out of use by the page. */
   retiredPages: maybe(z.object({ singleBit: maybeNumber, doubleBit: maybeNumber, pending: maybeFlag })),
   /** What it takes to make the card usable again. All but the last are the driver's word. */
-  recoveryAction: maybe(z.enum(["none", "reset", "reboot", "drain-p2p", "drain-and-reset", "restart-container"])),
+  recoveryAction: maybe(
+    z.enum(["none", "reset", "reboot", "drain-p2p", "drain-and-reset", "recover-imex", "other", "restart-container"]),
+  ),
   /** The readings whose query gave an error, which is not the same as having no such reading. Null when none did. */
   failedQueries: maybe(z.array(z.string())),
   /** Only in `snapshot`, a check and nvidia-smi's reports. */
   details: maybe(detailsSchema),
-  /** The latest Xid errors since sampling began, oldest first. Null when they cannot be watched. */
+  /** Up to 16 of the Xid errors since sampling began, oldest first; the most serious are kept. Null when they cannot be watched. */
   xids: maybe(z.array(z.object({ time: z.string(), code: z.number() }))),
+  /** How many there have been, with those that `xids` leaves out. */
+  xidCount: maybeNumber,
   /** How ROCm sees an AMD card. Null where its compute driver is absent. */
   rocm: maybe(
     z.object({
@@ -228,7 +236,9 @@ export const snapshotSchema = z.object({
         /** `fault`: a driver or device that is there does not work. `no-gpu`: why there is none. */
         kind: z.enum(["fault", "no-gpu", "info"]).default("info"),
         /** For the few that a program has to tell from the rest. */
-        code: z.enum(["driver-starting", "gpu-lost", "container-lost-gpus", "impossible-reading"]).optional(),
+        code: z
+          .enum(["driver-starting", "gpu-lost", "container-lost-gpus", "impossible-reading", "cut-short", "incomplete"])
+          .optional(),
       }),
     )
     .default([]),

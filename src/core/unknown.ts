@@ -29,6 +29,7 @@ const UNKNOWN_GPU: Gpu = {
   failedQueries: null,
   details: null,
   xids: null,
+  xidCount: null,
   rocm: null,
   migInstances: null,
   processes: null,
@@ -47,6 +48,7 @@ export const UNKNOWN_DETAILS: Readonly<GpuDetails> = {
   repairPending: null,
   unrepairableMemory: null,
   nvlinkEnds: null,
+  nvlinkErrors: null,
 };
 
 export function unknownGpu({ id, index, vendor }: Pick<Gpu, "id" | "index" | "vendor">): Gpu {

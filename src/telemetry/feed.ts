@@ -19,8 +19,8 @@ export const isDriverStarting = ({ notices }: Snapshot): boolean =>
  * ones are repeated with `stale` set, and the sampler is restarted.
  */
 export function watchSampler(options: SamplerOptions, onSnapshot: (snapshot: Snapshot) => void): { stop(): void } {
-  const { intervalMs, sysroot, diskPath, stateDir } = options;
-  return supervise({ intervalMs, sysroot, diskPath, stateDir }, (snapshot) => onSnapshot(snapshot));
+  const { intervalMs, sysroot, diskPath, stateDir, servers } = options;
+  return supervise({ intervalMs, sysroot, diskPath, stateDir, servers }, (snapshot) => onSnapshot(snapshot));
 }
 
 export interface SnapshotOptions {

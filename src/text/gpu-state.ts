@@ -39,6 +39,14 @@ const RECOVERIES: Record<Exclude<Gpu["recoveryAction"], "none" | null>, [words: 
     "needs reset",
     "The driver asks for a reset. Let its work finish, start no more, then run `sudo nvidia-smi -r -i INDEX`.",
   ],
+  "recover-imex": [
+    "IMEX down",
+    "The driver asks for its IMEX domain, which shares GPU memory between nodes, to be recovered. Restart nvidia-imex; the card needs no reset.",
+  ],
+  other: [
+    "needs recovery",
+    "The driver asks for a recovery action that this program does not know. `nvidia-smi -q -i INDEX` names it.",
+  ],
   "restart-container": [
     "no access",
     "This container has lost its GPUs, as happens when the host reloads systemd. Restart the container.",
@@ -49,7 +57,8 @@ const RECOVERIES: Record<Exclude<Gpu["recoveryAction"], "none" | null>, [words: 
 export function recovery({ recoveryAction, index }: Gpu): (Condition & { advice: string }) | null {
   if (recoveryAction === null || recoveryAction === "none") return null;
   const [words, advice] = RECOVERIES[recoveryAction];
-  return { code: recoveryAction, words, tone: "bad", advice: advice.replace("INDEX", String(index)) };
+  const tone = recoveryAction === "recover-imex" || recoveryAction === "other" ? "warn" : "bad";
+  return { code: recoveryAction, words, tone, advice: advice.replace("INDEX", String(index)) };
 }
 
 function unavailable({ status, statusReason }: Gpu): Condition | null {

@@ -14,6 +14,7 @@ import { carriedEnv } from "../job/environment.ts";
 import { placeOnServer } from "../served.ts";
 import { requireDataTaken, validateData, withAbsoluteData } from "./data.ts";
 import { findDevices } from "./devices.ts";
+import { explainingTorch } from "./explain-torch.ts";
 import { requireRoom } from "./memory-fit.ts";
 import { withPeers } from "./peers.ts";
 import type { MachineView, Placement, Task } from "./place.ts";
@@ -30,11 +31,8 @@ interface Pair {
 }
 
 export function viewOf(snapshot: Snapshot): MachineView {
-  return {
-    snapshot,
-    env: process.env,
-    probe: makeProber(snapshot.gpus.filter(({ status }) => status !== "lost").map(gpuDevice)),
-  };
+  const gpus = snapshot.gpus.filter(({ status }) => status !== "lost");
+  return { snapshot, env: process.env, probe: explainingTorch(makeProber(gpus.map(gpuDevice)), gpus, process.env) };
 }
 
 /** The part of a request that can be checked without looking at the machine. */

@@ -1,6 +1,7 @@
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Result } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
+import { withSoftwareCause } from "../../doctor/unused-gpu.ts";
 import { type Recorded, record, recordRunning, WATCH_MS } from "../../profile/record.ts";
 import { type Report, reportOf, withTrace } from "../../profile/report.ts";
 import { resultOf, traceResult } from "../../profile/result.ts";
@@ -56,11 +57,13 @@ function present(settings: Settings, result: Result, document: object, readings?
   if (problem) output.warn(problem);
 }
 
-function presentRecorded(settings: Settings, recorded: Recorded, traced?: Traced): number {
+async function presentRecorded(settings: Settings, recorded: Recorded, traced?: Traced): Promise<number> {
   const readings = reportOf(recorded);
   const report = traced ? withTrace(readings, traced) : readings;
   // Set first, so that it holds even if the reader of our output has gone.
   process.exitCode = report.exitCode ?? EXIT.done;
+  if (recorded.pid === undefined)
+    report.diagnoses = await withSoftwareCause(report.diagnoses, recorded.command, recorded.snapshot?.gpus ?? []);
   present(
     settings,
     resultOf(report, recorded.snapshot),

@@ -73,7 +73,7 @@ function parseKernelLog(text: string): LogEvent[] {
 }
 
 /** Each read gives one record, and EAGAIN after the last. */
-function readKmsg(path: string): string {
+export function readKmsg(path: string): string {
   const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const buffer = Buffer.alloc(16_384);
   let text = "";
@@ -95,7 +95,7 @@ function readKmsg(path: string): string {
 }
 
 /** Members of `adm` may read the journal where they may not read the log itself. Others get nothing, and no error. */
-function readJournal(): string | null {
+export function readJournal(): string | null {
   try {
     const options = {
       timeout: JOURNAL_PATIENCE_MS,

@@ -50,5 +50,6 @@ export function readDetails(device: Device): GpuDetails {
       ? unrepairable.some(Boolean)
       : null,
     nvlinkEnds: nvlinkEnds(device),
+    nvlinkErrors: null,
   };
 }

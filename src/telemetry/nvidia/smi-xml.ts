@@ -144,6 +144,7 @@ function details(card: XmlNode): GpuDetails {
     sramThresholdExceeded: anyFlag(card, "ecc_errors/aggregate/sram_threshold_exceeded"),
     repairPending: anyFlag(card, "ecc_errors/channel_repair_pending", "ecc_errors/tpc_repair_pending"),
     nvlinkEnds: null,
+    nvlinkErrors: null,
     unrepairableMemory: anyFlag(card, "ecc_errors/unrepairable_memory"),
   };
 }

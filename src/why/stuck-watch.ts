@@ -1,0 +1,77 @@
+// Finds that a running job is stuck. While its output moves, this costs one comparison for each look.
+import type { Gpu } from "../core/reading.ts";
+import type { Answer } from "../core/why.ts";
+import { plainlyWorks } from "./activity.ts";
+import { judge } from "./judge.ts";
+import { observe } from "./observe.ts";
+import type { Pace } from "./progress.ts";
+
+/** With the watching that follows, this is under five minutes. */
+const QUIET_SECONDS = 200;
+/** A job may be quiet for this many of its usual gaps between two steps. */
+const QUIET_GAPS = 10;
+/** Of the time that it may be quiet: how long its processes are watched, and how long after that they are again. */
+const SHARE = { watched: 0.15, between: 0.3 };
+const WATCHED_SECONDS = { least: 2, most: 30 };
+
+/** How long a job may print nothing before its processes are looked at. */
+export function allowedQuietSeconds({ usualGapSeconds }: Pace, leastSeconds: number = QUIET_SECONDS): number {
+  return Math.max(leastSeconds, QUIET_GAPS * (usualGapSeconds ?? 0));
+}
+
+export class StuckWatch {
+  /** Null unless it is stuck now. */
+  answer: Answer | null = null;
+  private readonly rootPid: number;
+  private readonly cardsOf: (pids: readonly number[]) => Gpu[];
+  private leastSeconds: number;
+  private pace: Pace | null = null;
+  private watching = false;
+  private nextMs = 0;
+  /** When its processes were last seen at work. */
+  private workedAtMs = 0;
+
+  /** A user who will have it stopped after `stopAfterSeconds` has said that no pause of the job's is that long. */
+  constructor(rootPid: number, cardsOf: (pids: readonly number[]) => Gpu[], stopAfterSeconds: number | null = null) {
+    this.rootPid = rootPid;
+    this.cardsOf = cardsOf;
+    this.leastSeconds = Math.min(QUIET_SECONDS, stopAfterSeconds ?? QUIET_SECONDS);
+  }
+
+  /** Never waits: `answer` changes later. */
+  look(pace: Pace, nowMs: number): void {
+    const sinceMs = Date.parse(this.answer?.stuckSince ?? "");
+    if (this.answer && pace.aliveAtMs !== this.pace?.aliveAtMs) {
+      // It came back by itself, so pauses of that length are its habit.
+      this.leastSeconds = Math.max(this.leastSeconds, (2 * (pace.aliveAtMs - sinceMs)) / 1000);
+      this.answer = null;
+    }
+    this.pace = pace;
+    const allowed = allowedQuietSeconds(pace, this.leastSeconds);
+    if (this.watching || nowMs < this.nextMs || nowMs - pace.aliveAtMs < allowed * 1000) return;
+    this.watching = true;
+    this.watch(pace, allowed)
+      // A job is never harmed because it could not be looked at.
+      .catch(() => {})
+      .finally(() => {
+        this.watching = false;
+        this.nextMs = Date.now() + SHARE.between * Math.min(allowed, QUIET_SECONDS) * 1000;
+      });
+  }
+
+  private async watch(pace: Pace, allowed: number): Promise<void> {
+    const seconds = Math.min(WATCHED_SECONDS.most, Math.max(WATCHED_SECONDS.least, SHARE.watched * allowed));
+    const seen = await observe(this.rootPid, {
+      seconds,
+      cardsOf: this.cardsOf,
+      needsStacks: (soFar) => !plainlyWorks(soFar),
+    });
+    if (seen.processes.length === 0 || this.pace?.aliveAtMs !== pace.aliveAtMs) return;
+    const quietSeconds = (Date.now() - Math.max(pace.aliveAtMs, this.workedAtMs)) / 1000;
+    const answer = judge(seen, { midway: pace.midway, quietSeconds });
+    if (answer.kind === "working") this.workedAtMs = Date.now();
+    // A quiet job that has just been at work may only be between two things.
+    this.answer =
+      answer.cause === "stuck" && quietSeconds >= Math.min(allowed, 2 * SHARE.between * QUIET_SECONDS) ? answer : null;
+  }
+}

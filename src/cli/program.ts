@@ -13,6 +13,7 @@ import { addResults } from "./define-results.ts";
 import { addRunning } from "./define-run.ts";
 import { addChoosing } from "./define-setup.ts";
 import { addVerification } from "./define-verify.ts";
+import { addWhy } from "./define-why.ts";
 import { groupCommands } from "./help-groups.ts";
 
 export function buildProgram(): Command {
@@ -44,6 +45,7 @@ export function buildProgram(): Command {
     addRunning,
     addCheck,
     addQueue,
+    addWhy,
     addResults,
     addProfile,
     addVerification,

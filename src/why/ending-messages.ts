@@ -1,5 +1,4 @@
 // What schedulers, launchers, shells and runtimes print when a process ends.
-// A pattern must hold one of the words in TRIGGER (scan.ts), or its lines are never looked at.
 import { constants } from "node:os";
 import type { Rule } from "./error-messages.ts";
 
@@ -177,7 +176,7 @@ export const HELPER_ENDED =
 
 /** Errors that are not exceptions with a traceback, such as argparse's and the shell's. */
 export const PLAIN_ERRORS =
-  /\S+\.py: error: |python[\d.]*: (?:can't open file|No module named)|: line \d+: \S+: (?:command not found|No such file or directory|Permission denied)|^(?:ba|da)?sh: (?:\d+: )?\S+: (?:command )?not found|execve\(\): \S+: No such file|FATAL Flags parsing error|\bwhat\(\): +\S|^Error: No such (?:option|command)|^thread '.{0,80}' panicked at/;
+  /\.py: error: |python[\d.]*: (?:can't open file|No module named)|: line \d+: \S+: (?:command not found|No such file or directory|Permission denied)|^(?:ba|da)?sh: (?:\d+: )?\S+: (?:command )?not found|execve\(\): \S+: No such file|FATAL Flags parsing error|\bwhat\(\): +\S|^Error: No such (?:option|command)|^thread '.{0,80}' panicked at/;
 
 /** The run got past whatever came before. */
 export const SUCCESSES =

@@ -1,5 +1,4 @@
 // What the frameworks print when something goes wrong. The first row that matches a line names its cause.
-// A pattern must hold one of the words in TRIGGER (scan.ts), or its lines are never looked at.
 import type { Cause } from "../core/why.ts";
 
 export interface Rule {
@@ -78,7 +77,7 @@ export const ERROR_MESSAGES: readonly Rule[] = [
     {
       kind: "full",
       // inotify gives the same error number for its own limit.
-      pattern: /^(?!.*inotify).*No space left on device|OSError: Not enough disk space|database or disk is full/,
+      pattern: /No space left on device(?<!inotify.{0,100})|OSError: Not enough disk space|database or disk is full/,
       says: "The disk is full",
       advice: ADVICE.disk,
     },

@@ -72,27 +72,27 @@ function clueAnswer(clue: Clue, { errors, output }: Log, card?: CardMemory): Ans
       : `Fix the error${known(frame, (at) => ` in ${at}`) ?? ""}, and run it again.`);
   const answer = rule
     ? endingAnswer(rule, output)
-    : answerOf({ cause: "exception", message: quoted(text, 200), advice, output });
+    : answerOf({ cause: "exception", kind: clue.echo ? "echo" : null, message: quoted(text, 200), advice, output });
   if (rule?.cause === "gpu-out-of-memory" && !rule.kind)
     Object.assign(answer, explainGpuMemory(text, output.step, card));
   // The launcher names the first rank that it saw end, which need not be the one that printed this.
   const isOnly = errors.clues.filter((each) => each.exception && causeOfClue(each) !== "unknown").length <= 1;
   const rank = /local_rank/.test(text)
     ? (errors.launchersRank ?? clue.rank)
-    : (clue.rank ?? (isOnly ? errors.launchersRank : null));
+    : (clue.rank ?? (isOnly && causeOfClue(clue) !== "crashed" ? errors.launchersRank : null));
   const evidence = [quoted(text, rule?.cause === "gpu-out-of-memory" ? 600 : undefined), ...answer.evidence];
   if (clue.exception && clue.exception !== text) evidence.push(quoted(clue.exception));
   return { ...answer, evidence, rank, line, frame };
 }
 
-/** `failed` is whether the run is known to have failed. `cardOf` gives the memory of the card that an error names. */
-export function explainLog(log: Log, failed = false, cardOf?: (text: string) => CardMemory | undefined): Answer {
+/** `failed` is whether the run is known to have failed. `card` is its fullest, if it ran here. */
+export function explainLog(log: Log, failed = false, card?: CardMemory): Answer {
   const { errors, output } = log;
   const finished = output.step !== null && output.step === output.total;
   const { clue, outlived } = rootCause(errors, { failed, finished });
   const where = known(stepText(output), (step) => ` It got to ${step}.`) ?? "";
   let answer = answerOf({ cause: "none", message: `The log shows no failure.${where}`, output });
-  if (clue) answer = clueAnswer(clue, log, cardOf?.(clue.text));
+  if (clue) answer = clueAnswer(clue, log, card);
   else if (output.lossIsNan) answer = nanAnswer(output);
   else if (output.lastLine === null) answer.message = "The log is empty.";
   else if (output.total !== null && !finished)

@@ -23,7 +23,7 @@ export function frameIn(line: string): Frame | null {
 }
 
 const LIBRARY =
-  /(?:site|dist)-packages|[/\\][lL]ib(?:64)?[/\\]python\d|^<(?!string>|stdin>)|torchinductor_|\/torch\/|\.pyx$|\/bin\/[\w-]+$|\/opt\/venv\//;
+  /(?:site|dist)-packages|[/\\][lL]ib(?:64)?[/\\]python\d|^<(?!string>|stdin>|ipython-)|torchinductor_|\/torch\/|\.pyx$|\/bin\/[\w-]+$|\/opt\/venv\//;
 
 export const isUsersOwn = ({ file }: Frame): boolean => !LIBRARY.test(file);
 

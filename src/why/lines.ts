@@ -15,10 +15,10 @@ export function shortened(line: string, length: number = MAX_QUOTE_LENGTH): stri
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }
 
-/** Where the line that holds `at` starts. */
-export function lineStart(text: string, at: number): number {
+/** Where the line that holds `at` starts, or else `least`. */
+export function lineStart(text: string, at: number, least = 0): number {
   let start = at;
-  for (let code = text.charCodeAt(start - 1); start > 0 && code !== 10 && code !== 13; )
+  for (let code = text.charCodeAt(start - 1); start > least && code !== 10 && code !== 13; )
     code = text.charCodeAt(--start - 1);
   return start;
 }
@@ -36,7 +36,7 @@ export class WholeLines {
 
   take(piece: string): string {
     const text = this.rest + piece;
-    let end = lineStart(text, text.length);
+    let end = 1 + Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r"));
     // What is kept back may be the start of a message.
     if (text.length - end > MAX_LINE_LENGTH) end = text.length - 1000;
     this.rest = text.slice(end);

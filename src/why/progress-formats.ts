@@ -54,7 +54,7 @@ export const PROGRESS_FORMATS: readonly ProgressFormat[] = [
   row(
     "Epoch [E] [N/M]",
     "steps",
-    /(?<=(?:Epoch|Train|Iter)(?:\(train\))?:? {0,9}(?:\[?\d{1,6}(?:\/\d{1,6})?\]?)? {0,9})\[ *(?<step>\d+)\/ *(?<total>\d+)[\] ]/,
+    /(?<=(?:(?:Epoch|Train)(?:\(train\))?:? {0,9}\[?\d{1,6}(?:\/\d{1,6})?\]?|Iter\(train\)) {0,9})\[ *(?<step>\d+)\/ *(?<total>\d+)[\] ]/,
   ),
   row("step N/M", "steps", new RegExp(`${STEP}[ :=#[(]*${OF}`, "i")),
   row("step N", "steps", new RegExp(String.raw`${STEP}['"]?[ :=#[]+(?<step>\d+)(?![\d/]|\.\d)`, "i"), true),

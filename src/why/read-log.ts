@@ -4,7 +4,7 @@ import { pipeline, Readable } from "node:stream";
 import type { TextDecoder } from "node:util";
 import { constants, createGunzip } from "node:zlib";
 import { causeOf, UserError } from "../core/errors.ts";
-import { KIB, MIB } from "../core/units.ts";
+import { KIB } from "../core/units.ts";
 import type { JobOutput } from "../core/why.ts";
 import { decoderFor } from "../system/text-file.ts";
 import { lineEnd, WholeLines } from "./lines.ts";
@@ -12,8 +12,8 @@ import { lastLineOf, StepReader } from "./progress.ts";
 import { Scanner } from "./scan.ts";
 
 const PIECE_BYTES = 64 * KIB;
-/** Progress is read line by line in this much of a log's start and end. Between them, the end of each piece is enough. */
-const IN_FULL = MIB;
+/** Every line is read in this much of a log's start and end. The middle is skimmed, and progress taken from each piece's end. */
+const IN_FULL = 256 * KIB;
 const END_OF_PIECE = 600;
 const NAN = /loss\W{1,5}(?:nan|inf)/i;
 /** Random bytes have half of theirs outside UTF-8. Text in a legacy encoding has far fewer. */
@@ -34,11 +34,12 @@ export async function readLog(pieces: Pieces, checkStart?: (text: string) => voi
 
   function read(text: string, isEnd: boolean): void {
     const end = text.slice(-END_OF_PIECE);
-    const inFull = isEnd || readLength < IN_FULL || (progress.loss !== null && NAN.test(end));
+    const skim = !isEnd && readLength >= IN_FULL;
+    const inFull = !skim || (progress.loss !== null && NAN.test(end));
     const from = inFull ? 0 : lineEnd(text, text.length - end.length);
     const stepsAt: number[] = [];
     progress.read(text.slice(from), (at) => stepsAt.push(from + at));
-    errors.read(text, stepsAt);
+    errors.read(text, stepsAt, skim);
     readLength += text.length;
     if (isEnd) lastLine = lastLineOf(text) || lastLine;
   }
@@ -50,7 +51,7 @@ export async function readLog(pieces: Pieces, checkStart?: (text: string) => voi
     if (isFirst) checkStart?.(piece);
     const text = lines.take(piece);
     held.push(text);
-    for (heldLength += text.length; heldLength > IN_FULL; ) {
+    for (heldLength += text.length; heldLength - (held[0]?.length ?? 0) > IN_FULL; ) {
       const oldest = held.shift() ?? "";
       heldLength -= oldest.length;
       read(oldest, false);

@@ -1,4 +1,5 @@
 // Picks out of a log the lines that may say why it ended.
+import { basename } from "node:path";
 import {
   ECHOES,
   ENDING_MESSAGES,
@@ -15,12 +16,16 @@ import { ERROR_MESSAGES } from "./error-messages.ts";
 import { type Frame, frameIn, isUsersOwn } from "./frames.ts";
 import { lineEnd, lineStart, plain } from "./lines.ts";
 
-/** Only lines with one of these words, and the few after an error, are read. That is what makes a long log quick. */
-const TRIGGER =
-  /rror|RROR|xception|Traceback|File \\?"|\.py:\d+,? in |frame #|[Kk]illed|KILLED|[Ff]ail|emory|[Ss]ignal|SIG[A-Z]|\*\*\* |TERM|Terminat|terminat|Abort|ABORT|Interrupt|nterruption|fault|Hangup|Illegal|ssert|imed.out|imeout|xceeded|No space|NCCL WARN|exit|not (?:found|finite|compat)|what\(\)|\(\): |panicked|uccess|raining (?:[cf]|is|has)|_runtime|` stopped|CUDA|GPU (?:is|has)|river|libcu|\^C|can't open|No (?:module|such)|denied|mismatch|nsupported|CuDNN|orruption|smashing|got stuck/g;
+/** In skimming, only lines with one of these words are read, and the few after an error. */
+const SKIM_FOR = /rror|ERROR|Traceback|File "|illed|ignal|imeout|Assert|\*\*\* /g;
+/** And only these, once this much of a piece has been read in vain. */
+const STRICTLY = { words: /Traceback|Error: |\*\*\* /g, afterLength: 1000 };
 /** What follows an error may be the rest of its message. */
 const LINES_AFTER = 6;
-const READ_OF_LINE = 6000;
+/** A longer line is read in parts, which overlap so that a message is whole in one of them. */
+const PART = { reading: { length: 4000, overlap: 800 }, skimming: { length: 1000, overlap: 200 } };
+/** Of a flood of errors, skimming reads the start, and then this share. */
+const FLOOD = { length: 256_000, share: 0.03 };
 /** An error that the program may have caught is forgotten after this many lines with no other. */
 const FORGET_AFTER_LINES = 100;
 const MAX_CLUES = 400;
@@ -41,7 +46,7 @@ const WARNING =
 const HANDLED =
   /failed call to cuInit|\.cc:\d+\] [Ff]ailed to allocate |[Rr]etrying|[Ss]kipping|[Ff]alling back|will retry|attempting to recover|[Rr]educing batch|[Ii]gnoring/;
 const SOURCE_CODE =
-  /^(?:\[\w+\]:)*\s*(?:(?:raise|except|if|elif|assert|return|def|class|echo)\b|#|\++ |f?["']|[\w.]+\(f?["']|\w+ = )|^\s*│/;
+  /^(?:\[\w+\]:)*\s*(?:(?:raise|except|if|elif|assert|return|def|class|echo)\b|#|\++ |f?["']|[\w.]+\(f?["']|\w+ = )|^\s*│| {4}raise /;
 const RANK =
   /\[rank ?(\d+)\]|\bRank (\d+)\]|^ *(\d+): |^\[default(\d+)\]|^\[\d+,(\d+)\]<std|Worker(?:_TP| rank=)(\d+)|process (?:rank )?(\d+) (?:terminated|with PID)|local_rank: (\d+) \(pid|: task (\d+): /;
 
@@ -111,6 +116,8 @@ export class Scanner {
   clues: Clue[] = [];
   /** The rank that torchrun saw fail first. */
   launchersRank: number | null = null;
+  /** The names of the user's files in its tracebacks. */
+  readonly scripts: Set<string> = new Set();
   /** Of the line that is being read, from 1. */
   line = 1;
   /** The last line that was part of an error. */
@@ -121,35 +128,43 @@ export class Scanner {
   successOffset = -1;
   private offset = 0;
   private linesToRead = 0;
+  private floodLength = 0;
   private inRootCause = false;
   /** By rank, because ranks' tracebacks interleave. */
   private readonly tracebacks = new Map<number | null, Traceback>();
   private readonly latest = new Map<number | null, Clue>();
   private readonly harmlessShapes = new Set<number>();
 
-  /** Takes whole lines, and the places in them at which the run made a step. */
-  read(text: string, stepsAt: readonly number[]): void {
-    let [newline, step] = [text.indexOf("\n"), 0];
+  /** Takes whole lines, and the places in them at which the run made a step. Skimming is for a long log's middle. */
+  read(text: string, stepsAt: readonly number[], skim: boolean): void {
+    let [newline, step, inVain] = [text.indexOf("\n"), 0, 0];
     const advanceTo = (at: number): void => {
       for (; newline >= 0 && newline < at; newline = text.indexOf("\n", newline + 1)) this.line++;
       for (; (stepsAt[step] ?? Infinity) <= at; step++) this.noteStep(this.offset + (stepsAt[step] as number));
     };
-    for (let from = 0; from < text.length; ) {
-      let [start, at] = [from, from];
-      if (this.linesToRead <= 0) {
-        TRIGGER.lastIndex = from;
-        if (!TRIGGER.test(text)) break;
-        at = TRIGGER.lastIndex;
-        start = Math.max(from, lineStart(text, at), at - READ_OF_LINE / 2);
+    const { length: most, overlap } = PART[skim ? "skimming" : "reading"];
+    this.floodLength = Math.max(0, this.floodLength - FLOOD.share * text.length);
+    for (let from = 0; from < text.length && !(skim && this.floodLength > FLOOD.length); ) {
+      let start = from;
+      if (skim && this.linesToRead <= 0) {
+        const words = inVain > STRICTLY.afterLength ? STRICTLY.words : SKIM_FOR;
+        words.lastIndex = from;
+        if (!words.test(text)) break;
+        start = lineStart(text, words.lastIndex, Math.max(from, words.lastIndex - overlap));
       }
-      const end = Math.min(lineEnd(text, at), start + READ_OF_LINE);
-      from = end + 1;
-      if (end === start) continue;
-      const shape = shapeOf(text, start, end);
+      const part = text.slice(start, start + most);
+      const length = lineEnd(part, 0);
+      from = start + (length === most ? length - overlap : length + 1);
+      if (length === 0) continue;
+      const shape = shapeOf(text, start, start + length);
       const follows = this.linesToRead-- > 0;
       if (!follows && this.harmlessShapes.has(shape)) continue;
       advanceTo(start);
-      if (this.readLine(plain(text.slice(start, end)).trimEnd(), this.offset + start) || follows) continue;
+      if (this.readLine(plain(part.slice(0, length)).trimEnd(), this.offset + start) || follows) {
+        if (skim) this.floodLength += length;
+        continue;
+      }
+      inVain += length;
       if (this.harmlessShapes.size >= MAX_KNOWN_SHAPES) this.harmlessShapes.clear();
       this.harmlessShapes.add(shape);
     }
@@ -239,6 +254,7 @@ export class Scanner {
     if (!frame) return true;
     open.column = Math.max(0, line.indexOf("File ") - 2);
     if (isUsersOwn(frame)) open.frame = frame;
+    if (open.frame && this.scripts.size < MAX_CLUES) this.scripts.add(basename(open.frame.file));
     // faulthandler lists the innermost frame first, after the signal.
     const crash = this.clues.at(-1);
     if (crash?.text.includes("Fatal Python error") && !open.headed) crash.frame ??= open.frame;
@@ -259,8 +275,7 @@ export class Scanner {
     const unindented = open?.level && this.line - open.lastLine <= 3 ? UNINDENTED.exec(line.slice(open.column)) : null;
     const named = EXCEPTION.exec(line)?.[1] ?? null;
     // Without a traceback, as in a paste of the last lines, only a line that starts with the exception is one.
-    const stands =
-      named !== null && named.includes(": ") && /^(?:\[\w+\]: ?|\d+: )*$/.test(line.slice(0, -named.length));
+    const stands = named?.includes(": ") && /^(?:\[\w+\]: ?|\d+: )*$/.test(line.slice(0, -named.length));
     const exception = open || stands ? (named ?? unindented?.[0] ?? null) : null;
     const wraps = WRAPPERS.test(exception ?? "");
     const found = wraps ? null : ruleFor(line);

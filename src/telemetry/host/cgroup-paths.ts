@@ -27,9 +27,9 @@ function mountsOf(mountinfo: string, controller: string | null): Mount[] {
 
 const steps = (path: string): string[] => path.split("/").filter(Boolean);
 
-/** For each controller, the groups that hold this process, from the outermost that is visible to its own. */
-export function locateCgroups(sysroot: string): (controller: string) => Cgroup[] {
-  const memberships = [...(readText(join(sysroot, "proc/self/cgroup")) ?? "").matchAll(/^\d+:([^:\n]*):(\/.*)$/gm)];
+/** For each controller, the groups that hold a process, from the outermost that is visible to its own. */
+export function locateCgroups(sysroot: string, pid: number | "self" = "self"): (controller: string) => Cgroup[] {
+  const memberships = [...(readText(join(sysroot, `proc/${pid}/cgroup`)) ?? "").matchAll(/^\d+:([^:\n]*):(\/.*)$/gm)];
   const mountinfo = memberships.length > 0 ? readText(join(sysroot, "proc/self/mountinfo")) : null;
   return (controller) => {
     // On a hybrid system, a controller that a v1 hierarchy has is absent from the v2 one.

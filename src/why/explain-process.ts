@@ -1,0 +1,51 @@
+// The answer for a program that is running now.
+import { UserError } from "../core/errors.ts";
+import type { Gpu } from "../core/reading.ts";
+import type { Answer } from "../core/why.ts";
+import { systemTable } from "../profile/process-table.ts";
+import { watchSampler } from "../telemetry/feed.ts";
+import type { SamplerOptions } from "../telemetry/source.ts";
+import { judge } from "./judge.ts";
+import { type Observation, observe } from "./observe.ts";
+import { launcherOf } from "./processes.ts";
+
+export const WATCH_SECONDS = 5;
+
+/** The cards that these processes compute on. `granted` are those that the queue gave them. */
+export function ownCards(gpus: readonly Gpu[], pids: readonly number[], granted: readonly string[] = []): Gpu[] {
+  return gpus.filter(({ id, processes, status }) => {
+    const computing = (processes ?? []).filter(({ kind }) => kind !== "graphics");
+    const isOwn = computing.some(({ pid, foreign }) => !foreign && pids.includes(pid));
+    // In a container, the driver's PIDs are not ours.
+    return status === "ok" && (isOwn || (granted.includes(id) && computing.every(({ foreign }) => foreign)));
+  });
+}
+
+export async function watchProcess(
+  pid: number,
+  sampler: SamplerOptions,
+  seconds: number,
+  granted?: readonly string[],
+): Promise<Observation> {
+  const row = systemTable().row(pid);
+  if (!row || row.state === "Z")
+    throw new UserError(`There is no process ${pid}. If it has ended, give its log: gpubench-tui why FILE`);
+  let gpus: readonly Gpu[] = [];
+  const feed = watchSampler({ ...sampler, intervalMs: 500 }, (snapshot) => {
+    gpus = snapshot.stale ? [] : snapshot.gpus;
+  });
+  const seen = await observe(launcherOf(pid), { seconds, cardsOf: (pids) => ownCards(gpus, pids, granted) }).finally(
+    feed.stop,
+  );
+  if (seen.processes.length === 0)
+    throw new UserError(`Process ${pid} ended while it was watched. Give its log: gpubench-tui why FILE`);
+  return seen;
+}
+
+export async function explainProcess(
+  pid: number,
+  sampler: SamplerOptions,
+  seconds: number = WATCH_SECONDS,
+): Promise<Answer> {
+  return judge(await watchProcess(pid, sampler, seconds));
+}

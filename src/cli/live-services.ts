@@ -186,6 +186,10 @@ export function liveServices(settings: Settings): Live {
     saveResults,
     followChildren: (target) => followChildren(target, sampler.sysroot),
     profile: async (target, stop) => (await import("./keep-profile.ts")).profileForScreen(settings, target, stop),
+    async why(args) {
+      const { askWhy, runHere } = await import("./ask-why.ts");
+      return askWhy(runHere(settings), args);
+    },
     fullReport,
     signalRefusal: (target) => signalRefusal(target, sampler.sysroot),
     signal: (target, signal) => signalProcess(target, signal, sampler.sysroot),

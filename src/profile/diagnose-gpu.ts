@@ -21,6 +21,8 @@ const MIN_WORKING_SHARE = 0.5;
 const LOADING_SECONDS = 10;
 /** The driver averages over as much as a second. */
 const MIN_GPU_SECONDS = 1;
+/** One unbroken wait for this share of the time is what the run did. */
+const SPINNING_SHARE = 0.3;
 
 export type Gpu = GpuFigures & { samples: GpuSamples };
 
@@ -84,6 +86,18 @@ function bottleneck(gpus: readonly Gpu[], samples: Samples): Diagnosis {
     const advice =
       "Keep data on the GPU, send smaller types, or use pin_memory=True with .to(device, non_blocking=True).";
     return { kind: "transfer-bound", message: "Bound by transfers over PCIe.", evidence: [link, ...evidence], advice };
+  }
+  const spun = ({ samples: { longestSpinSeconds = 0 } }: Gpu): boolean =>
+    longestSpinSeconds >= SPINNING_SHARE * (to - from);
+  if (gpuBound && gpus.every((gpu) => spun(gpu) || busy(gpu) < GPU_BOUND_SHARE)) {
+    const power = `GPU ${busiest.index} drew little power for ${formatSeconds(busiest.samples.longestSpinSeconds ?? null)} on end, as a card does that waits in a collective.`;
+    const message = "The GPU was busy at little power: it was only waiting, or its kernels are very small.";
+    return {
+      kind: "unclear",
+      message,
+      evidence: [...evidence, power],
+      advice: "While it runs, `gpubench-tui why --pid PID` says whether it is stuck.",
+    };
   }
   if (gpuBound) {
     const advice =

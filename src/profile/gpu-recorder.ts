@@ -1,6 +1,7 @@
 // Turns the sampler's snapshots into samples for each GPU.
 import { linkBytesPerSecond } from "../core/pcie.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
+import { spins } from "../core/spinning.ts";
 import { MIB } from "../core/units.ts";
 import { larger, sumIfAllKnown } from "./nullable-math.ts";
 import { downsampling, type GpuPoint, type GpuSamples, type Samples } from "./samples.ts";
@@ -34,6 +35,7 @@ function followGpu(first: Gpu, before: Gpu | undefined, attached: Attached) {
   const keep = downsampling(samples.points);
   const earlier = new Set(before?.processes?.map(({ pid }) => pid));
   let lowestBytes = before?.memoryUsedBytes ?? Number.POSITIVE_INFINITY;
+  let spinningSince: number | null = null;
 
   function add(gpu: Gpu | undefined, atSeconds: number, isOurs: IsOurs): void {
     const { observed } = samples;
@@ -60,6 +62,9 @@ function followGpu(first: Gpu, before: Gpu | undefined, attached: Attached) {
     };
     keep(point);
     if (!live) return;
+
+    spinningSince = spins(live) ? (spinningSince ?? atSeconds) : null;
+    samples.longestSpinSeconds = Math.max(samples.longestSpinSeconds ?? 0, atSeconds - (spinningSince ?? atSeconds));
 
     const arrived = listed.some(({ pid }) => !earlier.has(pid));
     const rose = (point.memoryBytes ?? 0) - lowestBytes >= MEMORY_RISE_BYTES;

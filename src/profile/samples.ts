@@ -56,6 +56,8 @@ export interface GpuSamples {
   linkBytesPerSecond: number | null;
   /** Someone has set the power limit below the card's default. */
   powerLimitLowered: boolean;
+  /** The longest time for which it was fully busy at little power. */
+  longestSpinSeconds?: number;
   peakMemoryBytes: number | null;
   peakOwnMemoryBytes: number | null;
   observed: Observations;

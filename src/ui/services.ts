@@ -15,6 +15,7 @@ import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
 import type { Recording } from "../core/recording.ts";
 import type { RunRequest } from "../core/request.ts";
 import type { Result } from "../core/result.ts";
+import type { Answer } from "../core/why.ts";
 
 export interface Catalog {
   workloads: readonly {
@@ -80,6 +81,8 @@ export interface Live {
   fullReport(gpu: Gpu, signal: AbortSignal): Promise<FullReport>;
   /** Watches it for some seconds, and keeps the result unless `unkept` says why not. Only on this machine. */
   profile?(target: GpuProcess, stop: AbortSignal): Promise<{ result: Result; unkept: string | null }>;
+  /** The answer of the `why` command for these arguments. */
+  why(args: readonly string[]): Promise<Answer>;
   /** Why a process may not be signalled, or null. */
   signalRefusal(target: GpuProcess): string | null;
   signal(target: GpuProcess, signal: NodeJS.Signals): void;

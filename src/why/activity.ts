@@ -1,5 +1,6 @@
 // Whether anything in a program is at work. A process or a card that looks busy may only be waiting.
 import type { Gpu } from "../core/reading.ts";
+import { spins } from "../core/spinning.ts";
 import { KIB } from "../core/units.ts";
 import { type Frame, frameText } from "./frames.ts";
 import type { Observation, Observed } from "./observe.ts";
@@ -8,27 +9,10 @@ import type { Observation, Observed } from "./observe.ts";
 const BUSY_CPU_SHARE = 0.05;
 const BUSY_BYTES_PER_SECOND = 100 * KIB;
 const BUSY_GPU_PERCENT = 5;
-/** NCCL waits in a kernel that runs on a few SMs and touches no memory. */
-const SPIN = {
-  leastPercent: 95,
-  mostMemoryPercent: 2,
-  mostPowerShare: 0.4,
-  mostSmPercent: 20,
-  mostPowerShareWithSm: 0.6,
-};
 
 /** Where a process waits for others. */
 const COLLECTIVE =
   /distributed\/(?:distributed_c10d|rendezvous)\.py|deepspeed\/comm\/|horovod\/|mpi4py\/|multihost_utils\.py/;
-
-export function spins(gpu: Gpu): boolean {
-  const { utilizationPercent, memoryBusyPercent, smActivePercent, powerWatts, powerLimitWatts } = gpu;
-  if ((utilizationPercent ?? 0) < SPIN.leastPercent || (memoryBusyPercent ?? 0) > SPIN.mostMemoryPercent) return false;
-  if (powerWatts === null || !powerLimitWatts) return false;
-  const share = powerWatts / powerLimitWatts;
-  if (smActivePercent === null) return share < SPIN.mostPowerShare;
-  return smActivePercent <= SPIN.mostSmPercent && share < SPIN.mostPowerShareWithSm;
-}
 
 /** Those that did at every look. */
 export function spinningCards({ cards }: Observation): Gpu[] {

@@ -1,10 +1,13 @@
 // The answer for a program that is running now.
 import { UserError } from "../core/errors.ts";
 import type { Gpu } from "../core/reading.ts";
-import type { Answer } from "../core/why.ts";
+import { type Answer, answerOf } from "../core/why.ts";
 import { systemTable } from "../profile/process-table.ts";
 import { watchSampler } from "../telemetry/feed.ts";
+import { serverOfProcess } from "../telemetry/servers/find.ts";
+import { readServers } from "../telemetry/servers/watch.ts";
 import type { SamplerOptions } from "../telemetry/source.ts";
+import { serverLimit } from "../text/server.ts";
 import { judge } from "./judge.ts";
 import { type Observation, observe } from "./observe.ts";
 import { launcherOf } from "./processes.ts";
@@ -21,7 +24,7 @@ export function ownCards(gpus: readonly Gpu[], pids: readonly number[], granted:
   });
 }
 
-export async function watchProcess(
+async function watchProcess(
   pid: number,
   sampler: SamplerOptions,
   seconds: number,
@@ -45,7 +48,18 @@ export async function watchProcess(
 export async function explainProcess(
   pid: number,
   sampler: SamplerOptions,
-  seconds: number = WATCH_SECONDS,
+  seconds: number,
+  { granted, ...known }: { granted?: readonly string[] } & Parameters<typeof judge>[1] = {},
 ): Promise<Answer> {
-  return judge(await watchProcess(pid, sampler, seconds));
+  const found = serverOfProcess(pid);
+  const [seen, [server]] = await Promise.all([
+    watchProcess(pid, sampler, seconds, granted),
+    found && sampler.servers ? readServers([found], sampler.servers, seconds * 1000) : [],
+  ]);
+  const answer = judge(seen, known);
+  if (!server) return answer;
+  // A server that has requests, makes no tokens and does no work is stuck like any other program.
+  if (answer.cause === "stuck" && server.runningRequests !== 0 && !server.outputTokensPerSecond) return answer;
+  const { limit, ...said } = serverLimit(server);
+  return answerOf({ cause: "none", kind: `serving-${limit}`, ...said });
 }

@@ -63,10 +63,11 @@ export function explainGpuMemory(
   const { asked, free, spare, ...told } = figuresIn(text);
   const total = told.total ?? card?.totalBytes ?? null;
   const lacked = (asked ?? 0) - (free ?? 0);
-    const last = card?.points.at(-1);
+  const last = card?.points.at(-1);
   // A card that has run out is about as large as what it holds.
   const scale = total ?? both(last?.ownBytes ?? null, last?.otherBytes ?? null, (a, b) => a + b);
-  const isNotable = (bytes: number | null): boolean => !!scale && (bytes ?? 0) >= Math.max(lacked, NOTABLE_SHARE * scale);
+  const isNotable = (bytes: number | null): boolean =>
+    !!scale && (bytes ?? 0) >= Math.max(lacked, NOTABLE_SHARE * scale);
   const request = known(asked, (bytes) =>
     joined([`it asked for ${formatBytes(bytes)}`, known(free, (left) => `with ${formatBytes(left)} free`)], " "),
   );

@@ -33,6 +33,8 @@ export async function why(settings: Settings, given: string[], { pid, duration }
     throw new UserError("A replay has no job to explain. Give the job's log: gpubench-tui why FILE");
   if (pid !== undefined && given.length > 0)
     throw new UserError("Give one thing to explain: an id, files or --pid PID.");
+  if (pid !== undefined && settings.sampler.sysroot !== "/")
+    throw new UserError("Under --sysroot, a PID is not one of this machine's. Leave that out.");
   const output = new Output(settings);
   const seconds = duration === undefined ? WATCH_SECONDS : duration / 1000;
   const answers: Answered[] = [];

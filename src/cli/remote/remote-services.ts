@@ -9,6 +9,7 @@ import type { HostConnection } from "../../remote/ssh/connection.ts";
 import type { Answer, Call, LatestResults, QueueAndCheck } from "../../remote/ssh/protocol.ts";
 import { stayConnected } from "../../remote/ssh/reconnect.ts";
 import type { Remote, RemoteListener, Runs } from "../../ui/services.ts";
+import { askWhy } from "../ask-why.ts";
 import { catalog, saveResults } from "../live-services.ts";
 import type { Fleet } from "./each-host.ts";
 import { remotePast } from "./past.ts";
@@ -37,6 +38,7 @@ export class RemoteServices implements Remote {
 
   readonly saveResults: Remote["saveResults"] = saveResults;
   readonly past: Past = remotePast((words) => this.call("command", words));
+  readonly why: Remote["why"] = (args) => askWhy((words) => this.call("command", [...words, ...this.options]), args);
   readonly runs: Runs = {
     look: () => this.work.queue,
     check: () => this.work.check,

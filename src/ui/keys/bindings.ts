@@ -21,6 +21,7 @@ import {
 } from "./result-actions.ts";
 import type { Session } from "./session.ts";
 import { changeReading, jumpToEvent, pan, showEvents, showUsage, zoom } from "./time-actions.ts";
+import { askedAbout, askWhy } from "./why.ts";
 
 export const GROUPS = [
   "Runs",
@@ -111,6 +112,16 @@ export const BINDINGS: readonly Binding[] = [
     hint: (state) => (onDashboard(state) || isPage(state, "job")) && commandInView(state) !== undefined && "output",
     rank: 1,
     act: toggleOutput,
+  },
+  {
+    group: "Runs",
+    keys: ["y"],
+    shown: "y",
+    help: "say why the selected command or process died, or whether it is stuck",
+    hint: (state) =>
+      !inReplay(state) && !onOverview(state) && !isPage(state, "why") && askedAbout(state) !== null && "why",
+    rank: 2,
+    act: (session) => void askWhy(session),
   },
   {
     group: "Runs",

@@ -17,6 +17,7 @@ import { outputPage } from "./output.ts";
 import { processPage } from "./process.ts";
 import { profilePage } from "./profile.ts";
 import { usagePage } from "./usage.ts";
+import { whyPage } from "./why.ts";
 
 export function pageContent(state: State, page: Page): PageContent {
   const width = Math.max(2, state.columns - 4);
@@ -43,6 +44,8 @@ export function pageContent(state: State, page: Page): PageContent {
       return processPage(state, page, width, height);
     case "profile":
       return profilePage(page, width);
+    case "why":
+      return whyPage(page, width);
     case "every-gpu":
       return everyGpuPage(state, page, width, height);
     case "usage":

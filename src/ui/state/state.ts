@@ -10,6 +10,7 @@ import type { GpuProcess, Snapshot } from "../../core/reading.ts";
 import { NO_OPTIONS, type RunRequest } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
 import type { Usage } from "../../core/usage.ts";
+import type { Answer } from "../../core/why.ts";
 import type { Tone } from "../../text/facts.ts";
 import type { ChartView } from "../charts/view.ts";
 import type { PickerState } from "../picker/model.ts";
@@ -41,6 +42,7 @@ export type Page =
     }
   /** `found` is null while the process is being watched. */
   | { kind: "profile"; pid: number; found: { result: Result; unkept: string | null } | { problem: string } | null }
+  | { kind: "why"; title: string; found: Answer | { problem: string } | null }
   | { kind: "output"; id: string }
   | { kind: "process"; id: string; children: Child[] | null };
 

@@ -37,7 +37,7 @@ function bundlePrograms() {
     minifySyntax: true,
     minifyWhitespace: true,
     external: ["koffi"],
-    loader: { ".ptx": "text" },
+    loader: { ".ptx": "text", ".sh": "text" },
     define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '"false"' },
     // Bundled CommonJS libraries call require() for Node's own modules.
     banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },

@@ -10,17 +10,17 @@ export interface ExecutorContext {
   stopping(): Set<string>;
   /** Calls `end` once someone has asked to stop this job, unless the function that it gives was called first. */
   whenStopped(id: string, end: () => void): () => void;
-  /** The queued command that has this GPU. */
-  commandOn(gpuId: string): Job | undefined;
+  /** In words, the queued command or the other user who has this GPU. */
+  holderOf(gpuId: string): string | undefined;
   /** Throws if it was started before: no job runs twice. */
-  markStarted(id: string, progress?: Progress): void;
+  markStarted(id: string): void;
   report(id: string, progress: Progress): void;
   finish(result: Result): Promise<void>;
 }
 
 /** Runs one kind of job. */
 export interface Executor {
-  /** Runs the jobs of one group, and finishes each of them or hands it to a process that will. */
+  /** Runs the jobs of one group, and finishes each of them. */
   run(jobs: readonly Job[], context: ExecutorContext): Promise<void>;
   /** Called between groups, with the group that comes next, if any. `machine` is null until there has been a job. */
   between?(next: readonly Job[], stateDir: string, machine: MachineWatch | null): Promise<void>;

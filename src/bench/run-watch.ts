@@ -73,6 +73,8 @@ function summarize(readings: Reading[], throttleReasons: string[] | null): Resul
   };
 }
 
+export type SavedWatch = Record<string, unknown> & { throttleReasons: string[] | null };
+
 export class RunWatch {
   readonly device: Device;
   private readonly record: WatchedJob;
@@ -94,6 +96,17 @@ export class RunWatch {
     this.device = device;
     this.record = record;
     this.idleBytes = (before && this.gpuIn(before)?.memoryUsedBytes) ?? null;
+  }
+
+  /** For another process to go on from. */
+  save(): SavedWatch {
+    const { readings, seen, stride, idleBytes, peakOwnBytes, peakDeviceBytes, otherProcesses } = this;
+    const throttleReasons = this.throttleReasons && [...this.throttleReasons];
+    return { readings, seen, stride, idleBytes, peakOwnBytes, peakDeviceBytes, otherProcesses, throttleReasons };
+  }
+
+  restore({ throttleReasons, ...saved }: SavedWatch): this {
+    return Object.assign(this, saved, { throttleReasons: throttleReasons && new Set(throttleReasons) });
   }
 
   gpuIn(snapshot: Snapshot): Gpu | undefined {

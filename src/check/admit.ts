@@ -52,7 +52,7 @@ async function noteUse(
 export async function admit(
   jobs: readonly Job[],
   check: OpenCheck,
-  { stateDir, machine, commandOn }: ExecutorContext,
+  { stateDir, machine, holderOf }: ExecutorContext,
   giveUp: () => boolean,
 ): Promise<Job[]> {
   const earlier = resultsOf(check, stateDir);
@@ -64,8 +64,8 @@ export async function admit(
     (check.force || (check.before.gpus.find((gpu) => gpu.id === id)?.recoveryAction ?? "none") === "none");
   const devicesOf = (job: Job): Device[] => (job.skipReason === null ? job.devices.filter(sound) : []);
   // A command has its GPU before the driver shows it there, and not even --force takes it.
-  const lent = jobs.flatMap(devicesOf).flatMap(({ id }) => [commandOn(id)].flatMap((job) => (job ? { id, job } : [])));
-  for (const { id, job } of lent) check.inUse[id] = `the queued command ${job.workload} (${job.id}) has it`;
+  const lent = jobs.flatMap(devicesOf).flatMap(({ id }) => [holderOf(id)].flatMap((why) => (why ? { id, why } : [])));
+  for (const { id, why } of lent) check.inUse[id] = why;
   const ids = jobs.flatMap(devicesOf).flatMap(({ id }) => (id in check.inUse ? [] : id));
   if (ids.length + lent.length > 0) {
     await noteUse(
@@ -79,7 +79,7 @@ export async function admit(
   }
   return jobs.map((job): Job => {
     if (job.skipReason !== null) return job;
-    const devices = devicesOf(job).filter(({ id }) => (check.force ? !commandOn(id) : !(id in check.inUse)));
+    const devices = devicesOf(job).filter(({ id }) => (check.force ? !holderOf(id) : !(id in check.inUse)));
     const enough = devices[0] && devices.length >= Math.min(2, job.devices.length);
     return enough
       ? { ...job, device: devices[0] as Device, devices }

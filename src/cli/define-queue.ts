@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { GRACE_SECONDS } from "../core/command.ts";
-import { duration, list, tag, wholeNumber } from "../core/option-values.ts";
+import { duration, jobIds, label, list, size, sweep, tag, wholeNumber } from "../core/option-values.ts";
 import { byDefault, runs } from "./define.ts";
 
 export function addQueue(program: Command): void {
@@ -14,8 +14,18 @@ export function addQueue(program: Command): void {
       .argument("<command...>", "the program and its arguments, after --")
       .option("--gpus <n>", "how many it needs (default: 1 where there is any)", wholeNumber("--gpus", 0, 1024))
       .option("--device <list>", "these GPUs, by index or UUID", list("--device"))
-      .option("--after <id>", "only once that job has succeeded")
+      .option("--gpu-memory <size>", "share GPUs with other jobs that give this, as in 20GiB", size("--gpu-memory"))
+      .option("--after <id>", "only once that job has succeeded; may repeat", jobIds)
+      .option("--name <name>", "what lists call it (default: the arguments in which it differs)", label("--name"))
       .option("--tag <name>", "a label, for history and compare", tag)
+      .option("--sweep <NAME=A,B>", "a job for each value, as {NAME} and $NAME; may repeat. \\, is a comma", sweep)
+      .option("--repeat <n>", "so many runs of each, for compare", wholeNumber("--repeat", 1, 1000))
+      .option("--retry <n>", "up to so many more attempts, after a cause that may pass", wholeNumber("--retry", 0, 100))
+      .option(
+        "--stop-if-stuck <time>",
+        "stop it once it has been stuck this long",
+        duration("--stop-if-stuck", "1s", "8760h"),
+      )
       .option("--timeout <time>", "stop it after this long (default: never)", duration("--timeout", "100ms", "8760h"))
       .option(
         "--grace <time>",

@@ -17,7 +17,19 @@ export function refuseParentsOptions(parent: Command, command: Command): void {
   );
 }
 
+/** Commander lets the last of a repeated option win, without a word. One that gathers its values has a list of them. */
+function refuseRepeats(command: Command): void {
+  for (const option of command.options.filter(({ required }) => required)) {
+    const given = new Set<string>();
+    command.on(`option:${option.name()}`, (value: string) => {
+      if (given.add(value).size > 1 && typeof command.getOptionValue(option.attributeName()) !== "object")
+        throw new UserError(`${option.long} is given more than once, and takes one value. Give it once.`);
+    });
+  }
+}
+
 export function runs<Flags>(command: Command, example: string, load: () => Promise<Action<Flags>>): void {
+  if (command.parent) refuseRepeats(command);
   const program = command.parent?.parent;
   if (program) command.configureHelp({ ...program.configureHelp(), visibleGlobalOptions: () => [...program.options] });
   command.addHelpText("after", `\nExample:\n  ${`gpubench-tui ${example}`.trim()}`).action(async () => {

@@ -127,13 +127,9 @@ export function runsOf(settings: Settings): Runs {
     },
     async addCommand(request) {
       const { snapshot } = await thisMachine(settings, "first", { details: true, ...UNSAID });
-      const { job, warning } = await (await import("../command/add.ts")).addCommand(
-        request,
-        snapshot,
-        stateDir,
-        client,
-      );
-      return { id: job.id, warning };
+      const { prepareCommands, submitCommands } = await import("../command/add.ts");
+      const submission = await prepareCommands(request, snapshot, stateDir, client);
+      return { id: submission.jobs[0]?.id ?? "", warning: submitCommands(submission, client).join(" ") || null };
     },
     async readLog(id, offset) {
       const { bytes: _, ...part } = (await import("../command/read-log.ts")).readLog(id, offset, stateDir, client);

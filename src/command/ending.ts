@@ -1,35 +1,34 @@
-// Ends a command's whole tree, with time to save its work.
+// Ends a command's processes, with time to save their work.
 import { setTimeout as delay } from "node:timers/promises";
-import type { Started } from "../profile/record.ts";
+import type { TreeProcess } from "../profile/tree.ts";
 
 const POLL_MS = 50;
 /** A process that is stuck in a driver outlasts SIGKILL. The GPU that it holds then shows as in use. */
-const KILL_PATIENCE_MS = 5000;
+const KILL_TIMEOUT_MS = 5000;
 
-export function signalQuietly(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch {
-    // It has ended, or is another user's, as under sudo.
+function signalAll(processes: readonly TreeProcess[], signal: NodeJS.Signals): void {
+  for (const { pid } of processes) {
+    try {
+      process.kill(pid, signal);
+    } catch {
+      // It has ended, or is another user's, as under sudo.
+    }
   }
 }
 
-/** Once for each process, since a second SIGTERM cuts many a checkpoint short. Some, such as torchrun's, leave the group. */
-function signalTree({ pid, look }: Started, signal: NodeJS.Signals): void {
-  const members = look().alive;
-  if (members.some(({ groupId }) => groupId === pid)) signalQuietly(-pid, signal);
-  for (const member of members) if (member.groupId !== pid) signalQuietly(member.pid, signal);
+/** Once for each, since a second SIGTERM cuts many a checkpoint short. One that is suspended must be able to act on it. */
+export function terminate(processes: readonly TreeProcess[]): void {
+  signalAll(processes, "SIGTERM");
+  signalAll(processes, "SIGCONT");
 }
 
-/** Resolves when none is left, to whether some had to be killed. */
-export async function endTree(command: Started, graceSeconds: number): Promise<boolean> {
-  signalTree(command, "SIGTERM");
-  signalTree(command, "SIGCONT");
-  const killAtMs = performance.now() + 1000 * graceSeconds;
+/** Resolves when `left` gives none, to whether some had to be killed. */
+export async function killAfterGrace(left: () => TreeProcess[], graceMs: number): Promise<boolean> {
+  const killAtMs = performance.now() + Math.max(0, graceMs);
   let killed = false;
-  while (command.look().alive.length > 0 && performance.now() < killAtMs + KILL_PATIENCE_MS) {
+  for (let all = left(); all.length > 0 && performance.now() < killAtMs + KILL_TIMEOUT_MS; all = left()) {
     killed = performance.now() >= killAtMs;
-    if (killed) signalTree(command, "SIGKILL");
+    if (killed) signalAll(all, "SIGKILL");
     await delay(POLL_MS);
   }
   return killed;

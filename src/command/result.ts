@@ -1,19 +1,52 @@
 // A command's result, from how it ended and what the machine did meanwhile.
-import type { RunWatch } from "../bench/run-watch.ts";
-import type { Job } from "../core/job.ts";
+import { deviceLabel } from "../core/device.ts";
+import { type CommandJob, withDevices } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
-import { joined, plural } from "../core/strings.ts";
-import { sumIfAllKnown } from "../profile/nullable-math.ts";
-import type { Report } from "../profile/report.ts";
+import { joined } from "../core/strings.ts";
+import { formatBytes, formatElapsed } from "../core/units.ts";
+import { diagnose } from "../profile/diagnose.ts";
+import { larger, sumIfAllKnown } from "../profile/nullable-math.ts";
+import { cannotRun, noFolder } from "./refusals.ts";
+import type { Exit, Launched } from "./run-folder.ts";
+import type { CommandWatch } from "./watch.ts";
 
+/** Why we ended it. */
 export type Cut = Pick<Result, "status" | "reason" | "problem">;
 
-function ownEnd({ exitCode, signal }: Report, id: string): Cut {
-  if (exitCode === 0) return { status: "ok", reason: null };
+export interface Ending {
+  startedAt: string;
+  /** Each is undefined when nothing saw it. */
+  launched: Launched | undefined;
+  exit: Exit | undefined;
+  cut: Cut | undefined;
+  warnings: string[];
+}
+
+/** A shorter gap is that of a runner which is started again. */
+const NOTABLE_GAP_SECONDS = 15;
+
+export function verdictOf({ id, command }: CommandJob, { launched, exit, cut }: Ending): Cut {
+  if (cut) return cut;
+  const failed = (reason: string): Cut => ({ status: "failed", reason });
+  if (launched?.refused === "no-folder") return failed(noFolder(command.cwd));
+  if (launched?.refused) return failed(cannotRun(command.argv[0] ?? "", launched.refused));
   const log = `\`gpubench-tui queue log ${id}\` has what it printed.`;
-  if (!signal) return { status: "failed", reason: `It ended with exit status ${exitCode}. ${log}` };
-  const cause = signal === "SIGKILL" && "If nobody sent that, memory may have run out: see `sudo dmesg`.";
-  return { status: "failed", reason: joined([`It was ended by ${signal}.`, cause, log], " ") };
+  if (!launched && exit?.exitCode !== 0) {
+    const reason =
+      "It was not started: the process that starts it was killed or failed. runner.log in the state directory may say why.";
+    return { ...failed(reason), problem: "runner-died" };
+  }
+  if (!exit || exit.exitCode === null) {
+    const what = "The process that watched it was killed, or the machine restarted, so how it ended is unknown.";
+    return {
+      ...failed(`${what} If that was at logout, see KillUserProcesses in logind.conf.`),
+      problem: "runner-died",
+    };
+  }
+  if (exit.exitCode === 0) return { status: "ok", reason: null };
+  if (!exit.signal) return failed(`It ended with exit status ${exit.exitCode}. ${log}`);
+  const cause = exit.signal === "SIGKILL" && "If nobody sent that, memory may have run out: see `sudo dmesg`.";
+  return failed(joined([`It was ended by ${exit.signal}.`, cause, log], " "));
 }
 
 function totalEnergy(all: readonly Result["energy"][]): Result["energy"] {
@@ -24,47 +57,94 @@ function totalEnergy(all: readonly Result["energy"][]): Result["energy"] {
     : { meanWatts, joules: sumIfAllKnown(all.map((energy) => energy?.joules ?? null)), method };
 }
 
-/** `cut` is why we ended it, if we did. */
-export function commandResult(
-  job: Job,
-  report: Report,
-  watches: readonly RunWatch[],
-  startedAt: string,
-  cut?: Cut,
-): Result {
-  const { wallSeconds: wall, exitCode, signal, cpuSeconds, leftRunning } = report;
-  const end = cut ?? ownEnd(report, job.id);
-  const watched = watches.map((watch) => ({ id: watch.device.id, ...watch.conclude() }));
-  const scopes = watched.map(({ gpuMemory }) => gpuMemory.gpuScope);
-  const peakGpuBytes = sumIfAllKnown(watched.map(({ gpuMemory }) => gpuMemory.peakGpuBytes));
-  const left = `It left ${plural(leftRunning, "process", "processes")} running, whose later output is not kept.`;
+/** The GPUs that its figures are of. Once it has been seen on one that it was not given, those that it was seen on. */
+function figuresOf(watch: CommandWatch, endedAtMs: number) {
+  const all = watch.devices.map(({ watch: each, record, given }) => {
+    record.measuredToMs = Math.min(endedAtMs, Date.now());
+    return { device: each.device, given, ...each.conclude() };
+  });
+  const strayed = all.filter(({ given }) => !given);
+  const used =
+    strayed.length > 0 ? all.filter(({ given, gpuMemory }) => !given || gpuMemory.gpuScope === "process") : all;
+  return { used, strayed: strayed.map(({ device }) => device) };
+}
+
+export function commandResult(job: CommandJob, ending: Ending, watch: CommandWatch): Result {
+  const { startedAt, exit, launched } = ending;
+  const verdict = verdictOf(job, ending);
+  const { gpuMemoryBytes } = job.command;
+  const wall = exit?.exitCode === null || launched?.refused ? null : (exit?.wallSeconds ?? null);
+  const endedAtMs = exit ? Date.parse(startedAt) + 1000 * exit.wallSeconds : Date.now();
+  const { used, strayed } = figuresOf(watch, endedAtMs);
+  const shared = gpuMemoryBytes !== null && used.some(({ telemetry }) => telemetry?.otherProcesses);
+  const ownBytes = used.map(({ gpuMemory }) =>
+    shared && gpuMemory.gpuScope === "device" ? null : gpuMemory.peakGpuBytes,
+  );
+  const peakGpuBytes = sumIfAllKnown(ownBytes);
+  const samples = watch.samples(wall ?? 0);
+  const hasGpus = used.some(({ device }) => device.kind === "gpu");
+  const diagnoses =
+    wall === null
+      ? []
+      : diagnose({ ...samples, gpus: samples.gpus.filter(({ id }) => used.some(({ device }) => device.id === id)) });
+  const warnings = [
+    strayed.length > 0 &&
+      `It used ${strayed.map(deviceLabel).join(", ")}, which it was not given, and these figures are of the GPUs that it used. \`deepspeed --num_gpus\`, accelerate's gpu_ids and \`docker --gpus\` all override CUDA_VISIBLE_DEVICES.`,
+    watch.overusedBytes !== null &&
+      `It held ${formatBytes(watch.overusedBytes)} of a GPU, and its --gpu-memory was ${formatBytes(gpuMemoryBytes)}.`,
+    launched?.lacks.length &&
+      `It ran with ${launched.lacks.join("; ")}, as the runner could not give it its submitter's.`,
+    watch.unwatchedSeconds > NOTABLE_GAP_SECONDS &&
+      `Its runner died, and the readings of up to ${formatElapsed(watch.unwatchedSeconds)} are missing from its figures.`,
+  ];
   return resultSchema.parse({
-    ...job,
-    ...end,
-    command: { ...job.command, exitCode, signal, cpuSeconds },
+    ...(strayed.length > 0
+      ? withDevices(
+          job,
+          used.map(({ device }) => device),
+        )
+      : job),
+    ...verdict,
+    command: {
+      ...job.command,
+      givenGpus: strayed.length > 0 ? job.devices.map(({ id }) => id) : undefined,
+      exitCode: exit?.exitCode,
+      signal: exit?.signal,
+      cpuSeconds: larger(exit?.cpuSeconds ?? null, samples.tree.at(-1)?.cpuSeconds ?? null),
+    },
     startedAt,
-    finishedAt: new Date().toISOString(),
+    finishedAt: new Date(Math.min(endedAtMs, Date.now())).toISOString(),
     measuredSeconds: wall,
     // Only a run that succeeded has a time to compare.
-    ...(end.status === "ok" && {
+    ...(verdict.status === "ok" && {
       seconds: { median: wall, min: wall, p95: wall, max: wall, mean: wall },
       sampleCount: 1,
     }),
+    notes: shared ? ["It shared its GPU, whose energy cannot be split between jobs."] : [],
     warnings: [
       ...job.warnings,
-      ...new Set(watched.flatMap(({ warnings }) => warnings)),
-      ...(leftRunning > 0 ? [left] : []),
+      ...new Set(used.flatMap((each) => each.warnings).filter((each) => !shared || !each.includes("had the GPU too"))),
+      ...warnings.filter(Boolean),
+      ...ending.warnings,
     ],
     memory: {
-      peakProcessBytes: report.peakMemoryBytes,
+      peakProcessBytes: watch.peakMemoryBytes,
       peakGpuBytes,
-      gpuScope: peakGpuBytes === null ? null : scopes.includes("device") ? "device" : "process",
+      gpuScope:
+        peakGpuBytes === null
+          ? null
+          : used.some(({ gpuMemory }) => gpuMemory.gpuScope === "device")
+            ? "device"
+            : "process",
     },
-    energy: totalEnergy(watched.map(({ energy }) => energy)),
-    telemetry: watched[0]?.telemetry,
+    energy: shared ? null : totalEnergy(used.map(({ energy }) => energy)),
+    telemetry: used[0]?.telemetry,
     deviceTelemetry:
-      watched.length > 1 ? watched.map(({ gpuMemory, ...each }) => ({ ...each, ...gpuMemory })) : undefined,
-    diagnoses: report.diagnoses,
-    detail: { measuredFromSeconds: 0, measuredToSeconds: wall, timeline: watched[0]?.timeline },
+      used.length > 1
+        ? used.map(({ device, gpuMemory, ...each }) => ({ id: device.id, ...each, ...gpuMemory }))
+        : undefined,
+    // One that asked for no GPU is not told that it used none.
+    diagnoses: diagnoses.filter(({ kind }) => hasGpus || kind !== "gpu-unused"),
+    detail: { measuredFromSeconds: 0, measuredToSeconds: wall, timeline: used[0]?.timeline },
   });
 }

@@ -20,13 +20,14 @@ export function softwareDevice(name: string, host: Host): Device {
   return { ...cpuDevice(host), id: "software", name, kind: "software" };
 }
 
-export function gpuDevice(gpu: Gpu): Device {
+export function gpuDevice(gpu: Gpu & { cardId?: string }): Device {
   const { id, index, vendor, pciAddress, pciId, computeCapability, memoryShared } = gpu;
   return {
     id,
     name: gpu.name ?? `GPU ${index}`,
     kind: "gpu",
     index,
+    ...(gpu.cardId && { cardId: gpu.cardId }),
     vendor,
     pciAddress,
     pciId,
@@ -37,7 +38,8 @@ export function gpuDevice(gpu: Gpu): Device {
 }
 
 /** `GPU 0`, `CPU`, `software` or `server`. */
-export function deviceLabel(device: Pick<Device, "kind" | "index">): string {
+export function deviceLabel(device: Pick<Device, "kind" | "index" | "cardId">): string {
+  if (device.cardId) return `MIG on GPU ${device.index}`;
   if (device.kind === "gpu") return `GPU ${device.index ?? "?"}`;
   return device.kind === "cpu" ? "CPU" : device.kind;
 }

@@ -16,6 +16,9 @@ type EventKind =
   | "driver-hung"
   | "driver-back"
   | "job-ended"
+  | "job-retried"
+  | "job-on-other-gpu"
+  | "job-over-memory"
   | "check-ended"
   | "hook-failed";
 

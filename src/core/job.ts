@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { commandSchema } from "./command.ts";
+import { type Command, commandSchema } from "./command.ts";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { PROBLEMS } from "./problem.ts";
 
@@ -9,6 +9,8 @@ const deviceSchema = z.object({
   name: z.string(),
   kind: z.enum(["cpu", "gpu", "software", "server"]),
   index: maybeNumber,
+  /** Of a MIG instance: the card that it is a part of, whose index it has. */
+  cardId: z.string().optional(),
   vendor: maybeText,
   pciAddress: maybeText,
   pciId: maybeText,
@@ -45,6 +47,8 @@ export const orderSchema = z.object({
   /** A profile is a result that never was a job. */
   kind: z.enum([...kindSchema.options, "profile"]).default("benchmark"),
   workload: z.string(),
+  /** What lists call a command. */
+  name: z.string().optional(),
   file: fileSchema.optional(),
   command: commandSchema.optional(),
   params: z.record(z.string(), z.union([z.number(), z.string(), z.boolean()])),
@@ -74,10 +78,8 @@ const rendezvousSchema = z.object({
 });
 
 /** A GPU that a command may be given. */
-const candidateSchema = z.object({
+export const candidateSchema = z.object({
   device: deviceSchema,
-  /** What names it in CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES. */
-  visibleAs: maybeText,
   /** The ids of the others that it reaches over NVLink. */
   linkedTo: z.array(z.string()),
 });
@@ -126,8 +128,10 @@ export const progressSchema = z.object({
     "running",
     "stopping",
   ]),
-  /** Of a job that goes on without its runner: it runs for as long as one of these does. The first stores its result. */
+  /** Of a command, which goes on without its runner. The first is its keeper. */
   owners: z.array(z.object({ pid: z.number().int().positive(), identity: z.string() })).optional(),
+  /** It has a folder under running/, through which any runner can follow it. */
+  kept: z.boolean().optional(),
   /** Those that it was given as it started. */
   devices: z.array(deviceSchema).optional(),
   /** What a search is trying: `batch=8`. */
@@ -144,6 +148,7 @@ export type JobOptions = z.infer<typeof optionsSchema>;
 export type ModelFile = z.infer<typeof fileSchema>;
 export type Order = z.infer<typeof orderSchema>;
 export type Job = z.infer<typeof currentJobSchema>;
+export type CommandJob = Job & { command: Command };
 export type Candidate = z.infer<typeof candidateSchema>;
 export type Rendezvous = z.infer<typeof rendezvousSchema>;
 export type JobKind = z.infer<typeof kindSchema>;
@@ -172,6 +177,8 @@ export interface QueueState {
 export function isMeasuring({ jobs }: QueueState): boolean {
   return jobs.some((entry) => entry.status === "running" && entry.progress?.phase === "measuring");
 }
+
+export const isCommand = (job: Job): job is CommandJob => job.command !== undefined;
 
 export function withDevices(job: Job, devices: Device[]): Job {
   return { ...job, device: devices[0] ?? job.device, devices };

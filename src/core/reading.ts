@@ -32,6 +32,8 @@ const processSchema = z.object({
   /** The name of its Kubernetes pod, or else the pod's UID. */
   pod: maybeText,
   slurmJob: maybeText,
+  /** The id of the queued command that it belongs to, in anyone's queue. */
+  queuedJob: z.string().optional(),
 });
 
 const migInstanceSchema = z.object({
@@ -152,6 +154,8 @@ const gpuSchema = z.object({
   ),
   /** Null unless MIG is on. */
   migInstances: maybe(z.array(migInstanceSchema)),
+  /** The users whose queued jobs have it, or a MIG instance of it. */
+  reservedBy: z.array(z.string()).optional(),
   /** Null when the source cannot list them. */
   processes: maybe(z.array(processSchema)),
   /** One of the snapshot's `servers` runs on it. */

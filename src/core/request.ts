@@ -2,6 +2,8 @@ import type { Command, CommandRequest } from "./command.ts";
 import { UserError } from "./errors.ts";
 import type { JobOptions, Order } from "./job.ts";
 import { isUrl } from "./server.ts";
+import { redactArguments } from "./secrets.ts";
+import { known } from "./strings.ts";
 
 /** What the user asked to run, still as text. */
 export interface RunRequest {
@@ -52,12 +54,17 @@ export function requestAgain({
   };
 }
 
-/** The same command in the same folder. Its environment was not kept, so it takes the caller's. */
-export function commandAgain({ devices, tag, options }: Order, command: Command): CommandRequest {
-  const { argv, cwd, gpus, named, graceSeconds } = command;
+/** The same command, with its folder and variables. `more` are added to its arguments. */
+export function commandAgain(order: Order, command: Command, more: readonly string[] = []): CommandRequest {
+  const { id, devices, tag, options, params } = order;
+  const { argv, cwd, gpus, named, graceSeconds, retries, fixedName } = command;
   return {
-    ...{ argv, cwd: cwd ?? undefined, tag: tag ?? undefined, graceSeconds },
-    ...(named ? { devices: devices.map(({ id }) => id) } : { gpus }),
+    ...{ argv: [...argv, ...more], cwd: cwd ?? undefined, tag: tag ?? undefined, graceSeconds, retries, rerunOf: id },
+    ...(named ? { devices: command.givenGpus ?? devices.map((device) => device.id) } : { gpus }),
+    name: known(fixedName, (name) => [name, ...redactArguments(more)].join(" ")) ?? undefined,
+    sweep: Object.entries(params).map(([name, value]) => [name, [String(value)]]),
+    gpuMemoryBytes: command.gpuMemoryBytes ?? undefined,
+    stopIfStuckSeconds: command.stopIfStuckSeconds ?? undefined,
     timeoutSeconds: options.timeoutSeconds ?? undefined,
   };
 }

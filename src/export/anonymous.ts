@@ -1,5 +1,6 @@
 // Takes out what says whose machine it is. Results keep gaining fields, so every string is looked at, wherever it is.
 import { basename } from "node:path";
+import { redact } from "../core/secrets.ts";
 
 export interface Identity {
   /** Names to take out besides those that the document gives away itself. */
@@ -50,7 +51,8 @@ function gather(value: unknown, key: string, parent: string, learn: (text: strin
     for (const [, user = ""] of value.matchAll(/\/(?:home|Users)\/([\w.-]*\w)/g)) learn(user, "user");
   } else if (Array.isArray(value)) for (const item of value) gather(item, key, parent, learn);
   else if (value && typeof value === "object") {
-    if ("workload" in value && "kind" in value && value.kind === "command") learn(String(value.workload), "command");
+    const { kind, workload, name } = value as Record<string, unknown>;
+    if (kind === "command") for (const text of [workload, name]) if (typeof text === "string") learn(text, "command");
     for (const [name, item] of Object.entries(value)) gather(item, name, key, learn);
   }
 }
@@ -104,7 +106,7 @@ export function anonymized<T>(document: T, identity: Identity): T {
     return standIns.get(found) as string;
   };
   const scrubbed = (text: string, ours: boolean): string =>
-    withoutProcesses(text).replace(ours ? withoutNames : withNames, standIn);
+    withoutProcesses(ours ? text : redact(text)).replace(ours ? withoutNames : withNames, standIn);
 
   const copy = (value: unknown, key: string): unknown => {
     if (/^pids?$/i.test(key)) return null;

@@ -6,15 +6,18 @@ import type { Job } from "../core/job.ts";
 import { readonlyRefusal } from "../core/readonly.ts";
 import { MIB } from "../core/units.ts";
 import { giveToFolderOwner, PRIVATE_FILE } from "../system/files.ts";
+import { beyondReach, type Limits, limitsOf } from "../system/limits.ts";
 import { programPath } from "../system/programs.ts";
 import { usingStateDir, whyUnwritable } from "../system/state-dir.ts";
 import { isOrphan, recover } from "./finish.ts";
-import { lockState, takeLock } from "./lock.ts";
+import { lockHolder, lockState, successorHome, takeLock } from "./lock.ts";
 import { Queue, type QueueView } from "./queue.ts";
 import { closeEndedQueues, tieToStep } from "./slurm-queues.ts";
 
 /** How long a runner that was just started has to take the lock before another is tried. */
 const START_MS = 3000;
+/** Ten of the largest sweeps. */
+export const MAX_JOBS = 10_000;
 const MAX_FAILED_STARTS = 3;
 const CLOSE_EVERY_MS = 5000;
 const PROBE_EVERY_MS = 3000;
@@ -46,9 +49,17 @@ export class QueueClient {
       }
       const view = this.queue.read();
       if (this.readonly || view.jobs.length === 0) return view;
-      if (lockState(this.queue.home) === "held") {
-        this.failedStarts = 0;
-        return { ...view, unwritable: this.probeDisk() };
+      const holder = lockHolder(this.queue.home);
+      if (holder?.takesOurJobs) this.failedStarts = 0;
+      else if (holder && hasWork(view)) this.startSuccessor();
+      if (holder) {
+        const heldBy = `the runner of another version (PID ${holder.pid}) to finish its jobs`;
+        const jobs = holder.takesOurJobs
+          ? view.jobs
+          : view.jobs.map((entry) =>
+              entry.status === "waiting" ? { ...entry, heldBy: entry.heldBy ?? heldBy } : entry,
+            );
+        return { ...view, jobs, unwritable: this.probeDisk() };
       }
       const repaired = this.repair(view);
       if (hasWork(repaired)) this.startRunner();
@@ -56,14 +67,28 @@ export class QueueClient {
     });
   }
 
-  submit(jobs: readonly Job[], environment?: string): void {
+  /** Of these limits, what the runner cannot give a command. One that has less than we do is asked to make way. */
+  grant(limits: Limits | null): string[] {
+    const holder = this.readonly ? null : lockHolder(this.queue.home);
+    const lacks = holder ? beyondReach(limits, holder.pid) : [];
+    if (!holder || lacks.length === 0 || beyondReach(limitsOf(holder.pid), process.pid).length > 0) return lacks;
+    this.startedAtMs = Number.NEGATIVE_INFINITY;
+    usingStateDir(this.queue.stateDir, () => this.startSuccessor());
+    return [];
+  }
+
+  submit(jobs: readonly Job[], surroundings?: Parameters<Queue["submit"]>[1]): void {
     this.change(() => {
       // A job that Slurm requeues has its old number.
       closeEndedQueues(this.queue.stateDir);
       // First, so that a crash of the past does not hold these jobs too.
-      this.repair(this.queue.read());
+      const { length } = this.repair(this.queue.read()).jobs;
+      if (length + jobs.length > MAX_JOBS)
+        throw new UserError(
+          `The queue holds ${MAX_JOBS} jobs at most, and has ${length}, so none of these ${jobs.length} was queued. Wait for some, or stop them.`,
+        );
       tieToStep(this.queue);
-      this.queue.submit(jobs, environment);
+      this.queue.submit(jobs, surroundings);
     });
   }
 
@@ -113,7 +138,11 @@ export class QueueClient {
     return this.queue.read();
   }
 
-  private startRunner(): void {
+  private startSuccessor(): void {
+    if (lockState(successorHome(this.queue.home)) !== "held") this.startRunner("--take-over");
+  }
+
+  private startRunner(...options: string[]): void {
     const logPath = join(this.queue.stateDir, "runner.log");
     if (this.failedStarts >= MAX_FAILED_STARTS) {
       const why = whyUnwritable(this.queue.stateDir) ?? `${logPath} may say why.`;
@@ -124,7 +153,7 @@ export class QueueClient {
     const full = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MIB;
     const log = openSync(logPath, full ? "w" : "a", PRIVATE_FILE);
     // In a session of its own, so that a hang-up does not reach it.
-    const runner = spawn(process.execPath, [programPath("runner"), this.queue.stateDir], {
+    const runner = spawn(process.execPath, [programPath("runner"), this.queue.stateDir, ...options], {
       detached: true,
       stdio: ["ignore", log, log],
       cwd: "/",

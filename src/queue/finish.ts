@@ -4,6 +4,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Job, QueuedJob } from "../core/job.ts";
 import { type Result, resultSchema, type Status } from "../core/result.ts";
 import { ResultStore } from "../results/store.ts";
+import { readIfThere } from "../system/files.ts";
 import { markMeasuring } from "../system/measuring.ts";
 import { isAlive } from "../system/process-identity.ts";
 import { removeScratch } from "../system/scratch.ts";
@@ -21,7 +22,11 @@ export function bareResult(job: Job, status: Status, reason: string, more: Parti
 /** The result is stored before the job leaves the queue, so a crash between the two loses nothing. */
 export function finish(queue: Queue, result: Result): void {
   const store = new ResultStore(queue.stateDir);
-  if (!store.has(result.id)) store.save(result);
+  if (!store.has(result.id)) {
+    const kept = result.command && readIfThere(queue.surroundingsFile(result.id, "kept"));
+    if (kept) store.saveEnvironment(result.id, kept);
+    store.save(result);
+  }
   queue.markDone(result.id);
 }
 
@@ -37,9 +42,13 @@ export async function finishPatiently(queue: Queue, result: Result): Promise<voi
   }
 }
 
-/** It is marked as running, and has no process of its own that could finish it without a runner. */
+/** It is marked as running, and neither a runner nor a process of its own can tell how it ends. */
 export function isOrphan(entry: QueuedJob): boolean {
-  return entry.status === "running" && !entry.progress?.owners?.some(({ pid, identity }) => isAlive(pid, identity));
+  return (
+    entry.status === "running" &&
+    !entry.progress?.kept &&
+    !entry.progress?.owners?.some(({ pid, identity }) => isAlive(pid, identity))
+  );
 }
 
 export function finishOrphan(queue: Queue, entry: QueuedJob): void {

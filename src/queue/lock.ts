@@ -6,8 +6,9 @@ import * as z from "zod";
 import { codeOf } from "../core/errors.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writeWhole } from "../system/files.ts";
 import { isAlive, ownIdentity } from "../system/process-identity.ts";
+import { SUBMISSION_FORMAT } from "./submission.ts";
 
-const ownerSchema = z.object({ pid: z.number().int().positive(), identity: z.string() });
+const ownerSchema = z.object({ pid: z.number().int().positive(), identity: z.string(), takes: z.number().optional() });
 
 /** `abandoned`: its holder ended without releasing it. */
 export type LockState = "free" | "held" | "abandoned";
@@ -16,6 +17,8 @@ export interface Lock {
   /** The holder before us crashed, or the machine did. */
   afterCrash: boolean;
   release(): void;
+  /** Says that this runner starts no more jobs, so that whoever looks at the queue starts a successor. */
+  retire(): void;
 }
 
 function numbers(folder: string): number[] {
@@ -41,6 +44,19 @@ export function lockState(home: string): LockState {
   return stateOf(folder, highest(folder));
 }
 
+/** The runner, and whether it would take a job that this version queues. */
+export function lockHolder(home: string): { pid: number; takesOurJobs: boolean } | null {
+  const folder = join(home, "lock");
+  const owner = ownerSchema.safeParse(parseJson(readIfThere(join(folder, String(highest(folder)), "owner")))).data;
+  if (!owner || !isAlive(owner.pid, owner.identity)) return null;
+  return { pid: owner.pid, takesOurJobs: (owner.takes ?? 0) >= SUBMISSION_FORMAT };
+}
+
+/** A runner that waits to take over holds a lock of its own here. */
+export const successorHome = (home: string): string => join(home, "successor");
+
+const ownerText = (takes: number): string => JSON.stringify({ pid: process.pid, identity: ownIdentity(), takes });
+
 /** Null when another process holds it. */
 export function takeLock(home: string): Lock | null {
   const folder = join(home, "lock");
@@ -51,7 +67,7 @@ export function takeLock(home: string): Lock | null {
   const side = join(folder, `${process.pid}.part`);
   try {
     makePrivateFolder(side);
-    writeWhole(join(side, "owner"), JSON.stringify({ pid: process.pid, identity: ownIdentity() }));
+    writeWhole(join(side, "owner"), ownerText(SUBMISSION_FORMAT));
     // Renaming onto a folder fails unless that is empty, and a lock's folder never is.
     renameSync(side, ours);
   } catch (error) {
@@ -67,5 +83,9 @@ export function takeLock(home: string): Lock | null {
   for (const old of numbers(folder).filter((number) => number <= last)) {
     rmSync(join(folder, String(old)), { recursive: true, force: true });
   }
-  return { afterCrash: before === "abandoned", release: () => renameSync(join(ours, "owner"), join(ours, "released")) };
+  return {
+    afterCrash: before === "abandoned",
+    release: () => renameSync(join(ours, "owner"), join(ours, "released")),
+    retire: () => writeWhole(join(ours, "owner"), ownerText(0)),
+  };
 }

@@ -1,30 +1,26 @@
 // The queue is a folder. Each submission is one file that never changes, so a sweep is queued whole or not at all.
-// What has happened to a job is told by marks beside it: ID.started (which holds its progress), ID.held, ID.stop
-// and ID.done. ID.env is a command's environment until it starts. Jobs run in the order they were queued, after those that the file `order` lists.
+// What has happened to a job is told by marks beside it: ID.started (which holds its progress), ID.retried, ID.stop and
+// ID.done. Jobs run in the order they were queued, after those that the file `order` lists.
 
-import { existsSync, rmSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { type Attempt, attemptSchema } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
-import {
-  type Job,
-  jobSchema,
-  type Progress,
-  progressSchema,
-  type QueuedJob,
-  type QueueState,
-  withDevices,
-} from "../core/job.ts";
+import { type Job, type Progress, progressSchema, type QueuedJob, type QueueState, withDevices } from "../core/job.ts";
+import { grouped } from "../core/pairing.ts";
 import { listIfThere, makePrivateFolder, parseJson, readIfThere, writePrivate, writeWhole } from "../system/files.ts";
 import { watchFolder } from "../system/folder-watch.ts";
 import { ownPartOf } from "../system/host-folder.ts";
 import { allocationOf } from "../system/slurm.ts";
+import { formatSubmission, parseSubmission } from "./submission.ts";
 
-const submissionSchema = z.object({ schema: z.literal(1), jobs: z.array(jobSchema) });
 /** `only` names the jobs that are held; null holds all, later ones too. */
 const pauseSchema = z.object({ reason: z.string(), only: z.array(z.string()).nullable() });
 const orderSchema = z.array(z.string());
-const MARKS = ["started", "held", "stop", "done", "env"] as const;
+/** Each reason, and the jobs that wait for it. */
+const heldSchema = z.array(z.tuple([z.string(), z.array(z.string())]));
+const MARKS = ["started", "retried", "held", "stop", "done", "env", "kept"] as const;
 /** How soon a stop is noticed where the kernel does not tell of it. */
 const STOP_POLL_MS = 500;
 
@@ -50,6 +46,7 @@ export class Queue {
   readonly home: string;
   private readonly folder: string;
   private submissions = new Map<string, Job[] | null>();
+  private readonly submissionOf = new Map<string, string>();
 
   constructor(stateDir: string, allocation: string | null = allocationOf(process.env)?.key ?? null) {
     this.stateDir = stateDir;
@@ -62,24 +59,47 @@ export class Queue {
     return join(this.folder, `${id}.${mark}`);
   }
 
-  /** `environment` is the first job's. It may hold secrets, so it is kept apart and only for as long as it is needed. */
-  submit(jobs: readonly Job[], environment?: string): void {
-    if (!jobs[0]) return;
+  /** Where the runs of its commands have their folders. */
+  get runsFolder(): string {
+    return join(this.home, "running");
+  }
+
+  startedMark(id: string): string {
+    return this.mark(id, "started");
+  }
+
+  /** `surroundings` are its commands'. `all` may hold secrets, and is kept only while one of them may still start. */
+  submit(jobs: readonly Job[], surroundings?: { all: string; withoutSecrets: string }): void {
+    const id = jobs[0]?.id;
+    if (id === undefined) return;
     makePrivateFolder(this.folder);
     try {
-      if (environment !== undefined) writeWhole(this.mark(jobs[0].id, "env"), environment);
-      writeWhole(join(this.folder, `${jobs[0].id}.json`), JSON.stringify({ schema: 1, jobs }));
+      if (surroundings) {
+        // Its owner is the user whom the commands run as, so root keeps its own.
+        writeWhole(this.mark(id, "env"), surroundings.all, { keepOwner: true });
+        writeWhole(this.mark(id, "kept"), surroundings.withoutSecrets);
+      }
+      writeWhole(join(this.folder, `${id}.json`), formatSubmission(jobs));
     } catch (error) {
-      this.takeEnvironment(jobs[0].id);
+      for (const mark of ["env", "kept"] as const) if (existsSync(this.mark(id, mark))) rmSync(this.mark(id, mark));
       throw error;
     }
   }
 
-  /** Reads it and removes it. */
-  takeEnvironment(id: string): string | null {
-    const text = readIfThere(this.mark(id, "env"));
-    if (text !== null) rmSync(this.mark(id, "env"), { force: true });
-    return text;
+  /** The file with a command's surroundings, which its whole submission shares. */
+  surroundingsFile(id: string, which: "env" | "kept"): string {
+    if (!this.submissionOf.has(id)) this.list();
+    return this.mark(this.submissionOf.get(id) ?? id, which);
+  }
+
+  /** Changes whenever the queue does, but not always twice in one tick of the file system's clock. */
+  stamp(): number {
+    if (!existsSync(this.folder)) return 0;
+    // An NFS client asks the server when a folder is opened.
+    const descriptor = openSync(this.folder, "r");
+    const { mtimeMs } = fstatSync(descriptor);
+    closeSync(descriptor);
+    return mtimeMs;
   }
 
   private list(): Set<string> {
@@ -89,29 +109,33 @@ export class Queue {
     for (const name of names.filter((each) => each.endsWith(".json"))) {
       const text = known.has(name) ? "" : readIfThere(join(this.folder, name));
       if (text === null) continue;
-      this.submissions.set(name, known.get(name) ?? submissionSchema.safeParse(parseJson(text)).data?.jobs ?? null);
+      const jobs = known.has(name) ? (known.get(name) ?? null) : parseSubmission(text);
+      this.submissions.set(name, jobs);
+      if (!known.has(name)) for (const { id } of jobs ?? []) this.submissionOf.set(id, name.replace(/\.json$/, ""));
     }
+    for (const [name, jobs] of known)
+      if (!this.submissions.has(name)) for (const { id } of jobs ?? []) this.submissionOf.delete(id);
     return new Set(names);
   }
 
   read(): QueueView {
     const names = this.list();
     const pause = names.has("paused") ? this.readPause() : null;
-    const held = new Set(pause?.only);
+    const paused = new Set(pause?.only);
+    const reasons = names.has("held") ? this.readFile(heldSchema, join(this.folder, "held")) : [];
+    const heldBy = new Map(reasons?.flatMap(([reason, ids]) => ids.map((id) => [id, reason])));
     const unfinished = [...this.submissions.values()]
       .flatMap((jobs) => jobs ?? [])
       .filter(({ id }) => !names.has(`${id}.done`));
-    const jobs = unfinished.map((job): QueuedJob => {
-      if (!names.has(`${job.id}.started`)) {
-        const heldBy = (names.has(`${job.id}.held`) && readIfThere(this.mark(job.id, "held"))) || undefined;
-        return { status: "waiting", job, paused: pause?.only === null || held.has(job.id), heldBy };
-      }
-      const progress = progressSchema.safeParse(parseJson(readIfThere(this.mark(job.id, "started")))).data ?? null;
+    const jobs = unfinished.map((queued): QueuedJob => {
+      const { id } = queued;
+      const job = names.has(`${id}.retried`) ? this.withAttempts(queued) : queued;
+      if (!names.has(`${id}.started`))
+        return { status: "waiting", job, paused: pause?.only === null || paused.has(id), heldBy: heldBy.get(id) };
+      const progress = this.progressOf(id);
       return { status: "running", job: progress?.devices ? withDevices(job, progress.devices) : job, progress };
     });
-    const order = names.has("order")
-      ? orderSchema.safeParse(parseJson(readIfThere(join(this.folder, "order")))).data
-      : [];
+    const order = names.has("order") ? this.readFile(orderSchema, join(this.folder, "order")) : [];
     const places = new Map(order?.map((id, place) => [id, place]));
     const rank = ({ status, job }: QueuedJob): number =>
       status === "running" ? -1 : (places.get(job.id) ?? places.size);
@@ -123,6 +147,21 @@ export class Queue {
       stopping: new Set(unfinished.map(({ id }) => id).filter((id) => names.has(`${id}.stop`))),
       unreadable: [...this.submissions].flatMap(([name, read]) => (read ? [] : [join(this.folder, name)])),
     };
+  }
+
+  private readFile<T>(schema: z.ZodType<T>, path: string): T | undefined {
+    return schema.safeParse(parseJson(readIfThere(path))).data;
+  }
+
+  private withAttempts(job: Job): Job {
+    const attempts = this.readFile(z.array(attemptSchema), this.mark(job.id, "retried")) ?? [];
+    return { ...job, command: job.command && { ...job.command, attempts } };
+  }
+
+  /** A command's changes often, and is kept apart so that the queue's own folder is still. */
+  private progressOf(id: string): Progress | null {
+    const first = this.readFile(progressSchema, this.mark(id, "started"));
+    return (first?.kept && this.readFile(progressSchema, join(this.runsFolder, id, "progress"))) || first || null;
   }
 
   private readPause(): Pause | null {
@@ -161,16 +200,17 @@ export class Queue {
     for (const id of ids.toReversed()) writePrivate(this.mark(id, "stop"), "");
   }
 
-  isAskedToStop(id: string): boolean {
-    return existsSync(this.mark(id, "stop"));
-  }
-
   /** Calls `look` whenever someone may have asked for a stop, until the function that it gives is called. */
   watchStops(look: () => void): () => void {
-    return watchFolder(this.folder, ".stop", STOP_POLL_MS, look);
+    return watchFolder(this.folder, /\.stop$/, STOP_POLL_MS, look);
   }
 
-  // Only the holder of the lock, or a job's owner, calls what follows.
+  /** The same for anything that a user may do to the queue. */
+  watchChanges(look: () => void): () => void {
+    return watchFolder(this.folder, /\.(stop|json)$|^(paused|order)$/, STOP_POLL_MS, look);
+  }
+
+  // Only the holder of the lock calls what follows.
 
   /** Throws if it was started before: no job runs twice. With `progress`, the mark is whole or absent, and outlasts a power cut. */
   markStarted(id: string, progress?: Progress): void {
@@ -183,23 +223,38 @@ export class Queue {
     writeWhole(this.mark(id, "started"), JSON.stringify(progress), { durable: false });
   }
 
-  markHeld(id: string, reason: string): void {
-    writeWhole(this.mark(id, "held"), reason, { durable: false });
+  /** What each waiting job waits for, by its id. */
+  markHeld(heldBy: ReadonlyMap<string, string>): void {
+    const reasons = [...grouped([...heldBy], ([, reason]) => reason)].map(([why, all]) => [why, all.map(([id]) => id)]);
+    if (reasons.length > 0) writeWhole(join(this.folder, "held"), JSON.stringify(reasons), { durable: false });
+    else rmSync(join(this.folder, "held"), { force: true });
+  }
+
+  /** It waits again, in its old place. */
+  requeue(id: string, attempts: readonly Attempt[]): void {
+    writeWhole(this.mark(id, "retried"), JSON.stringify(attempts));
+    rmSync(this.mark(id, "started"), { force: true });
   }
 
   markDone(id: string): void {
-    this.takeEnvironment(id);
     writePrivate(this.mark(id, "done"), "");
   }
 
-  /** Removes submissions whose jobs are all done. The file goes before its marks, or its jobs would wait again. */
+  /**
+   * Removes submissions whose jobs are all done, and variables that no job can still need. A submission goes before its
+   * marks, or its jobs would wait again.
+   */
   removeFinished(): void {
     const names = this.list();
+    const remove = (name: string): unknown => names.has(name) && rmSync(join(this.folder, name), { force: true });
+    const isDone = ({ id }: Job): boolean => names.has(`${id}.done`);
+    const isLastRun = (job: Job): boolean => isDone(job) || (names.has(`${job.id}.started`) && !job.command?.retries);
     for (const [name, jobs] of this.submissions) {
-      if (!jobs?.every(({ id }) => names.has(`${id}.done`))) continue;
-      rmSync(join(this.folder, name), { force: true });
-      for (const { id } of jobs) for (const mark of MARKS) rmSync(this.mark(id, mark), { force: true });
+      if (jobs?.every(isLastRun)) remove(name.replace(/json$/, "env"));
+      if (!jobs?.every(isDone)) continue;
+      remove(name);
+      for (const { id } of jobs) for (const mark of MARKS) remove(`${id}.${mark}`);
     }
-    if (this.submissions.size === 0) rmSync(join(this.folder, "order"), { force: true });
+    if (this.submissions.size === 0) remove("order");
   }
 }

@@ -1,13 +1,11 @@
-// What a queued command printed. It is kept in pieces, each named for its offset, so that the middle of a long one can go.
+// What a queued command printed. keeper.sh writes it in pieces, each named for its offset, so that the middle of a long one can go.
 import { closeSync, openSync, readSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../core/errors.ts";
 import { MIB } from "../core/units.ts";
-import { listIfThere, makePrivateFolder, writePrivate } from "../system/files.ts";
+import { giveToFolderOwner, listIfThere, makePrivateFolder, writePrivate } from "../system/files.ts";
 
 const PIECE_BYTES = 4 * MIB;
-/** Besides the first, which has the settings that a program prints as it starts. */
-const LATEST_PIECES = 3;
 
 export interface LogBytes {
   omittedBytes: number;
@@ -16,12 +14,7 @@ export interface LogBytes {
 }
 
 export class CommandLog {
-  private readonly folder: string;
-  private written = 0;
-  /** The offset of the piece that is being written. */
-  private piece: number | null = null;
-  /** Printed while the disk took nothing. */
-  lostBytes = 0;
+  readonly folder: string;
 
   constructor(stateDir: string, id: string) {
     this.folder = join(stateDir, "logs", id);
@@ -37,21 +30,24 @@ export class CommandLog {
     return join(this.folder, `${offset}.log`);
   }
 
-  /** Never throws: a full disk must not end the command. */
-  append(bytes: Buffer): void {
-    try {
-      const starts = this.piece === null || this.written + bytes.length > this.piece + PIECE_BYTES;
-      const piece = starts || this.piece === null ? this.written : this.piece;
-      if (starts) makePrivateFolder(this.folder);
-      this.piece = piece;
-      writePrivate(this.path(piece), bytes, "a");
-      if (starts) for (const old of this.offsets().slice(1, -LATEST_PIECES)) rmSync(this.path(old));
-    } catch {
-      if (this.piece === this.written) rmSync(this.path(this.piece), { force: true });
-      this.piece = null;
-      this.lostBytes += bytes.length;
-    }
-    this.written += bytes.length;
+  /** The offset after its last byte. */
+  endOffset(): number {
+    return this.end(this.offsets().at(-1));
+  }
+
+  /** Makes ready for a run, whose output follows this line of ours. Gives the offset of that output. */
+  begin(line = ""): number {
+    makePrivateFolder(this.folder);
+    const offset = this.endOffset();
+    if (line) writePrivate(this.path(offset), line);
+    const first = offset + Buffer.byteLength(line);
+    writePrivate(this.path(first), "");
+    return first;
+  }
+
+  /** After a run of root's in a user's state directory. */
+  giveToOwner(): void {
+    for (const offset of this.offsets()) giveToFolderOwner(this.path(offset));
   }
 
   /** The next that is kept from `offset` on, up to the end of its piece. A negative offset counts from the end. */

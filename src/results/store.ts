@@ -53,6 +53,20 @@ export class ResultStore {
     this.index.add([result]);
   }
 
+  private environmentPath(id: string): string {
+    return join(this.stateDir, "environments", `${id}.json`);
+  }
+
+  /** A command's variables, for a rerun. They are in no result, and so in no export. */
+  saveEnvironment(id: string, text: string): void {
+    makePrivateFolder(join(this.stateDir, "environments"));
+    writeWhole(this.environmentPath(id), text, { durable: false });
+  }
+
+  environment(id: string): string | null {
+    return usingStateDir(this.stateDir, () => readIfThere(this.environmentPath(id)));
+  }
+
   has(id: string): boolean {
     return existsSync(this.path(id));
   }
@@ -62,6 +76,7 @@ export class ResultStore {
     usingStateDir(this.stateDir, () => {
       for (const id of ids) {
         new CommandLog(this.stateDir, id).delete();
+        rmSync(this.environmentPath(id), { force: true });
         rmSync(this.path(id), { force: true });
       }
       this.index.drop(new Set(ids));

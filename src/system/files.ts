@@ -45,7 +45,7 @@ export function writePrivate(path: string, content: string | Uint8Array, flag = 
 export function writeWhole(
   path: string,
   content: string | Uint8Array,
-  { durable = true, mode = PRIVATE_FILE }: { durable?: boolean; mode?: number } = {},
+  { durable = true, mode = PRIVATE_FILE, keepOwner = false } = {},
 ): void {
   const side = `${path}.${process.pid}.part`;
   try {
@@ -56,7 +56,7 @@ export function writeWhole(
     } finally {
       closeSync(descriptor);
     }
-    giveToFolderOwner(side);
+    if (!keepOwner) giveToFolderOwner(side);
     renameSync(side, path);
   } catch (error) {
     rmSync(side, { force: true });

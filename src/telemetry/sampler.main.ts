@@ -10,6 +10,7 @@ import { narrowGpus, narrowHost } from "./sampler/allocation.ts";
 import { explainMissingGpus, inContainer } from "./sampler/no-gpu.ts";
 import { pciCards } from "./sampler/pci.ts";
 import type { SamplerRequest } from "./sampler/protocol.ts";
+import { openReservations } from "./sampler/reservations.ts";
 import { openVendors } from "./sampler/sources.ts";
 import { VENDORS } from "./sampler/vendors.ts";
 import { type FoundServer, followServers } from "./servers/find.ts";
@@ -19,6 +20,7 @@ const INVENTORY_LIMIT_MS = 5000;
 const request: SamplerRequest = JSON.parse(process.argv[2] ?? "");
 const hostSource = openHost(request);
 const processTable = openProcessTable(request);
+const markReserved = request.sysroot === "/" ? openReservations() : null;
 const allocation = request.sysroot === "/" ? allocationOf(process.env) : null;
 const cards = (allocation && pciCards(request.sysroot)) ?? [];
 // A driver that is kept from all its cards reports a fault, and there is none.
@@ -40,6 +42,7 @@ async function sample(): Promise<Snapshot> {
   const { gpus, notices, power } = allocation ? narrowGpus(reading, allocation, cards) : reading;
   const time = new Date().toISOString();
   processTable.describe(gpus);
+  markReserved?.(gpus);
   const servers = await serversOf(findServers(gpus));
   const machine = await hostSource.read();
   const host = allocation ? narrowHost(machine, allocation) : machine;

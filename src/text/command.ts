@@ -7,18 +7,7 @@ import type { Result } from "../core/result.ts";
 import { joined, known, plural, printable } from "../core/strings.ts";
 import { formatBytes, formatElapsed, formatSeconds } from "../core/units.ts";
 import { type Fact, facts } from "./facts.ts";
-import { indexRanges, programOf } from "./program.ts";
-
-const NAME_LENGTH = 60;
-
-/** The script, which stays the same when its launcher or its arguments change. */
-export function commandName(argv: readonly string[]): string {
-  const line = /(^|\/)\w*sh$/.test(argv[0] ?? "") && argv[1] === "-c" ? (argv[2] ?? "") : argv.join(" ");
-  const script = /([^\s/=]+\.(?:py|sh|ipynb))(?:\s|$)/.exec(line.slice(0, 4096))?.[1];
-  const simple = /[;&|\n]/.test(line) ? argv.join(" ") : line.trim().replace(/^(\w+=\S* +)+/, "");
-  const { name } = programOf({ command: simple, name: null });
-  return printable(script ?? (name || "command")).slice(0, NAME_LENGTH);
-}
+import { indexRanges } from "./program.ts";
 
 /** As it could be typed again. */
 export function commandLine(argv: readonly string[]): string {
@@ -51,7 +40,7 @@ export function commandFacts({ measuredSeconds }: Result, { exitCode, cpuSeconds
 /** A benchmark's result, with the commands that ran meanwhile. They take the CPU from one that runs there. */
 export function withAlongside(result: Result, commands: readonly Order[]): Result {
   if (commands.length === 0) return result;
-  const listed = commands.map((job) => `${job.workload} (${job.id}, ${devicesLabel(job)})`).join(", ");
+  const listed = commands.map((job) => `${job.name ?? job.workload} (${job.id}, ${devicesLabel(job)})`).join(", ");
   const field = result.device.kind === "gpu" ? "notes" : "warnings";
   return {
     ...result,

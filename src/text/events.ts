@@ -269,8 +269,8 @@ export class EventWatch {
         (memoryBytes ?? 0) >= LARGE_SHARE * (gpuAt(gpuIndexes[0])?.memoryTotalBytes ?? Number.NaN),
     );
     if (gone.length === 0) return;
-    // Our benchmarks have an event of their own.
-    const others = gone.filter(({ process }) => !isBenchmark(process));
+    // Jobs of a queue have an event of their own, which says how they ended.
+    const others = gone.filter(({ process }) => !isBenchmark(process) && !process.queuedJob);
     for (const job of grouped(others, ({ process }) => `${process.user} ${process.command ?? process.pid}`).values()) {
       const [{ process }] = job;
       const indexes = [...new Set(job.flatMap(({ gpuIndexes }) => gpuIndexes))];

@@ -166,6 +166,7 @@ const QUIET: Partial<Record<GpuOccupancy["state"], Pick<Condition, "words" | "to
 function load(gpu: Gpu): Condition {
   const { utilizationPercent, migInstances } = gpu;
   if (gpu.serving) return { code: "serving", words: "serving", advice: null };
+  if (gpu.reservedBy && occupancyOf(gpu) === "free") return { code: "reserved", words: "reserved", advice: null };
   if (utilizationPercent !== null)
     return utilizationPercent < IDLE_PERCENT
       ? { code: "idle", advice: null, ...(QUIET[occupancyOf(gpu)] ?? { words: "idle", tone: "muted" }) }

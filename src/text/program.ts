@@ -1,5 +1,6 @@
 // A process as its owner thinks of it: the script, and not the interpreter's path.
 import type { GpuProcess } from "../core/reading.ts";
+import { redact } from "../core/secrets.ts";
 import { joined, known } from "../core/strings.ts";
 
 const INTERPRETER = /^(python|pypy|node|julia|ruby|perl|bash|sh)[\d.]*t?$/;
@@ -35,11 +36,17 @@ function parse(command: string): Program {
   }
   const inline = at > 0 && /^-\w*[ce]$/.test(words[at] ?? "");
   if (at > 0 && /^-\w*m$/.test(words[at] ?? "")) at++;
-  const script = at === 0 ? undefined : inline ? words.slice(at + 1).join(" ") : words[at] && baseName(words[at] ?? "");
+  // With its code on stdin, or after an option that may take a value, the next word may be anything, a secret too.
+  const options = words.slice(1, at);
+  const fromStdin = options.includes("-") || (/sh$/.test(runner) && options.some((word) => /^-[a-z]*s/.test(word)));
+  const mayBeValue =
+    /^--[^=]*$/.test(words[at - 1] ?? "") && !/^[^=]*\.(py|[cm]?[jt]s|jl|rb|pl|sh)$/.test(words[at] ?? "");
+  const named = words[at] && !fromStdin && !mayBeValue ? baseName(words[at] ?? "") : undefined;
+  const script = at === 0 ? undefined : inline ? words.slice(at + 1).join(" ") : named;
   const usual = WELL_KNOWN.find(([pattern]) => pattern.test(script ?? ""))?.[1];
   if (usual) return { name: usual, line: usual };
   const [name, rest] = script && !inline ? [script, words.slice(at + 1)] : [runner, words.slice(1)];
-  return { name, line: [name, ...rest].join(" ") };
+  return { name: redact(name), line: [name, ...rest].join(" ") };
 }
 
 const parsed = new Map<string, Program>();

@@ -1,8 +1,10 @@
 // A result in words, for the CLI and the TUI alike.
 
+import { dependenciesOf } from "../core/command.ts";
 import { deviceLabel } from "../core/device.ts";
 import type { Order } from "../core/job.ts";
 import type { Result, Status } from "../core/result.ts";
+import { redact } from "../core/secrets.ts";
 import { joined, known, plural } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import {
@@ -42,13 +44,20 @@ const ENDED_BY = {
 };
 
 /** `matmul 2048 f32`: the values that speak for themselves go without their names. */
-export function jobTitle({ workload, params }: Pick<Order, "workload" | "params">): string {
+export function jobTitle({ workload, name, params }: Pick<Order, "workload" | "name" | "params">): string {
+  if (name !== undefined) return name;
   const { command, size, rows, cols, dtype, ...others } = params;
   const grid = rows !== undefined && cols !== undefined;
   const rest = Object.entries(grid ? others : { rows, cols, ...others });
-  const named = rest.flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+  const named = rest.flatMap(([key, value]) => (value === undefined ? [] : `${key}=${value}`));
   return joined(
-    [workload, known(command, String), grid ? `${rows}x${cols}` : known(size, String), known(dtype, String), ...named],
+    [
+      workload,
+      known(command, (line) => redact(String(line))),
+      grid ? `${rows}x${cols}` : known(size, String),
+      known(dtype, String),
+      ...named,
+    ],
     " ",
   );
 }
@@ -85,7 +94,7 @@ export function orderFacts(order: Order): Fact[] {
       ["Command", commandLine(order.command.argv)],
       ["Folder", order.command.cwd],
       ["Device", joined([devicesLabel(order), order.devices[0]?.name], ": ")],
-      ["After", order.command.after],
+      ["After", dependenciesOf(order.command).join(", ")],
       ["Tag", order.tag],
     ]);
   const params = Object.entries(order.params).map(([name, value]) => `${name}=${value}`);

@@ -1,8 +1,12 @@
 // The events of our own work, which the runner reports.
 import type { CheckReport } from "../core/check.ts";
+import type { Attempt } from "../core/command.ts";
+import { deviceLabel } from "../core/device.ts";
 import type { MachineEvent } from "../core/event.ts";
+import type { CommandJob, Device, Job } from "../core/job.ts";
 import type { Result } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
+import { formatBytes } from "../core/units.ts";
 import { checkHeadline } from "./check.ts";
 import { devicesLabel } from "./command.ts";
 import { jobTitle, outcome } from "./result.ts";
@@ -17,6 +21,27 @@ export function jobEnded(result: Result): MachineEvent {
     ". ",
   );
   return { time: finishedAt, kind: "job-ended", severity, gpuIndex: device.index, subject: result.id, message };
+}
+
+function aboutJob(kind: MachineEvent["kind"], job: Job, gpuIndex: number | null, words: string): MachineEvent {
+  const message = `${jobTitle(job)} ${words}`;
+  return { time: new Date().toISOString(), kind, severity: "warning", gpuIndex, subject: job.id, message };
+}
+
+export function jobOnOtherGpu(job: Job, device: Device): MachineEvent {
+  const given = job.devices.length > 0 ? devicesLabel(job) : "none";
+  return aboutJob("job-on-other-gpu", job, device.index, `is on ${deviceLabel(device)}, and was given ${given}`);
+}
+
+export function jobOverMemory(job: CommandJob, device: Device, bytes: number): MachineEvent {
+  const words = `holds ${formatBytes(bytes)} of ${deviceLabel(device)}, and its --gpu-memory is ${formatBytes(job.command.gpuMemoryBytes)}`;
+  return aboutJob("job-over-memory", job, device.index, words);
+}
+
+export function jobRetried(job: CommandJob, { reason }: Attempt): MachineEvent {
+  const { attempts, retries } = job.command;
+  const words = joined([`failed attempt ${attempts.length + 1} of ${retries + 1}, and is tried again`, reason], ". ");
+  return aboutJob("job-retried", job, job.device.index, words);
 }
 
 export function checkEnded(report: CheckReport): MachineEvent {

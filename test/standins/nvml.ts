@@ -41,6 +41,8 @@ export function buildNvml(header: string, oldDriver: boolean): string {
 export function standinNvml({ header, folder, smi = true, oldDriver = false }: StandinOptions, initial: Settings = {}) {
   const [control, log] = [join(folder, "nvml-control"), join(folder, "nvml-log")];
   const env: Record<string, string> = { NVML_STANDIN_CONTROL: control, NVML_STANDIN_LOG: log };
+  // Every stand-in machine has the same UUIDs.
+  env.GPUBENCH_TUI_LEASE_DIR = join(folder, "leases");
   if (header)
     env.LD_LIBRARY_PATH = [buildNvml(header, oldDriver), process.env.LD_LIBRARY_PATH ?? []].flat().join(delimiter);
   if (smi) {

@@ -12,6 +12,7 @@ for (const kind of ["CONFIG", "CACHE", "DATA", "STATE"])
 for (const name of Object.keys(process.env)) {
   if (/^(SLURMD?_|GPUBENCH_TUI_(?!EXTRAS$|REQUIRE_EXTRAS$))/.test(name)) delete process.env[name];
 }
+process.env.GPUBENCH_TUI_LEASE_DIR = join(home, "leases");
 process.env.GPUBENCH_TUI_PYTHON = join(home, "no-python");
 // No address at all, so that a test which forgets its own server reaches nothing.
 process.env.GPUBENCH_TUI_NUGET_INDEX = "no-feed";

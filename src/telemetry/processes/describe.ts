@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import type { Gpu, GpuProcess } from "../../core/reading.ts";
+import { queuedJobOf } from "../../system/keeper.ts";
 import { type ProcessStat, TICKS_PER_SECOND } from "../../system/process-stat.ts";
 import { decimal, keyedNumber, readLink, readText } from "../kernel-files.ts";
 import { cached, trackGrowth } from "../rates.ts";
@@ -30,6 +31,7 @@ type Details = Pick<
   | "container"
   | "pod"
   | "slurmJob"
+  | "queuedJob"
 >;
 
 export interface ProcessTable {
@@ -56,6 +58,7 @@ function follow(sysroot: string, pid: number, startTicks: number, userName: (uid
     return { uid: decimal(/^Uid:\s+\d+\s+(\d+)\s/m.exec(status ?? "")?.[1]), bytes: keyedNumber(status, "VmRSS") };
   });
   const place = readPlace(sysroot, pid);
+  const queuedJob = sysroot === "/" && queuedJobOf(pid);
   let last: { details: Details; atMs: number } | undefined;
   return {
     startTicks,
@@ -78,6 +81,7 @@ function follow(sysroot: string, pid: number, startTicks: number, userName: (uid
         startTicks,
         parentPid: stat.parentPid,
         ...place,
+        ...(queuedJob && { queuedJob }),
       };
       last = { details, atMs: nowMs };
       return details;

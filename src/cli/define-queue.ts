@@ -1,11 +1,15 @@
 import { type Command, Option } from "commander";
 import { GRACE_SECONDS } from "../core/command.ts";
-import { duration, jobIds, label, list, size, sweep, tag, wholeNumber } from "../core/option-values.ts";
+import { duration, jobIds, label, list, repeated, size, sweep, tag, wholeNumber } from "../core/option-values.ts";
 import { byDefault, runs } from "./define.ts";
+
+const BY_TAG = ["--tag <name>", "the jobs with this tag; may repeat", repeated] as const;
 
 export function addQueue(program: Command): void {
   const load = (): Promise<typeof import("./commands/queue.ts")> => import("./commands/queue.ts");
-  const queue = program.command("queue").description("queue your own command; list, stop, pause or wait for jobs");
+  const queue = program
+    .command("queue")
+    .description("queue your own command; list, stop, move, pause or wait for jobs");
   runs(
     queue
       .command("add")
@@ -52,9 +56,23 @@ export function addQueue(program: Command): void {
     async () => (await load()).list,
   );
   runs(
-    queue.command("stop").description("stop jobs, whether they run or wait").argument("<id...>", "ids, or all"),
+    queue
+      .command("stop")
+      .description("stop jobs, whether they run or wait")
+      .argument("[id...]", "ids, or all")
+      .option(...BY_TAG),
     "queue stop all",
     async () => (await load()).stop,
+  );
+  runs(
+    queue
+      .command("move")
+      .description("make waiting jobs the first or the last")
+      .usage("[options] [id...] first|last")
+      .argument("<words...>", "ids, and then first or last")
+      .option(...BY_TAG),
+    "queue move my2n3h38fzvl first",
+    async () => (await load()).move,
   );
   runs(
     queue.command("pause").description("start no more jobs; those that run go on"),
@@ -63,8 +81,12 @@ export function addQueue(program: Command): void {
   );
   runs(queue.command("resume").description("start jobs again"), "queue resume", async () => (await load()).resume);
   runs(
-    queue.command("wait").description("wait until the queue is empty"),
-    "queue wait",
+    queue
+      .command("wait")
+      .description("wait for these jobs and fail unless all are ok, or wait until the queue is empty")
+      .argument("[id...]", "also of jobs that have ended")
+      .option(...BY_TAG),
+    "queue wait --tag sweep-a",
     async () => (await load()).wait,
   );
   byDefault(queue, "queue stop all", async () => (await load()).list);

@@ -33,7 +33,8 @@ function addHistory(program: Command): void {
     history
       .command("rerun")
       .description("run results again, as they were asked for")
-      .argument("<id...>")
+      .usage("[options] <id...> [-- more arguments]")
+      .argument("<id...>", "a command has its folder and variables again, and any arguments after -- are added")
       .option("--detach", "queue the jobs and return"),
     "history rerun mjkf3x0a9q2z",
     async () => (await load()).rerun,

@@ -11,7 +11,7 @@ import { noResult, pausedLine, progressOf } from "./job-progress.ts";
 import type { Output } from "./output.ts";
 
 const POLL_MS = { busy: 50, calm: 500 };
-const STOP_POLL_MS = 10;
+const STOP_POLL_MS = 20;
 const STOP_PATIENCE_MS = 10_000;
 
 /** Waits until the queue is worth another look, or until `interrupt`. */

@@ -115,7 +115,7 @@ export function runsOf(settings: Settings): Runs {
     async startCheck() {
       await checks.start({}, await thisMachine(settings, "first", { details: true, ...UNSAID }), sampler.sysroot);
     },
-    move: (id, places) => client.move(id, places),
+    move: (id, places) => client.move([id], places),
     catalog,
     async jobsFor(request, snapshot) {
       const view = await siteFor(snapshot);

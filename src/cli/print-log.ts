@@ -20,8 +20,13 @@ export async function printLog(
 ): Promise<number> {
   const { stdout } = process;
   const all = { id, text: "", omittedBytes: 0, ended: false };
+  let told: string | undefined;
   for (let offset = 0; !all.ended; ) {
-    const { omittedBytes, text, bytes, nextOffset, ended } = await read(offset);
+    const { omittedBytes, text, bytes, nextOffset, ended, waiting } = await read(offset);
+    // Figures in it, such as a neighbour's load, change all the time.
+    const key = waiting?.replace(/[\d.]+(%| \wiB)/g, "");
+    if (key && key !== told) new Output(settings).remark(`Job ${id} has not started: it is ${waiting}.`);
+    told = key;
     const gap = omittedBytes > 0 ? omittedLine(omittedBytes) : "";
     all.omittedBytes += omittedBytes;
     all.ended = ended;

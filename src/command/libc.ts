@@ -1,9 +1,12 @@
 // The calls that Node lacks for turning this process into another. Only the launcher loads this.
 import { constants } from "node:os";
 import koffi from "koffi";
+import { listIfThere } from "../system/files.ts";
 import { type Limits, limitValue } from "../system/limits.ts";
 
 const PR_SET_CHILD_SUBREAPER = 36;
+const F_SETFD = 2;
+const FD_CLOEXEC = 1;
 const LAST_SIGNAL = 31;
 
 const libc = koffi.load(null);
@@ -20,8 +23,10 @@ export function adoptOrphans(): void {
 export const startSession = (): void => void call("int setsid()");
 export const changeFolder = (path: string): boolean => call("int chdir(void *)", cString(path)) === 0;
 
-/** Node marks the descriptors that it was given to close at an exec, and ignores some signals. */
+/** Leaves these descriptors open at an exec, and none that came down from the runner's own parent. No signal stays ignored. */
 export function undoNodeSetUp(descriptors: readonly number[]): void {
+  for (const name of process.platform === "linux" ? listIfThere("/proc/self/fd") : [])
+    call("int fcntl(int, int, int)", Number(name), F_SETFD, FD_CLOEXEC);
   for (const descriptor of descriptors) {
     const copy = call("int dup(int)", descriptor);
     call("int dup2(int, int)", copy, descriptor);
@@ -54,7 +59,8 @@ export function prepareExec(variables: readonly string[], resources: Limits["res
       getrlimit?.(resource, now);
       const [soft = 0n, hard = 0n] = [wanted[0], now[1]];
       // The hard limit is as high as it can be, and the soft one too if that cannot be as wanted.
-      if (setrlimit?.(resource, BigUint64Array.of(soft, hard)) !== 0) setrlimit?.(resource, BigUint64Array.of(hard, hard));
+      if (setrlimit?.(resource, BigUint64Array.of(soft, hard)) !== 0)
+        setrlimit?.(resource, BigUint64Array.of(hard, hard));
     }
     execve(file, args, envp);
     return lastError();

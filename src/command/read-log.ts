@@ -6,6 +6,7 @@ import type { QueueClient } from "../queue/client.ts";
 import { CommandLog } from "../results/command-log.ts";
 import { matchId, ResultStore } from "../results/store.ts";
 import { usingStateDir } from "../system/state-dir.ts";
+import { activity } from "../text/queued.ts";
 
 /** Small enough for one line to another host, however it is escaped. */
 const PART_BYTES = 2 ** 20;
@@ -26,7 +27,7 @@ export function readLog(
   client: QueueClient,
 ): LogPart & { bytes: Buffer } {
   // First, since its last words are written before it leaves the queue.
-  const finished = client.look().jobs.every(({ job }) => job.id !== id);
+  const entry = client.look().jobs.find(({ job }) => job.id === id);
   const { bytes, nextOffset, omittedBytes } = usingStateDir(stateDir, () =>
     new CommandLog(stateDir, id).read(offset, PART_BYTES),
   );
@@ -34,6 +35,14 @@ export function readLog(
   // A character that was cut in two is left for the next part.
   const cutAt = decoder.write(bytes) && decoder.end() ? bytes.findLastIndex((byte) => byte >= 0xc0) : bytes.length;
   const whole = bytes.subarray(0, cutAt);
-  const ended = finished && bytes.length === 0;
-  return { omittedBytes, bytes: whole, text: whole.toString(), nextOffset: nextOffset - bytes.length + cutAt, ended };
+  const ended = !entry && bytes.length === 0;
+  const waiting = entry?.status === "waiting" && (entry.paused || entry.heldBy) ? activity(entry) : undefined;
+  return {
+    omittedBytes,
+    bytes: whole,
+    text: whole.toString(),
+    nextOffset: nextOffset - bytes.length + cutAt,
+    ended,
+    waiting,
+  };
 }

@@ -89,6 +89,8 @@ export const logPartSchema = z.object({
   nextOffset: z.number(),
   /** The job has ended, and this is the last of its output. */
   ended: z.boolean(),
+  /** In words, what a job that has not started waits for. */
+  waiting: z.string().optional(),
 });
 
 export type LogPart = z.infer<typeof logPartSchema>;

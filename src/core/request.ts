@@ -1,8 +1,8 @@
 import type { Command, CommandRequest } from "./command.ts";
 import { UserError } from "./errors.ts";
 import type { JobOptions, Order } from "./job.ts";
-import { isUrl } from "./server.ts";
 import { redactArguments } from "./secrets.ts";
+import { isUrl } from "./server.ts";
 import { known } from "./strings.ts";
 
 /** What the user asked to run, still as text. */

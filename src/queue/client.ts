@@ -96,8 +96,8 @@ export class QueueClient {
     this.change(() => this.queue.askToStop(ids));
   }
 
-  move(id: string, places: number): void {
-    this.change(() => this.queue.move(id, places));
+  move(ids: readonly string[], places: number): void {
+    this.change(() => this.queue.move(ids, places));
   }
 
   pause(): void {

@@ -178,16 +178,20 @@ export class Queue {
     writeWhole(join(this.folder, "paused"), JSON.stringify({ reason, only } satisfies Pause));
   }
 
-  /** Moves a waiting job so many places later, or earlier when that is negative. */
-  move(id: string, places: number): void {
-    const waiting = this.read().jobs.flatMap(({ status, job }) => (status === "waiting" ? [job] : []));
-    const job = waiting.find((each) => each.id === id);
-    if (!job) throw new UserError(`Job ${id} is not waiting, so it cannot be moved.`);
-    if (job.checkId) throw new UserError("A check's jobs keep their order. Move the others past them.");
-    const others = waiting.filter((each) => each !== job).map((each) => each.id);
+  /** Moves waiting jobs, together, so many places later, or earlier when that is negative. */
+  move(ids: readonly string[], places: number): void {
+    const waiting = new Map(
+      this.read().jobs.flatMap(({ status, job }) => (status === "waiting" ? [[job.id, job]] : [])),
+    );
+    for (const id of ids) {
+      if (!waiting.has(id)) throw new UserError(`Job ${id} is not waiting, so it cannot be moved.`);
+      if (waiting.get(id)?.checkId) throw new UserError("A check's jobs keep their order. Move the others past them.");
+    }
+    const [all, moved] = [[...waiting.keys()], new Set(ids)];
+    const place = Math.max(0, all.findIndex((id) => moved.has(id)) + places);
     writeWhole(
       join(this.folder, "order"),
-      JSON.stringify(others.toSpliced(Math.max(0, waiting.indexOf(job) + places), 0, id)),
+      JSON.stringify(all.filter((id) => !moved.has(id)).toSpliced(place, 0, ...moved)),
     );
   }
 

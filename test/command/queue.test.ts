@@ -1,45 +1,12 @@
 // The user's own commands, from `queue add` to their results.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checkBox, verdicts } from "../check/machine.ts";
-import { standinUuid } from "../standins/nvml.ts";
 import { box, gpuBox, isRunning } from "../support/box.ts";
-import { scratch } from "../support/cli.ts";
 import { until } from "../support/until.ts";
-
-const IDLE = { "all.util": 0, "all.usedMib": 0 };
-
-function commands<Box extends ReturnType<typeof box>>(machine: Box) {
-  const folder = scratch();
-  const add = async (script: string, ...options: string[]): Promise<string> => {
-    const { stdout, stderr, status } = await machine.cli(
-      "queue",
-      "add",
-      "--cwd",
-      folder,
-      ...options,
-      "--",
-      "sh",
-      "-c",
-      script,
-    );
-    expect(status, stderr).toBe(0);
-    return stdout.trim();
-  };
-  const log = async (id: string) => (await machine.cli("queue", "log", id)).stdout;
-  return {
-    ...{ ...machine, folder, add, log },
-    printed: (id: string, text: RegExp) => until(`${text} from ${id}`, async () => text.exec(await log(id))),
-    entry: async (id: string) => (await machine.json("queue")).jobs.find((job) => job.id === id),
-    result: async (id: string) => (await machine.json("show", id)).results[0],
-    release: (name: string) => writeFileSync(join(folder, name), ""),
-  };
-}
-
-/** Says which GPUs it has, and runs until the test makes this file. */
-const holding = (name: string) => `echo "has $CUDA_VISIBLE_DEVICES."; until [ -e ${name} ]; do sleep 0.1; done`;
+import { commands, holding, IDLE } from "./commands.ts";
 
 test("runs with its arguments, folder and environment, and keeps no secret", async () => {
   const { cli, json, stateDir, folder, result, log } = commands(box({ TOKEN: "hunter2" }));
@@ -78,6 +45,12 @@ test("mistakes are refused before anything is queued", async (context) => {
     ["--gpus 1 --device 1 -- true", /Give one of them/],
     ["--after nothing -- true", /no job "nothing"/],
     ["--cwd /no/such -- true", /no folder/],
+    ["--tag a --tag b -- true", /--tag is given more than once/],
+    ["-- HF_TOKEN=abc ./train", /^[^=]*setting HF_TOKEN.*`env`[^=]*$/],
+    ["--sweep learning-rate=1,2 -- true", /not a valid variable/],
+    ["--sweep a=1,2,3,4,5,6,7,8,9,10,11 --repeat 100 -- true", /1,100 jobs/],
+    ["--gpu-memory 20 -- true", /with its unit/],
+    ["--gpu-memory 900GiB -- true", /wait for ever for 900 GiB/],
     ["true -q", /then --, then the command/],
   ];
   for (const [line, said] of refusals)
@@ -85,6 +58,7 @@ test("mistakes are refused before anything is queued", async (context) => {
       status: 2,
       stderr: expect.stringMatching(said),
     });
+  expect((await cli("queue", "add", "--", "python train.py")).stderr).toContain("`sh -c`");
   expect((await json("queue")).jobs).toEqual([]);
 });
 
@@ -94,8 +68,8 @@ test("commands share out the free GPUs, outlive their runner, and can be compare
   const { add, printed, entry, result, release, json, cli, processes } = machine;
   const pair = await add(holding("go"), "--gpus", "2", "--tag", "before");
   const one = await add(holding("go"), "--tag", "after");
-  await printed(pair, new RegExp(`has ${standinUuid(1)},${standinUuid(3)}\\.`));
-  await printed(one, new RegExp(`has ${standinUuid(2)}\\.`));
+  await printed(pair, /has 1,3\./);
+  await printed(one, /has 2\./);
   const last = await add("true", "--gpus", "0", "--after", one);
   await until("a reason", async () => (await entry(last)).heldBy === `job ${one} to succeed`);
   const [beside] = (await json("run", "matmul", "--quick", "--device", "cpu", "--duration", "2s")).results;
@@ -145,7 +119,7 @@ test("no benchmark or check takes a command's GPU, nor does heat or its loss end
     checkBox(context, { "gpu1.fault": 1 }),
   );
   const id = await add(holding("go"));
-  await printed(id, new RegExp(standinUuid(0)));
+  await printed(id, /has 0/);
   expect(verdicts(await check("--quick", "--force"))).toEqual(["not-judged", "fail"]);
   const second = await add("true");
   const [bench] = (await json(..."run bandwidth --quick --set mib=1 --device 0 --detach".split(" "))).jobs;

@@ -1,48 +1,16 @@
 // The queue among other users, upgrades, full disks and changing host names.
-import { execFileSync, spawnSync } from "node:child_process";
-import {
-  chmodSync,
-  chownSync,
-  cpSync,
-  mkdirSync,
-  readdirSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chownSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, type TestContext, test } from "vitest";
+import { expect, test } from "vitest";
 import { hostFolder, ownPartOf } from "../../src/system/host-folder.ts";
 import { whyLogoutEndsJobs } from "../../src/system/logind.ts";
 import { box, ENDLESS } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
-import { ROOT } from "../support/paths.ts";
+import { installed, needRoot, USER } from "../support/installed.ts";
 import { until } from "../support/until.ts";
 
 const QUICK = ["add", "--quick", "--device", "cpu"];
-const USER = 61_234;
-
-/** A copy of the program that a test may change, and that any user may read. */
-function installed() {
-  const folder = scratch();
-  chmodSync(folder, 0o755);
-  for (const part of ["bin", "package.json", "dist/js"])
-    cpSync(join(ROOT, part), join(folder, part), { recursive: true });
-  for (const part of ["node_modules", "dist/onnxruntime"]) symlinkSync(join(ROOT, part), join(folder, part));
-  const run = (args: string[], env: NodeJS.ProcessEnv, uid?: number) =>
-    spawnSync(process.execPath, [join(folder, "bin/gpubench-tui.js"), ...args], {
-      env: { ...process.env, ...env },
-      encoding: "utf8",
-      uid,
-      cwd: "/",
-    });
-  return { folder, run };
-}
-
-function needRoot(context: TestContext) {
-  if (process.geteuid?.() !== 0) context.skip("only root can act as two users");
-}
 
 test("a runner that dies of a signal as it starts is reported, and the job stays queued", async () => {
   const [{ folder, run }, machine] = [installed(), box()];

@@ -17,6 +17,11 @@ export function isRunning(pid: number): boolean {
   }
 }
 
+function programIn(line: string): string {
+  if (line.includes("read -r n &&")) return "watchdog";
+  return /^\s*\d+ \S+ +(dd) /.exec(line)?.[1] ?? /(\w[\w-]*)\.js\b/.exec(line)?.[1] ?? line.slice(0, 80);
+}
+
 /** The program with a state directory of its own. */
 export function box(extraEnv: NodeJS.ProcessEnv = {}, stateDir = join(scratch(), "state")) {
   const env = { GPUBENCH_TUI_STATE_DIR: stateDir, ...extraEnv };
@@ -41,7 +46,7 @@ export function box(extraEnv: NodeJS.ProcessEnv = {}, stateDir = join(scratch(),
       .filter((line) => line.includes(`GPUBENCH_TUI_STATE_DIR=${stateDir}`) && !/^\s*\d+ Z/.test(line))
       .map((line) => ({
         pid: Number.parseInt(line, 10),
-        program: /(\w[\w-]*)\.js\b/.exec(line)?.[1] ?? line.slice(0, 80),
+        program: programIn(line),
       }));
   };
   onTestFinished(() => {

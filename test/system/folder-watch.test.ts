@@ -36,7 +36,7 @@ test.runIf(process.platform === "linux")("files that come together cost one look
 });
 
 test("a folder that cannot be watched is still looked at", async () => {
-  const seen = await counting(join(scratch(), "absent"), ".stop", 5);
+  const seen = await counting(join(scratch(), "absent"), /\.stop$/, 5);
   await until("more looks", () => seen.looks > 3);
   expect(seen.looks).toBeGreaterThan(3);
 });

@@ -65,14 +65,20 @@ function idsOf(given: readonly string[], store: ResultStore): string[] {
 
 export async function rerun(
   settings: Settings,
-  given: string[],
+  args: string[],
   { detach = false }: { detach?: boolean },
 ): Promise<number> {
   const store = new ResultStore(settings.stateDir, settings);
-  const results = idsOf(given, store).flatMap((id) => store.read(id) ?? []);
+  const dashes = process.argv.indexOf("--");
+  const more = dashes < 0 ? [] : process.argv.slice(dashes + 1);
+  // With no id before them, the dashes only end the options.
+  const given = args.slice(0, args.length - more.length);
+  const results = idsOf(given.length > 0 ? given : more.splice(0), store).flatMap((id) => store.read(id) ?? []);
   const commands = results.flatMap((result) =>
-    result.kind === "command" && result.command ? commandAgain(result, result.command) : [],
+    result.kind === "command" && result.command ? commandAgain(result, result.command, more) : [],
   );
+  if (more.length > 0 && commands.length < results.length)
+    throw new UserError("Only a command takes more arguments. For a benchmark, use `run` with --set.");
   if (commands.length === 0) return (await import("./run.ts")).runRequests(settings, results.map(requestAgain), detach);
   if (commands.length < results.length)
     throw new UserError("Commands are queued, and benchmarks are followed to their end. Rerun the two kinds apart.");

@@ -69,7 +69,9 @@ const HANDLERS: Record<string, Handler> = {
   snapshot: async (fleet) => (await import("./readings.ts")).snapshot(fleet),
   stream: async (fleet, command) => (await import("./readings.ts")).stream(fleet, command.opts()),
   check: async (fleet, command) => (await import("./check.ts")).check(fleet, command.opts()),
-  "queue wait": async (fleet) => (await import("./queue-wait.ts")).queueWait(fleet),
+  "queue wait": async (fleet, command) =>
+    (await import("./queue-wait.ts")).queueWait(fleet, { ids: command.args, tags: command.opts().tag ?? [] }),
+  "queue move": async (fleet, { args }) => (await import("./forward.ts")).forward(fleet, args.slice(0, -1)),
   "queue log": async (fleet, command) =>
     (await import("./queue-log.ts")).queueLog(fleet, command.args[0] ?? "", !!command.opts().follow),
   "queue add": async (fleet) => {

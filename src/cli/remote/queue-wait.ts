@@ -6,8 +6,17 @@ import { type Fleet, onEachHost } from "./each-host.ts";
 import { answerOf, documentSchema, reportAnswers } from "./forward.ts";
 import { JobFollower } from "./job-follower.ts";
 
+interface Wanted {
+  ids: readonly string[];
+  tags: readonly string[];
+}
+
 /** Gives the ids of all that it waited for, once nothing is left that can run. */
-async function followQueue({ options }: Fleet, follower: JobFollower): Promise<Set<string>> {
+async function followQueue(
+  { options }: Fleet,
+  follower: JobFollower,
+  { ids: given, tags }: Wanted,
+): Promise<Set<string>> {
   const seen = new Set<string>();
   const list = [...options, "queue", "--json"];
   for (
@@ -16,7 +25,11 @@ async function followQueue({ options }: Fleet, follower: JobFollower): Promise<S
     listed = await follower.call("command", list)
   ) {
     const { jobs = [] } = validated(documentSchema, listed.stdout);
-    const ids = jobs.flatMap(({ id, paused }) => (paused ? [] : id));
+    const isMeant = (id: string, tag: string | null): boolean =>
+      given.length + tags.length === 0 ||
+      tags.includes(tag ?? "") ||
+      given.some((part) => part === "all" || id.startsWith(part) || id.endsWith(part));
+    const ids = jobs.flatMap(({ id, tag, paused }) => (paused || !isMeant(id, tag) ? [] : id));
     if (ids.length === 0) break;
     for (const id of ids) seen.add(id);
     for (;;) {
@@ -28,12 +41,12 @@ async function followQueue({ options }: Fleet, follower: JobFollower): Promise<S
   return seen;
 }
 
-export async function queueWait(fleet: Fleet): Promise<number> {
+export async function queueWait(fleet: Fleet, wanted: Wanted): Promise<number> {
   const outcomes = await onEachHost(fleet, async (host) => {
     // Ctrl-C ends the waiting, and stops no job.
     const follower = new JobFollower(fleet, host, new AbortController().signal);
     try {
-      const seen = await followQueue(fleet, follower);
+      const seen = await followQueue(fleet, follower, wanted);
       const answer = answerOf(fleet, host, await follower.call("command", fleet.argv));
       const bad: string[] = [];
       for (const id of seen)

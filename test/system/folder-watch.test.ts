@@ -8,7 +8,7 @@ import { until } from "../support/until.ts";
 const NEVER_MS = 3_600_000;
 
 async function counting(folder: string, suffix: string, everyMs = NEVER_MS) {
-  const seen = { looks: 0, stop: watchFolder(folder, suffix, everyMs, () => seen.looks++) };
+  const seen = { looks: 0, stop: watchFolder(folder, new RegExp(`${suffix}$`), everyMs, () => seen.looks++) };
   onTestFinished(seen.stop);
   await until("the first look", () => seen.looks > 0);
   return seen;
@@ -36,7 +36,7 @@ test.runIf(process.platform === "linux")("files that come together cost one look
 });
 
 test("a folder that cannot be watched is still looked at", async () => {
-  const seen = await counting(join(scratch(), "absent"), /\.stop$/, 5);
+  const seen = await counting(join(scratch(), "absent"), ".stop", 5);
   await until("more looks", () => seen.looks > 3);
   expect(seen.looks).toBeGreaterThan(3);
 });

@@ -5,6 +5,7 @@ import { each, RESULT_READING_NAMES } from "./gpu-readings.ts";
 import { HOST_RATE_NAMES } from "./host-rates.ts";
 import { orderSchema, seriesSchema } from "./job.ts";
 import { PROBLEMS } from "./problem.ts";
+import { answerSchema, causeSchema, curveSchema, outputSchema } from "./why.ts";
 import {
   batchSearchSchema,
   burnSchema,
@@ -188,6 +189,8 @@ const detailSchema = z.object({
   timeline: z.array(pointSchema).default([]),
   series: z.array(seriesSchema).default([]),
   picture: pictureSchema.optional(),
+  /** A command's steps and loss, from its output. */
+  curve: curveSchema.optional(),
   /** Answers that are worth keeping, such as a regression's estimates. */
   outputs: z.record(z.string(), z.array(z.number())).optional(),
 });
@@ -225,6 +228,10 @@ const storedSchema = z.object({
   batchSearch: batchSearchSchema.optional(),
   /** The queued commands that ran while a benchmark did. */
   alongside: z.array(orderSchema.pick({ id: true, kind: true, workload: true, devices: true })).optional(),
+  /** Of a command: why it died, or `nan-loss` or `none`, with the evidence in `answer`, and how far its output says that it came. */
+  cause: causeSchema.optional(),
+  answer: answerSchema.optional(),
+  output: outputSchema.optional(),
   /** What held it back, the main cause first. */
   diagnoses: z.array(diagnosisSchema).optional(),
   machine: maybe(machineSchema),

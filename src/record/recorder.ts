@@ -24,7 +24,7 @@ const KNOWN_FOR_MS = 24 * 3_600_000;
 /** What a full disk refuses is tried again, up to an hour of it. */
 const MAX_UNWRITTEN = 360;
 /** These come from one process, and the others learn of them from the file. */
-const REPORTED: readonly MachineEvent["kind"][] = ["job-ended", "check-ended", "hook-failed"];
+const REPORTED = /^(job-|nan-loss|check-ended|hook-failed)/;
 const LOOK_EVERY_MS = 1900;
 
 export interface RecorderOptions {
@@ -218,7 +218,7 @@ export class Recorder {
     if (!this.hook && !this.onReported) return;
     const { lines, endByte } = readLines(this.tail.path, this.tail.endByte);
     this.tail.endByte = endByte;
-    for (const event of validLines(lines, isEvent)) if (REPORTED.includes(event.kind)) this.hear(event);
+    for (const event of validLines(lines, isEvent)) if (REPORTED.test(event.kind)) this.hear(event);
     const path = this.store.eventsPath(Date.now());
     if (path !== this.tail.path) this.tail = { path, endByte: 0 };
   }

@@ -5,6 +5,7 @@ import { anyUse, listedUse } from "../core/in-use.ts";
 import type { Device, Job } from "../core/job.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { type MachineWatch, takenSince } from "../telemetry/machine-watch.ts";
+import { recovery } from "../text/gpu-state.ts";
 import { resultsOf, SAMPLER_PATIENCE_MS } from "./conclude.ts";
 import type { OpenCheck } from "./open-check.ts";
 import { CheckStore } from "./store.ts";
@@ -61,7 +62,7 @@ export async function admit(
     earlier.every(
       ({ devices, status }) => devices.every((device) => device.id !== id) || status === "ok" || status === "skipped",
     ) &&
-    (check.force || (check.before.gpus.find((gpu) => gpu.id === id)?.recoveryAction ?? "none") === "none");
+    (check.force || !check.before.gpus.some((gpu) => gpu.id === id && recovery(gpu)?.tone === "bad"));
   const devicesOf = (job: Job): Device[] => (job.skipReason === null ? job.devices.filter(sound) : []);
   // A command has its GPU before the driver shows it there, and not even --force takes it.
   const lent = jobs.flatMap(devicesOf).flatMap(({ id }) => [holderOf(id)].flatMap((why) => (why ? { id, why } : [])));

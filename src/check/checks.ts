@@ -10,6 +10,7 @@ import { readFaultRecord } from "../telemetry/faults/record.ts";
 import { allEnded, conclude } from "./conclude.ts";
 import type { OpenCheck } from "./open-check.ts";
 import { openCheck } from "./request.ts";
+import { doctorWarnings } from "./rules/doctor.ts";
 import { readRules } from "./rules/settings-file.ts";
 import { jobsOfCheck } from "./stages/jobs.ts";
 import { STAGES } from "./stages/list.ts";
@@ -54,7 +55,11 @@ export class Checks {
     const baseline = usingStateDir(this.stateDir, () => this.store.baseline());
     const recordBefore = readFaultRecord(sysroot, view.snapshot.gpus);
     const check = { ...openCheck(request, rules, view.snapshot, view.env), baseline, recordBefore, sysroot };
-    const jobs = await jobsOfCheck(check, request.durationSeconds, view);
+    const [jobs, doctor] = await Promise.all([
+      jobsOfCheck(check, request.durationSeconds, view),
+      doctorWarnings(check, view.env),
+    ]);
+    check.doctor = doctor;
     usingStateDir(this.stateDir, () =>
       jobs.length === 0 ? conclude(check, this.stateDir, check.before) : this.store.saveOpen(check),
     );
@@ -87,7 +92,7 @@ export class Checks {
       const ours = this.client.look();
       const its = new Queue(this.stateDir, check.allotment ?? null);
       const queue = its.home === new Queue(this.stateDir).home ? ours : its.read();
-      if (!allEnded(check, this.stateDir) || lockState(its.home) === "held") return progressOf(check, queue);
+      if (!allEnded(check, this.stateDir, queue) || lockState(its.home) === "held") return progressOf(check, queue);
       // Unless the runner has just given the verdict, it died before it could, and its last readings with it.
       report = this.store.report(id) ?? conclude(check, this.stateDir, null, { save: !this.readonly });
     }

@@ -78,3 +78,6 @@ export function rise(before: number | null | undefined, after: number | null | u
 /** Desktop and laptop cards lower their clocks and narrow their link while the load is light. */
 export const savesPower = ({ name, vendor }: Gpu): boolean =>
   vendor !== "nvidia" || /GeForce|Quadro|Laptop|RTX(?!.*Server)|TITAN/.test(name ?? "");
+
+/** A saved kernel log names this card, and there are no readings of it. */
+export const isOnlyLogged = ({ source }: Gpu): boolean => source === "kernel-log";

@@ -9,6 +9,7 @@ import {
   baselineKey,
   type CheckedGpu,
   type Evidence,
+  isOnlyLogged,
   largest,
   type Sample,
   verifiedRate,
@@ -22,7 +23,7 @@ import { hottest, usualClockMhz } from "./rules/load.ts";
 import { pairsOf } from "./rules/nvlink.ts";
 import { linkOf } from "./rules/pcie.ts";
 import { driverFindings } from "./rules/presence.ts";
-import { softwareFindings, wasInterrupted, workFindings } from "./rules/work.ts";
+import { deletedResults, softwareFindings, wasInterrupted, workFindings } from "./rules/work.ts";
 import { STAGES } from "./stages/list.ts";
 import { STAGE_NAMES, type StageName } from "./stages/names.ts";
 
@@ -91,7 +92,7 @@ function cardFindings(card: CheckedGpu, evidence: Evidence): Finding[] {
     evidence.check.passive ||
     Object.values(card.results).some(({ detail, telemetry }) => telemetry || detail.timeline.length > 0) ||
     verifiedRate(card.results.compute) !== null;
-  const answers = card.gpu.status === "ok" || card.gpu.status === "stale";
+  const answers = (card.gpu.status === "ok" || card.gpu.status === "stale") && !isOnlyLogged(card.gpu);
   const rules = [
     ...STAGE_NAMES.flatMap((name) => STAGES[name].rules ?? []),
     ...(answers && loaded ? LOAD_RULES : []),
@@ -126,7 +127,7 @@ function judgeCard(card: CheckedGpu, evidence: Evidence): CheckedDevice {
   const { serial = null, vbiosVersion = null } = gpu.details ?? {};
   return {
     id: gpu.id,
-    index: gpu.index,
+    index: isOnlyLogged(gpu) ? null : gpu.index,
     name: gpu.name ?? "unknown",
     verdict: has(findings, "fail")
       ? "fail"
@@ -185,6 +186,7 @@ export function judge(
   const evidence = gather(check, results, observed);
   const devices = evidence.gpus.map((card) => judgeCard(card, evidence));
   const toSave = check.saveBaseline ? newBaseline(evidence, devices) : {};
+  const missingResults = deletedResults(check, results);
   const findings = [
     ...driverFindings([...check.before.notices, ...observed.after.notices], evidence),
     ...STAGE_NAMES.flatMap((name) => softwareFindings(name, evidence)),
@@ -192,11 +194,21 @@ export function judge(
     ...[...STAGE_NAMES.flatMap((name) => STAGES[name].machineRules ?? []), ...MACHINE_RULES].flatMap((rule) =>
       rule(evidence),
     ),
+    ...check.doctor,
+    ...missingResults,
     ...(check.saveBaseline ? [saved(toSave)] : []),
   ];
   const all = [...findings, ...devices];
+  // A saved log may show that the driver met no fault, and name no card.
+  const covered =
+    devices.length > 0 ||
+    (observed.record?.saved && !findings.some(({ rule, verdict }) => rule !== "readings" && verdict === "not-judged"));
   const whole =
-    devices.length > 0 && !has(devices, "not-judged") && !Object.values(evidence.results).some(wasInterrupted);
+    covered &&
+    !has(devices, "not-judged") &&
+    !Object.values(evidence.results).some(wasInterrupted) &&
+    !check.before.notices.some(({ code }) => code === "cut-short") &&
+    missingResults.length === 0;
   const { id, startedAt, quick, passive } = check;
   const report: CheckReport = {
     ...{ id, startedAt, finishedAt: new Date().toISOString(), host: check.before.host.name, quick, passive },

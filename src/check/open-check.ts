@@ -1,5 +1,6 @@
 // What a check was asked to do, kept on disk until it has a verdict.
 import * as z from "zod";
+import { findingSchema } from "../core/check.ts";
 import { faultRecordSchema } from "../core/fault-record.ts";
 import { maybe, maybeNumber, maybeText } from "../core/fields.ts";
 import { snapshotSchema } from "../core/reading.ts";
@@ -31,6 +32,8 @@ export const openCheckSchema = z.object({
   cuda: z
     .record(z.string(), z.object({ smCount: maybeNumber, memoryBusBits: maybeNumber, lacks: maybeText }))
     .default({}),
+  /** What `doctor` found, as warnings at most. */
+  doctor: z.array(findingSchema).default([]),
   jobs: z.array(z.object({ id: z.string(), stage: z.enum(STAGE_NAMES), seconds: z.number() })),
   /** What was on a GPU when its turn came, by its id. */
   inUse: z.record(z.string(), z.string()),

@@ -2,9 +2,9 @@
 import type { CheckReport, CheckRequest } from "../core/check.ts";
 import type { FaultRecord } from "../core/fault-record.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
-import type { Recording } from "../core/recording.ts";
 import { readFaultRecord } from "../telemetry/faults/record.ts";
 import { takeSnapshots } from "../telemetry/feed.ts";
+import type { SavedEvidence } from "../telemetry/replay/evidence.ts";
 import type { SamplerOptions } from "../telemetry/source.ts";
 import { judge } from "./judge.ts";
 import { openCheck } from "./request.ts";
@@ -13,8 +13,6 @@ import { readRules } from "./rules/settings-file.ts";
 
 /** A quarter of a second apart, which outlasts a blip. */
 const LIVE_READINGS = 5;
-/** Of a log, its end is judged. */
-const REPLAYED_READINGS = 120;
 
 function judgeReadings(
   request: CheckRequest,
@@ -46,9 +44,8 @@ export async function checkPassively(
 }
 
 /** Reads nothing of this machine, not even which GPUs its variables hide. */
-export function checkRecording(request: CheckRequest, recording: Recording): CheckReport {
-  const first = Math.max(0, recording.length - REPLAYED_READINGS);
-  const all = Array.from({ length: recording.length - first }, (_, at) => recording.at(first + at));
-  const whole = all.filter(({ gpus, notices }) => gpus.length > 0 || notices.some(({ kind }) => kind !== "info"));
-  return judgeReadings(request, readRules(request.rulesPath), whole.length > 0 ? whole : all, null, {});
+export function checkSaved(request: CheckRequest, { readings, record, logged }: SavedEvidence): CheckReport {
+  const whole = readings.filter(({ gpus, notices }) => gpus.length > 0 || notices.some(({ kind }) => kind !== "info"));
+  const judged = (whole.length > 0 ? whole : readings).map((each) => ({ ...each, gpus: [...each.gpus, ...logged] }));
+  return judgeReadings(request, readRules(request.rulesPath), judged, record, {});
 }

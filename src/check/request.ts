@@ -34,6 +34,7 @@ export function openCheck(request: CheckRequest, rules: Rules, snapshot: Snapsho
     gpuIds: chosenIds(request.devices ?? ["all"], snapshot, hiddenIds),
     hiddenIds,
     cuda: {},
+    doctor: [],
     jobs: [],
     inUse: {},
     allotment: allocationOf(env)?.key,

@@ -1,5 +1,5 @@
 // checks/ID.plan.json is a check that has no verdict yet, and checks/ID.json one that has.
-import { rmSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod";
 import { type CheckReport, checkReportSchema } from "../core/check.ts";
@@ -46,6 +46,13 @@ export class CheckStore {
 
   open(id: string): OpenCheck | null {
     return this.read(`${id}.plan.json`, openCheckSchema);
+  }
+
+  /** Since an open check was last saved. */
+  ageMs(id: string): number {
+    return (
+      Date.now() - (statSync(join(this.folder, `${id}.plan.json`), { throwIfNoEntry: false })?.mtimeMs ?? Date.now())
+    );
   }
 
   saveOpen(check: OpenCheck): void {

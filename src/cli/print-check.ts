@@ -1,6 +1,6 @@
 import type { CheckReport, FleetReport } from "../core/check.ts";
 import { verdictLine } from "../text/check.ts";
-import { allFindings, gpuTable, pairMatrix, problemFacts } from "../text/check-report.ts";
+import { checkLayout } from "../text/check-layout.ts";
 import { formatTime } from "../text/facts.ts";
 import { fleetLines, fleetTable } from "../text/fleet-check.ts";
 import type { Output } from "./output.ts";
@@ -11,19 +11,11 @@ export function printCheck(
   report: CheckReport,
   { all = false, earlier }: { all?: boolean; earlier?: CheckReport | null } = {},
 ): void {
-  const [gpus, pairs, problems] = [gpuTable(report), pairMatrix(report), all ? [] : problemFacts(report)];
-  if (gpus.rows.length > 0) {
-    output.table(gpus.headings, gpus.rows);
-    output.line();
-  }
-  if (pairs) {
-    output.line(pairs.title, "muted");
-    output.table(pairs.headings, pairs.rows);
-    output.line();
-  }
-  if (all) for (const section of allFindings(report)) output.section(section);
-  if (problems.length > 0) {
-    output.facts(problems);
+  const { summary, everyFinding } = checkLayout(report);
+  for (const block of all ? [...summary.filter(({ kind }) => kind !== "findings"), ...everyFinding] : summary) {
+    if (block.title) output.line(block.title, block.tone ?? "muted");
+    if (block.kind === "table") output.table(block.table.headings, block.table.rows);
+    if (block.kind === "findings") output.facts(block.facts, block.title ? "  " : "");
     output.line();
   }
   if (earlier) {

@@ -5,7 +5,7 @@ import { maybeNumber, maybeText } from "./fields.ts";
 /** Of a finding, `not-judged` means that the rule could not be applied. That is never a pass. */
 const verdictSchema = z.enum(["pass", "warn", "fail", "not-judged"]);
 
-const findingSchema = z.object({
+export const findingSchema = z.object({
   rule: z.string(),
   verdict: verdictSchema,
   /** What was measured, and what was expected. */

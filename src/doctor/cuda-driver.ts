@@ -1,4 +1,5 @@
 // Why CUDA itself does not start, whatever the framework.
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Gpu } from "../core/reading.ts";
 import { whyHidden } from "../core/visible.ts";
@@ -10,6 +11,8 @@ export interface Cause {
   advice: string | null;
 }
 
+/** Google's Kubernetes mounts the driver here, off the loader's path. */
+const MOUNTED = "/usr/local/nvidia/lib64";
 /** cuInit's statuses. */
 const STATUS = { stub: 34, noDevice: 100, notReady: 802, mismatch: 803, noForwardCompatibility: 804 };
 
@@ -44,8 +47,9 @@ export function whyCudaDoesNotStart(facts: PythonFacts, gpus: readonly Gpu[], en
   if (error)
     return {
       message: `This Python cannot load the CUDA driver (${error}).`,
-      advice:
-        "Install the driver's libcuda, or add its folder to LD_LIBRARY_PATH. Start a container with `-e NVIDIA_DRIVER_CAPABILITIES=compute,utility`.",
+      advice: existsSync(`${MOUNTED}/libcuda.so.1`)
+        ? `Run \`export LD_LIBRARY_PATH=${MOUNTED}:$LD_LIBRARY_PATH\`.`
+        : "Install the driver's libcuda, or add its folder to LD_LIBRARY_PATH. Start a container with `-e NVIDIA_DRIVER_CAPABILITIES=compute,utility`.",
     };
   if (status === STATUS.notReady || gpus.some(({ fabric }) => fabric && fabric.state !== "completed"))
     return {

@@ -2,38 +2,41 @@
 import type { CheckReport } from "../core/check.ts";
 import type { Result } from "../core/result.ts";
 import { verdictLine } from "../text/check.ts";
-import { allFindings, gpuTable, identityTable, pairMatrix, problemFacts } from "../text/check-report.ts";
+import { type CheckBlock, checkLayout } from "../text/check-layout.ts";
 import { svgOf } from "./draw/figure.ts";
 import { type Content, type Markup, markup } from "./draw/markup.ts";
 import { timelineFigures } from "./draw/timelines.ts";
 import { factList, htmlTable } from "./html-parts.ts";
 import { burnsOf, checkCaption } from "./report-text.ts";
 
+function blockOf(block: CheckBlock): Markup {
+  const body =
+    block.kind === "table"
+      ? htmlTable(block.table)
+      : block.kind === "findings"
+        ? factList(block.facts)
+        : markup`<pre class="scroll">${block.lines.join("\n")}</pre>`;
+  return markup`${block.title && markup`<h3 class="${block.tone}">${block.title}</h3>`}${body}\n`;
+}
+
 export function checkPart(check: CheckReport | null): Markup {
-  if (!check)
-    return markup`<h2>Health check</h2><p class="muted">This report has none, and does not judge the GPUs' health.</p>`;
+  if (!check) return markup`<p class="muted">This report has none, and does not judge the GPUs' health.</p>`;
   const { text, tone } = verdictLine(check);
-  const [pairs, any] = [pairMatrix(check), check.devices.length > 0];
-  const sections = allFindings(check).map(
-    ({ title, tone, facts }) => markup`<h3 class="${tone}">${title}</h3>${factList(facts)}`,
-  );
-  return markup`<h2>Health check</h2><p class="verdict ${tone}">${text}</p>
+  const { summary, evidence, everyFinding } = checkLayout(check);
+  return markup`<p class="verdict ${tone}">${text}</p>
 <p class="muted">${checkCaption(check)}</p>
-${any && htmlTable(gpuTable(check))}
-${pairs && markup`<h3>${pairs.title}</h3>${htmlTable(pairs)}`}
-${factList(problemFacts(check))}
-${any && markup`<h3>The cards</h3>${htmlTable(identityTable(check))}`}
-${check.kernelLog.length > 0 && markup`<h3>Kernel log</h3><pre class="scroll">${check.kernelLog.join("\n")}</pre>`}
-<details><summary>Every finding</summary>${sections}</details>`;
+${[...summary, ...evidence].map(blockOf)}<details><summary>Every finding</summary>${everyFinding.map(blockOf)}</details>`;
 }
 
 export function burnCharts(results: readonly Result[]): Content {
-  const sections = burnsOf(results).map(
+  const burns = burnsOf(results);
+  const all = burns.map(({ result }) => result);
+  const sections = burns.map(
     ({ title, result }) =>
-      markup`<section><h3>${title}</h3>${timelineFigures(result).map((figure) => svgOf(figure))}</section>\n`,
+      markup`<section><h3>${title}</h3>${timelineFigures(result, all).map((figure) => svgOf(figure))}</section>\n`,
   );
   return (
     sections.length > 0 &&
-    markup`<h2>Under load</h2><p class="muted">The shaded part is the time that was measured.</p>${sections}`
+    markup`<h2>Under load</h2><p class="muted">Like charts share one scale. The shaded part is the time that was measured.</p>${sections}`
   );
 }

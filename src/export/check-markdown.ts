@@ -1,12 +1,12 @@
 // A health check in Markdown: the answer, and then the evidence for a provider.
+import type { CheckReport } from "../core/check.ts";
 import type { Result } from "../core/result.ts";
 import { printable } from "../core/strings.ts";
 import { formatWhole } from "../core/units.ts";
 import { verdictLine } from "../text/check.ts";
-import { allFindings, gpuTable, identityTable, pairMatrix, problemFacts } from "../text/check-report.ts";
-import type { Report } from "./format.ts";
+import { type CheckBlock, checkLayout } from "../text/check-layout.ts";
 import { factTable, plain, textTable } from "./markdown-parts.ts";
-import { burnsOf, checkCaption, shortTime } from "./report-text.ts";
+import { burnsOf, checkCaption } from "./report-text.ts";
 
 const BARS = "▁▂▃▄▅▆▇█";
 const MOST_BARS = 24;
@@ -16,42 +16,42 @@ const CHARTED = [
   ["Clock", "clockMhz", " MHz"],
 ] as const;
 
-export function checkBlocks({ check }: Report): string[] {
-  if (!check) return [];
-  const [pairs, problems] = [pairMatrix(check), problemFacts(check)];
-  return [
-    `## Health check of ${plain(check.host ?? "this machine")}, ${shortTime(check.finishedAt)} UTC`,
-    plain(verdictLine(check).text),
-    ...(check.devices.length > 0 ? [textTable(gpuTable(check))] : []),
-    ...(pairs ? [`${plain(pairs.title)}:`, textTable(pairs)] : []),
-    ...(problems.length > 0 ? [factTable(problems, "Rule", "Finding")] : []),
-  ];
+function blockOf(block: CheckBlock): string[] {
+  const title = block.title ? [`### ${plain(block.title)}`] : [];
+  if (block.kind === "table") return [...title, textTable(block.table)];
+  if (block.kind === "findings") return [...title, factTable(block.facts, "Rule", "Finding")];
+  // Indented, so that no line can end the block.
+  return [...title, block.lines.map((line) => `    ${printable(line)}`).join("\n")];
 }
 
-function sparkline({ detail: { timeline } }: Result, [, reading, unit]: (typeof CHARTED)[number]): string {
-  const values = timeline.flatMap((point) => point[reading] ?? []);
+export function checkBlocks(check: CheckReport): string[] {
+  return [plain(verdictLine(check).text), plain(checkCaption(check)), ...checkLayout(check).summary.flatMap(blockOf)];
+}
+
+/** Its bars are on the scale of `all`, so that a slow card looks slow. */
+function sparkline(own: Result, all: readonly Result[], [, reading, unit]: (typeof CHARTED)[number]): string {
+  const valuesOf = ({ detail }: Result): number[] => detail.timeline.flatMap((point) => point[reading] ?? []);
+  const [values, { timeline }] = [valuesOf(own), own.detail];
   if (values.length === 0) return "not read";
   const [low, high] = [Math.min(...values), Math.max(...values)];
+  const top = Math.max(...all.map((result) => Math.max(...valuesOf(result)))) || 1;
   const bars = timeline
     .filter((_, at) => at % Math.ceil(timeline.length / MOST_BARS) === 0)
-    .map(({ [reading]: value }) => (value === null ? "·" : BARS[Math.round((7 * value) / (high || 1))]));
+    .map(({ [reading]: value }) => (value === null ? "·" : BARS[Math.round((7 * value) / top)]));
   return `${bars.join("")} ${low < high ? `${Math.round(low)} to ` : ""}${formatWhole(high, unit)}`;
 }
 
-export function checkEvidence({ check, results }: Report): string[] {
-  if (!check) return [];
-  const rows = burnsOf(results).map(({ title, result }) => [title, ...CHARTED.map((each) => sparkline(result, each))]);
+export function checkEvidence(check: CheckReport, results: readonly Result[]): string[] {
+  const { evidence, everyFinding } = checkLayout(check);
+  const burns = burnsOf(results);
+  const all = burns.map(({ result }) => result);
+  const rows = burns.map(({ title, result }) => [title, ...CHARTED.map((each) => sparkline(result, all, each))]);
   return [
-    plain(checkCaption(check)),
-    ...(check.devices.length > 0 ? ["## The cards", textTable(identityTable(check))] : []),
-    // Indented, so that no line can end the block.
-    ...(check.kernelLog.length > 0
-      ? ["## Kernel log", check.kernelLog.map((line) => `    ${printable(line)}`).join("\n")]
-      : []),
+    ...evidence.flatMap(blockOf),
     ...(rows.length > 0
       ? ["## Under load", textTable({ headings: ["Burn", ...CHARTED.map(([title]) => title)], rows })]
       : []),
     "## Every finding",
-    ...allFindings(check).flatMap(({ title, facts }) => [`### ${plain(title)}`, factTable(facts, "Rule", "Finding")]),
+    ...everyFinding.flatMap(blockOf),
   ];
 }

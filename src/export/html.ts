@@ -77,7 +77,7 @@ function page(report: Report): Markup {
     : [
         comparison && comparisonPart(comparison),
         machineParts,
-        !comparison && checkPart(check),
+        !comparison && markup`<h2>Health check</h2>${checkPart(check)}`,
         chartsPart(results),
         results.length > 0 && runs,
       ];
@@ -86,7 +86,7 @@ function page(report: Report): Markup {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}</title><style>${STYLE}</style></head>
-<body><h1>${title}</h1><p class="muted">${overview(report)}</p>
+<body><h1>${title}</h1>${overview(report) && markup`<p class="muted">${overview(report)}</p>`}
 ${parts}
 <footer>Made by gpubench-tui. A step's time is the median of its samples, after warm-up. A run whose answer was wrong has no speed.</footer>
 </body></html>

@@ -44,7 +44,7 @@ export const markdown: Format = {
   mostResults: 20_000,
   showsCheck: true,
   write(report) {
-    const { results } = report;
+    const { results, check } = report;
     const remarked = results.some((result) => remarks(result) !== "");
     const columns = [...tableColumns(results), ...(remarked ? [{ title: "Remarks", cell: remarks }] : [])];
     const rows = results.map((result) => columns.map(({ cell }) => cell(result)));
@@ -52,17 +52,24 @@ export const markdown: Format = {
       `## Machine: ${plain(name)}`,
       factTable(facts, "Part", "What"),
     ]);
-    const blocks = report.ofCheck
-      ? ["# Health check", plain(overview(report)), ...checkBlocks(report), ...checkEvidence(report), ...machineBlocks]
-      : [
-          `# ${reportTitle(report)}`,
-          plain(overview(report)),
-          ...comparisonBlocks(report),
-          ...machineBlocks,
-          ...checkBlocks(report),
-          ...speedBlocks(report),
-          ...(results.length > 0 ? ["## Results", table(columns, rows)] : []),
-        ];
-    return Buffer.from(`${blocks.join("\n\n")}\n`);
+    const blocks =
+      report.ofCheck && check
+        ? [
+            "# Health check",
+            plain(overview(report)),
+            ...checkBlocks(check),
+            ...checkEvidence(check, results),
+            ...machineBlocks,
+          ]
+        : [
+            `# ${reportTitle(report)}`,
+            plain(overview(report)),
+            ...comparisonBlocks(report),
+            ...machineBlocks,
+            ...(check ? ["## Health check", ...checkBlocks(check)] : []),
+            ...speedBlocks(report),
+            ...(results.length > 0 ? ["## Results", table(columns, rows)] : []),
+          ];
+    return Buffer.from(`${blocks.filter(Boolean).join("\n\n")}\n`);
   },
 };

@@ -38,8 +38,11 @@ export function reportTitle({ ofCheck, comparison }: Report): string {
   return ofCheck ? "Health check" : comparison ? "Comparison" : "Benchmark report";
 }
 
-/** How many results there are, how they ended and when. */
-export function overview({ results, older, anonymous }: Report): string {
+const ANONYMOUS = "Names, addresses and paths are replaced.";
+
+/** How many results there are, how they ended and when. A check's jobs end "ok" on a card that fails it, so they are not counted. */
+export function overview({ results, older, anonymous, ofCheck }: Report): string {
+  if (ofCheck) return anonymous ? ANONYMOUS : "";
   const counts = [...grouped(results, ({ status }) => status)].map(([status, all]) => `${all.length} ${status}`);
   const times = results.flatMap(({ finishedAt }) => utcTime(finishedAt) ?? []).sort();
   const span = [...new Set([times[0], times.at(-1)].flatMap((time) => known(time, shortTime) ?? []))].join(" to ");
@@ -49,7 +52,7 @@ export function overview({ results, older, anonymous }: Report): string {
         ? "No results."
         : `${plural(results.length, "result")} (${counts.join(", ")})${span && `, ${span} UTC`}.`,
       older > 0 && `Left out for room: ${plural(older, "older result")}.`,
-      anonymous && "Names, addresses and paths are replaced.",
+      anonymous && ANONYMOUS,
     ],
     " ",
   );

@@ -60,7 +60,9 @@ export function takeSnapshots(
     const feed = supervise(
       { intervalMs: RATE_WINDOW_MS, sysroot, diskPath, withInventory, details },
       (snapshot, origin) => {
-        const listsDevices = !origin.provisional || snapshot.gpus.some((gpu) => gpu.source === "nvidia-smi");
+        // nvidia-smi may answer first, but has no NVLinks, Xids or InfoROM. Whoever judges the cards waits for NVML.
+        const settlesForSmi = !(details && onSlowDriver) && snapshot.gpus.some((gpu) => gpu.source === "nvidia-smi");
+        const listsDevices = !origin.provisional || settlesForSmi;
         taken = listsDevices && origin.count > 1 ? [...taken, snapshot].slice(-count) : [snapshot];
         if (onSlowDriver && !slow && !listsDevices) {
           slow = true;

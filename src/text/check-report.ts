@@ -4,7 +4,7 @@ import { shortName } from "../core/device.ts";
 import { grouped } from "../core/pairing.ts";
 import { joined, known } from "../core/strings.ts";
 import { formatNumber, formatRate, formatWhole, UNKNOWN } from "../core/units.ts";
-import { gpuList, VERDICT_TONE, WORST_FIRST, word } from "./check.ts";
+import { gpuList, gpuNumber, VERDICT_TONE, WORST_FIRST, word } from "./check.ts";
 import type { Fact, TextTable, Tone } from "./facts.ts";
 
 type Column = [heading: string, cell: (device: CheckedDevice) => string | null];
@@ -43,7 +43,7 @@ export function gpuTable({ devices }: CheckReport): TextTable {
   return {
     headings: [">GPU", "Name", "Verdict", ...columns.map(([heading]) => heading)],
     rows: devices.map((device) => [
-      String(device.index ?? "?"),
+      gpuNumber(device),
       shortName(device.name),
       { text: word(device.verdict), tone: VERDICT_TONE[device.verdict] },
       ...columns.map(([, cell]) => cell(device) ?? UNKNOWN),
@@ -143,10 +143,10 @@ export function allFindings({ findings, devices }: CheckReport): CheckSection[] 
   const worst = WORST_FIRST.find((verdict) => findings.some((finding) => finding.verdict === verdict));
   return [
     ...(worst ? [{ title: "This machine", tone: VERDICT_TONE[worst], facts: findingFacts(findings) }] : []),
-    ...devices.map(({ index, name, verdict, findings: own }) => ({
-      title: `GPU ${index ?? "?"} (${shortName(name)}): ${word(verdict)}`,
-      tone: VERDICT_TONE[verdict],
-      facts: findingFacts(own),
+    ...devices.map((device) => ({
+      title: `${gpuList([device])} (${shortName(device.name)}): ${word(device.verdict)}`,
+      tone: VERDICT_TONE[device.verdict],
+      facts: findingFacts(device.findings),
     })),
   ];
 }

@@ -1,5 +1,5 @@
 // A check's verdict in one line.
-import type { CheckReport, CheckState, Finding, Verdict } from "../core/check.ts";
+import type { CheckedDevice, CheckReport, CheckState, Finding, Verdict } from "../core/check.ts";
 import { joined, plural } from "../core/strings.ts";
 import type { Tone } from "./facts.ts";
 
@@ -13,8 +13,13 @@ export const rulesWith = (findings: readonly Finding[], verdict: Verdict): strin
   ...new Set(findings.flatMap((each) => (each.verdict === verdict ? each.rule : []))),
 ];
 
-export function gpuList(devices: readonly { index: number | null }[]): string {
-  return devices.map(({ index }) => `GPU ${index ?? "?"}`).join(", ");
+type Numbered = Pick<CheckedDevice, "index" | "identity">;
+
+/** A kernel log knows a card only by its address. */
+export const gpuNumber = ({ index, identity }: Numbered): string => String(index ?? identity?.pciAddress ?? "?");
+
+export function gpuList(devices: readonly Numbered[]): string {
+  return devices.map((device) => `GPU ${gpuNumber(device)}`).join(", ");
 }
 
 function badGpus({ devices }: CheckReport, verdict: Verdict, label: string): string | false {
@@ -23,8 +28,8 @@ function badGpus({ devices }: CheckReport, verdict: Verdict, label: string): str
   return bad.length > 0 && `${label}: ${gpuList(bad)} (${rulesWith(findings, verdict).join(", ")}).`;
 }
 
-function notJudged({ devices, findings, passive }: CheckReport): string | false {
-  const whole = devices.filter(({ verdict }) => verdict === "not-judged");
+function notJudged({ verdict, devices, findings, passive }: CheckReport): string | false {
+  const whole = devices.filter((device) => device.verdict === "not-judged");
   const rest = devices.filter((device) => !whole.includes(device));
   const lacking = rulesWith(
     rest.flatMap((device) => device.findings),
@@ -37,7 +42,7 @@ function notJudged({ devices, findings, passive }: CheckReport): string | false 
     ...(whole.length > 0 ? [gpuList(whole)] : []),
     ...(passive && devices.length > 0 ? ["speed", "right answers"] : []),
     ...lacking,
-    ...(devices.length > 0 ? rulesWith(findings, "not-judged") : []),
+    ...(devices.length > 0 || verdict !== "not-judged" ? rulesWith(findings, "not-judged") : []),
   ];
   return all.length > 0 && `Not judged: ${[...new Set(all)].join(", ")}.`;
 }
@@ -48,7 +53,8 @@ export function verdictLine(report: CheckReport): { text: string; tone: Tone } {
     const count = devices.filter((device) => device.verdict === each).length;
     return count > 0 && `${count} ${word(each)}`;
   });
-  const decides = verdict !== "pass" && (verdict !== "not-judged" || devices.length === 0);
+  const decides =
+    verdict !== "pass" && (verdict !== "not-judged" || !devices.some((device) => device.verdict === verdict));
   const parts = [
     `Check: ${word(verdict).toUpperCase()}.`,
     devices.length === 0 ? "No GPU was checked." : `${plural(devices.length, "GPU")}: ${joined(counts)}.`,

@@ -135,8 +135,21 @@ export class EventWatch {
     const { index, status } = gpu;
     if (before?.status === "lost" && status !== "lost")
       this.tellOf(gpu, " is back", { kind: "gpu-back", severity: "good" });
-    for (const { time, code } of gpu.xids ?? []) {
-      if (before?.xids?.some((old) => old.time === time && old.code === code)) continue;
+    this.followXids(gpu, before);
+    if (status === "lost" && before?.status !== "lost")
+      this.tell({ kind: "gpu-lost", severity: "serious", gpuIndex: index, message: lostWords(gpu) });
+    if (status !== "ok") return;
+    this.followTroubles(followed);
+    this.followCounts(followed);
+    this.followUse(followed);
+  }
+
+  private followXids(gpu: Gpu, before: Gpu | undefined): void {
+    if (!gpu.xids?.length) return;
+    const fresh = gpu.xids.filter(
+      ({ time, code }) => !before?.xids?.some((old) => old.time === time && old.code === code),
+    );
+    for (const { time, code } of fresh) {
       const { words, grade } = explainXid(code);
       const severity = grade === "note" ? "warning" : "serious";
       this.tellOf(gpu, `: ${words}`, {
@@ -146,12 +159,13 @@ export class EventWatch {
         atMs: Date.parse(time) || undefined,
       });
     }
-    if (status === "lost" && before?.status !== "lost")
-      this.tell({ kind: "gpu-lost", severity: "serious", gpuIndex: index, message: lostWords(gpu) });
-    if (status !== "ok") return;
-    this.followTroubles(followed);
-    this.followCounts(followed);
-    this.followUse(followed);
+    const omitted = (gpu.xidCount ?? 0) - (before?.xidCount ?? 0) - fresh.length;
+    if (omitted > 0)
+      this.tellOf(gpu, `: ${plural(omitted, "more Xid error")}, repeated or less serious`, {
+        kind: "xid",
+        severity: "warning",
+        subject: "more",
+      });
   }
 
   private followTroubles(followed: Followed): void {

@@ -1,10 +1,12 @@
 // All that is known of one GPU, in words.
+
 import { formatReading, GPU_READINGS, READING_NAMES } from "../core/gpu-readings.ts";
 import type { Gpu } from "../core/reading.ts";
 import { joined, known } from "../core/strings.ts";
 import { formatBytes, formatRate, formatShare, UNKNOWN } from "../core/units.ts";
 import { type Fact, facts } from "./facts.ts";
 import { gpuConditions } from "./gpu-state.ts";
+import { xidList } from "./xid.ts";
 
 const count = (value: number | null): string => (value === null ? UNKNOWN : String(value));
 
@@ -89,7 +91,7 @@ export function gpuFacts(gpu: Gpu): Fact[] {
         ]),
       ),
     ],
-    ["Xid errors", known(gpu.xids, (xids) => xids.map(({ code }) => code).join(", ") || "none while watched")],
+    ["Xid errors", known(gpu.xids, (xids) => xidList(xids, gpu.xidCount))],
     ...(gpu.migInstances ?? []).map((instance, position): [string, string] => [
       `MIG ${instance.index ?? position}`,
       joined([instance.name, formatShare(instance.memoryUsedBytes, instance.memoryTotalBytes), instance.id]),

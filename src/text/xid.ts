@@ -8,6 +8,8 @@ export interface Xid {
   fromProgram: boolean;
 }
 
+export const SEVERITY: Readonly<Record<Xid["grade"], number>> = { note: 0, warn: 1, fail: 2 };
+
 const PROGRAM = "This is usually a bug in a program, not in the card.";
 const RESET = "Reset the GPU or restart the machine. If it comes back, have the card replaced.";
 const AGAIN = "Restart the program that it hit. If it comes back with other programs, tell the provider.";
@@ -72,15 +74,23 @@ const CATALOGUE: readonly (readonly [codes: readonly number[], grade: Xid["grade
     [[37, 38, 44, 66, 67, 93, 106, 107, 121, 137, 141, 152, 153], "note", "an event that needs no action", LOOK],
   ];
 
-/** `line` is the kernel's, where there is one: only it says whether an error of NVLink 5 was fatal. */
+/** `line` is the kernel's, where there is one: only it says whether an error of NVLink 5 was fatal, or what Xid 154 asks for. */
 export function explainXid(code: number, line = ""): Xid {
   const [, graded = "warn", words, advice = LOOK] = CATALOGUE.find(([codes]) => codes.includes(code)) ?? [];
   const linkGrade = /\bFatal\b/.test(line) ? "fail" : /\bNon-?fatal\b/i.test(line) ? "note" : "warn";
   const grade = NVLINK_5.includes(code) ? linkGrade : graded;
+  const asked = code === 154 && /to 0x\w+ \(([^)]*(?:Reset|Reboot)[^)]*)\)/.exec(line)?.[1];
+  if (asked) return { words: `Xid 154: the driver says "${asked}"`, advice: RESET, grade: "fail", fromProgram: false };
   return {
     words: words ? `Xid ${code}: ${words}` : `Xid ${code}`,
     advice,
     grade,
     fromProgram: PROGRAMS.includes(code),
   };
+}
+
+/** `count` includes those that the list leaves out. */
+export function xidList(xids: readonly { code: number }[], count: number | null): string {
+  const more = (count ?? 0) > xids.length ? ` and ${(count ?? 0) - xids.length} more` : "";
+  return xids.length === 0 ? "none while watched" : xids.map(({ code }) => code).join(", ") + more;
 }

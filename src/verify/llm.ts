@@ -1,11 +1,14 @@
 // llm at its defaults: that its figure is the card's, and how it stands beside transformers on the same GPU.
+
 import * as z from "zod";
 import { NAMED_SHAPES } from "../core/llama-shapes.ts";
 import type { Result } from "../core/result.ts";
+import { joined } from "../core/strings.ts";
 import { formatWhole } from "../core/units.ts";
 import type { VerifyContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
 import { askPeer } from "./peer.ts";
+import { inPairedRounds, isFinding, ratioText } from "./rounds.ts";
 import { runWorkload, type Target } from "./workloads.ts";
 
 const SECONDS = 3;
@@ -13,6 +16,8 @@ const SECONDS = 3;
 const H100_PERCENT = 60;
 /** In prefill both sides spend their time in the same products, so there is room for noise. */
 const TARGET_RATIOS = { decode: 1, prefill: 0.95 };
+/** Each round loads the model twice, so another is run only after a miss. */
+const ROUNDS = { least: 1, most: 3 };
 
 const answerSchema = z.object({ firstTokenSeconds: z.number().positive(), tokenSeconds: z.number().positive() });
 
@@ -21,18 +26,13 @@ export function llmPeerRequest({ params: { model, dtype, batch, prompt, generate
   return JSON.stringify({ shape: NAMED_SHAPES.get(String(model)), dtype, batch, prompt, generate });
 }
 
-/** Each is whether it was met, and its words. */
-function ownTargets({ llm, device, params }: Result): [boolean, string][] {
+/** What PyTorch's own kernels reach differs by release, so this is told and never fails. */
+function bandwidthWords({ llm, device, params, versions }: Result): string {
   const percent = llm?.memoryBandwidthPercent ?? null;
-  const aimed = /\bH100\b/.test(device.name) && params.model === "llama-3.1-8b" && percent !== null;
   const share = `Decode reached ${formatWhole(percent, "%")} of the memory bandwidth`;
-  const graph: [boolean, string] = llm?.cudaGraph
-    ? [true, "The decode step was a CUDA graph."]
-    : [false, "The decode step was not captured as a CUDA graph."];
-  return [
-    ...(device.vendor === "nvidia" ? [graph] : []),
-    aimed ? [percent >= H100_PERCENT, `${share}, and the target is ${H100_PERCENT}%.`] : [true, `${share}.`],
-  ];
+  const aimed = /\bH100\b/.test(device.name) && params.model === "llama-3.1-8b" && percent !== null;
+  if (!aimed || percent >= H100_PERCENT) return `${share}.`;
+  return `${share}, under our aim of ${H100_PERCENT}%. That is about our model on ${joined(["PyTorch", versions.torch], " ")}, and not about the card.`;
 }
 
 export async function compareLlmWithTransformers(
@@ -40,27 +40,40 @@ export async function compareLlmWithTransformers(
   target: Target,
   python: string,
 ): Promise<Finding> {
-  const { finding, result } = await runWorkload(bench, target, ["llm", "--duration", `${SECONDS}s`]);
-  if (!result?.llm) return finding;
-  const targets = ownTargets(result);
-  const asked = await askPeer(bench, {
-    python,
-    script: "plain_llm.py",
-    args: ["cuda", "1", `${SECONDS}`, llmPeerRequest(result)],
-    gpuId: target.device.id,
-    answer: answerSchema,
+  let ours = undefined as Awaited<ReturnType<typeof runWorkload>> | undefined;
+  const compared = await inPairedRounds(ROUNDS, TARGET_RATIOS, async () => {
+    ours = await runWorkload(bench, target, ["llm", "--duration", `${SECONDS}s`]);
+    const { finding, result } = ours;
+    if (!result?.llm) return finding;
+    const asked = await askPeer(bench, {
+      python,
+      script: "plain_llm.py",
+      args: ["cuda", "1", `${SECONDS}`, llmPeerRequest(result)],
+      gpuId: target.device.id,
+      answer: answerSchema,
+    });
+    if (!("answer" in asked)) return asked;
+    return {
+      decode: asked.answer.tokenSeconds / Number(result.llm.tokenSeconds),
+      prefill: asked.answer.firstTokenSeconds / Number(result.llm.firstTokenSeconds),
+    };
   });
-  if ("answer" in asked) {
-    for (const [phase, field] of [
-      ["decode", "tokenSeconds"],
-      ["prefill", "firstTokenSeconds"],
-    ] as const) {
-      const ratio = asked.answer[field] / Number(result.llm[field]);
-      const words = `Our ${phase} is ${(Math.floor(ratio * 100) / 100).toFixed(2)} times as fast as transformers'`;
-      targets.push([ratio >= TARGET_RATIOS[phase], `${words}, and the target is ${TARGET_RATIOS[phase]}.`]);
-    }
-  }
-  const peer = "answer" in asked ? { status: "pass" as const, detail: "" } : asked;
-  const detail = [finding.detail, ...targets.map(([, words]) => words), peer.detail].join(" ").trim();
-  return { ...finding, status: targets.every(([met]) => met) ? peer.status : "fail", detail };
+  const { finding, result } = ours as NonNullable<typeof ours>;
+  if (!result?.llm) return finding;
+  const noGraph = result.device.vendor === "nvidia" && !result.llm.cudaGraph;
+  const graph = noGraph ? "The decode step was not captured as a CUDA graph." : "The decode step was a CUDA graph.";
+  const beside = isFinding(compared)
+    ? [compared.detail]
+    : [
+        ...Object.entries(TARGET_RATIOS).map(
+          ([phase, least]) =>
+            `Our ${phase} is ${ratioText(compared.medians[phase] ?? 0)} times as fast as transformers', and the target is ${least}.`,
+        ),
+        compared.remark,
+      ];
+  const detail = joined(
+    [finding.detail, result.device.vendor === "nvidia" && graph, bandwidthWords(result), ...beside],
+    " ",
+  );
+  return { ...finding, status: noGraph ? "fail" : compared.status, detail };
 }

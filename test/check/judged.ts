@@ -114,7 +114,7 @@ export function judged(cards: Card[], more: Partial<OpenCheck> = {}, links?: obj
     jobs: staged.map(({ stage, result }) => ({ id: result.id, stage, seconds: 1 })),
     ...more,
   });
-  const record = { log: [], logProblem: null, pcieErrors: {}, ports: [] };
+  const record = { log: [], logProblem: null, pcieErrors: {}, ports: [], bus: null, saved: false };
   const results = staged.map(({ result }) => result);
   const { report, toSave } = judge(plan, results, { after: snapshot, record });
   return {

@@ -1,7 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { TestContext } from "vitest";
-import type { CheckedDevice } from "../../src/core/check.ts";
+import { checkSaved } from "../../src/check/passive.ts";
+import type { CheckedDevice, CheckRequest } from "../../src/core/check.ts";
+import { readEvidence } from "../../src/telemetry/replay/evidence.ts";
 import { standinCuda } from "../standins/cuda.ts";
 import type { Settings } from "../standins/nvml.ts";
 import { box } from "../support/box.ts";
@@ -11,7 +13,7 @@ const SMALL =
   "matrixSize = 64\nmemoryShare = 0\ncopySeconds = 0.1\nmemoryMib = 1\ntransferMib = 1\npairMib = 1\nallReduceMib = 1";
 
 /** A kernel's log and counters of the test's own, since those of the machine that runs it may be unreadable. */
-function kernelFiles() {
+export function kernelFiles() {
   const root = scratch();
   const put = (path: string, text: string) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
@@ -56,3 +58,7 @@ export const said = (device: Pick<CheckedDevice, "findings">, verdict: string): 
   device.findings.flatMap((each) => (each.verdict === verdict ? `${each.rule}: ${each.message}` : [])).join("\n");
 
 export const verdicts = (report: { devices: CheckedDevice[] }) => report.devices.map(({ verdict }) => verdict);
+
+/** What `check --passive --replay` makes of a file. */
+export const replayed = async (path: string, request: CheckRequest = {}) =>
+  checkSaved({ passive: true, ...request }, await readEvidence(path));

@@ -2,21 +2,10 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { checkRecording } from "../../src/check/passive.ts";
-import { openRecording } from "../../src/telemetry/replay/open.ts";
 import { standinUuid } from "../standins/nvml.ts";
 import { box } from "../support/box.ts";
 import { captures } from "../support/extras.ts";
-import { checkBox, said, verdicts } from "./machine.ts";
-
-async function replayed(path: string) {
-  const recording = await openRecording(path);
-  try {
-    return checkRecording({ passive: true }, recording);
-  } finally {
-    recording.close();
-  }
-}
+import { checkBox, replayed, said, verdicts } from "./machine.ts";
 
 test("passes every healthy cloud machine, and names the real faults", async (context) => {
   const folder = join(captures(context), "cloud");
@@ -95,10 +84,10 @@ describe("on a live machine", () => {
       xid("99", 48),
     );
     const report = await check("--passive");
-    expect(verdicts(report)).toEqual(["pass", "pass", "fail", "pass", "pass"]);
+    expect(verdicts(report)).toEqual(["pass", "pass", "fail", "fail", "pass"]);
     expect(report.devices.map((each) => each.findings.find(({ rule }) => rule === "xid").message)).toEqual(
-      [/79.*reset has since cleared/, /31.*program caused/, /48/, /95.*reset has since cleared/, /No Xid/].map(
-        (words) => expect.stringMatching(words),
+      [/79.*reset has since cleared/, /31.*program caused/, /48/, /95.*none is expected/, /No Xid/].map((words) =>
+        expect.stringMatching(words),
       ),
     );
     expect(report.kernelLog).toHaveLength(5);
@@ -117,10 +106,11 @@ describe("on a live machine", () => {
     expect((await check("--passive")).verdict).toBe("pass");
 
     port("mlx5_2", "1: DOWN", 1);
+    sysroot.put("sys/class/infiniband/mlx5_2/ports/1/counters/port_rcv_packets", "7000000000");
     sysroot.put("sys/bus/pci/devices/0000:1b:00.0/aer_dev_fatal", "DLP 1\nTOTAL_ERR_FATAL 1");
     sysroot.log("nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 30 LTSSM Fault Up");
     const report = await check("--passive");
-    expect(said(report, "fail")).toMatch(/^sxid: .*20034.*\ninfiniband: Port mlx5_2:1 was up, and is down\.$/);
+    expect(said(report, "fail")).toMatch(/^sxid: .*20034.*\ninfiniband: Port mlx5_2:1 was in use, and is down\.$/);
     expect(report.devices[1]).toMatchObject({ id: standinUuid(1), verdict: "fail" });
     expect(said(report.devices[1], "fail")).toMatch(/^pcie-errors: 1 fatal/);
   });

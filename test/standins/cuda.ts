@@ -14,7 +14,7 @@ const source = (name: string): string => join(ROOT, "test/standins/cuda", name);
 const SOURCES = ["cuda.c", "cublas.c", "cublas-lt.c", "device.h", "kernel.h", "../nvml/control.h"].map(source);
 export const PTX = join(ROOT, "src/engines/cuda/kernels/kernels.ptx");
 
-export const FAULT = { wrong: 1, nan: 2, idle: 3, hang: 4 };
+export const FAULT = { wrong: 1, nan: 2, idle: 3, hang: 4, flipped: 6 };
 export const PIDS = { own: 0, host: 1, none: 2 };
 
 /** A folder with driver/ and blas/. It is built once for each version of its source. */

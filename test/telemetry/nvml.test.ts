@@ -97,6 +97,7 @@ test("eight GPUs are read exactly", async (context) => {
       nvlinkRxBytesPerSecond: null,
       nvlinkTxBytesPerSecond: null,
       xids: [],
+      xidCount: 0,
       rocm: null,
       migInstances: null,
       processes: [],

@@ -103,6 +103,15 @@ export async function placeOn(
   return { ...skipped, engine: named, skipReason: whyNoEngine(refusals), problem };
 }
 
+/** A workload's defaults follow its device, so on the CPU it may be another model or size altogether. */
+function cpuSizes({ workload, given, quick }: Task, cpu: Placement, gpu: Placement): string {
+  const [used, wanted] = [cpu, gpu].map(({ device }) =>
+    withDefaults(workload.params, given, { device, engine: cpu.engine, quick }),
+  );
+  const changed = Object.entries(used ?? {}).filter(([name, value]) => value !== wanted?.[name]);
+  return changed.length > 0 ? `, with its defaults (${changed.map((entry) => entry.join("=")).join(", ")})` : "";
+}
+
 /** The best GPU that an engine reaches, and otherwise the CPU with a warning that says why. */
 export async function placeAuto(engine: Engine | null, task: Task, view: MachineView): Promise<Placement> {
   const cpu = cpuDevice(view.snapshot.host);
@@ -119,7 +128,9 @@ export async function placeAuto(engine: Engine | null, task: Task, view: Machine
   const fault = engine ? undefined : view.snapshot.notices.find(({ kind }) => kind === "fault");
   if (refused) {
     const gpu = `${deviceLabel(refused.device)} (${refused.device.name})`;
-    placement.warnings.push(`${gpu} is visible but no engine reaches it, so auto uses the CPU. ${refused.skipReason}`);
+    placement.warnings.push(
+      `${gpu} is visible but no engine reaches it, so auto uses the CPU${cpuSizes(task, placement, refused)}. ${refused.skipReason}`,
+    );
   } else if (fault) {
     placement.warnings.push(`No GPU can be used, so auto uses the CPU. ${fault.message} ${fault.fix ?? ""}`.trim());
   }

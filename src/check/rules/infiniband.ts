@@ -6,6 +6,8 @@ import { type MachineRule, rise } from "../evidence.ts";
 
 /** Azure's health checks allow five in a day. This count is since boot. */
 const FLAPS = 5;
+/** A port that nothing uses still gets the subnet manager's packets. One all-reduce sends far more. */
+const USED_PACKETS = 100_000;
 const CABLE = "Check its cable, transceiver and switch port, or tell the provider.";
 
 function faultOf(port: Port, before: Port | undefined): Finding[] {
@@ -14,16 +16,19 @@ function faultOf(port: Port, before: Port | undefined): Finding[] {
     finding("infiniband", verdict, `Port ${name} ${words}.`, advice),
   ];
   const errors = rise(before?.errors, port.errors);
-  if (state === "DOWN")
-    return timesDown || receivedPackets || before?.state === "ACTIVE"
-      ? said(infiniband ? "fail" : "warn", "was up, and is down")
-      : [];
+  const flapped = (timesDown ?? 0) >= FLAPS ? said("warn", `has gone down ${timesDown} times since boot`) : [];
+  if (state === "DOWN") {
+    if (before?.state === "ACTIVE") return said(infiniband ? "fail" : "warn", "went down during the check");
+    if (port.disabled) return [];
+    if ((receivedPackets ?? 0) >= USED_PACKETS) return said(infiniband ? "fail" : "warn", "was in use, and is down");
+    return timesDown && receivedPackets === null ? said("warn", "was up, and is down") : flapped;
+  }
   if (state !== "ACTIVE")
     return said("warn", `has a link and is ${state}, not ACTIVE`, "See that a subnet manager runs on its fabric.");
   if (rise(before?.timesDown, timesDown)) return said("warn", "went down during the check");
   if (errors) return said("warn", `had ${plural(errors, "error")} during the check`);
   if (infiniband && /\(1X|SDR/.test(rate ?? "")) return said("warn", `runs at only ${rate}`);
-  return (timesDown ?? 0) >= FLAPS ? said("warn", `has gone down ${timesDown} times since boot`) : [];
+  return flapped;
 }
 
 export const infiniband: MachineRule = ({ record, check }) => {
@@ -40,7 +45,7 @@ export const infiniband: MachineRule = ({ record, check }) => {
   const active = `${ports.length - unused.length} of ${plural(ports.length, "port")} active`;
   return [
     unused.length > 0
-      ? note("infiniband", `${active}; ${unused.join(", ")} never came up, as with no cable.`)
+      ? note("infiniband", `${active}; disabled or unused: ${unused.join(", ")}.`)
       : finding("infiniband", "pass", `${active}.`),
   ];
 };

@@ -1,78 +1,22 @@
-// Xid and SXid errors, from the driver's events and the kernel's log.
+// What the kernel's log says of the machine: its switches, ports and network adapters.
 import type { Finding } from "../../core/check.ts";
-import { type LogEvent, slotOf } from "../../core/fault-record.ts";
+import { countOf, type LogEvent, sinceBoot, sinceReset, slotOf } from "../../core/fault-record.ts";
 import { finding, note } from "../../core/finding.ts";
 import { plural } from "../../core/strings.ts";
-import { explainXid } from "../../text/xid.ts";
-import type { CardRule, CheckedGpu, Evidence, MachineRule } from "../evidence.ts";
+import { repeatKey } from "../../telemetry/faults/messages.ts";
+import { explainXid, SEVERITY } from "../../text/xid.ts";
+import type { Evidence, MachineRule } from "../evidence.ts";
+import { isAbsence } from "./missing-cards.ts";
+import { isOnLink } from "./pcie.ts";
 
-const RECOVERY_CHANGED = 154;
-const ROW_MARKED = 63;
-/** The driver raises this when any process with work on the GPU is killed, ours too. */
-const CLEAN_UP = 45;
-const OFF_THE_BUS = 79;
 const KEPT_LINES = 200;
 
 const READABLE =
   "Run this as root, or allow it with `sudo sysctl kernel.dmesg_restrict=0`. A container needs the host's /dev/kmsg.";
 
-/** Loading the driver resets every card and switch. */
-function sinceDriverLoaded(log: readonly LogEvent[]): LogEvent[] {
-  return log.slice(log.findLastIndex(({ kind }) => kind === "driver-loaded") + 1);
-}
-
-function cleared(event: LogEvent, { gpu }: CheckedGpu, log: readonly LogEvent[]): boolean {
-  if (gpu.status !== "ok") return false;
-  const later = log.slice(log.indexOf(event) + 1);
-  const change = later.findLast(({ code, address }) => code === RECOVERY_CHANGED && address === event.address);
-  if (later.some(({ kind }) => kind === "driver-loaded") || /to 0x0 \(None\)/.test(change?.line ?? "")) return true;
-  if (event.code === ROW_MARKED) return (gpu.remappedRows ?? gpu.retiredPages)?.pending === false;
-  return gpu.recoveryAction === "none" && explainXid(event.code ?? 0, event.line).grade === "fail";
-}
-
-function graded(code: number, when: string, line?: string): Finding {
-  const { words, advice, grade, fromProgram } = explainXid(code, line);
-  if (grade !== "note") return finding("xid", grade, `${words}, ${when}; none is expected.`, advice);
-  return note("xid", `${words}, ${when}. ${fromProgram ? "A program caused it" : "It is no fault"}.`);
-}
-
-export const xids: CardRule = (card, { check, record }) => {
-  const { gpu } = card;
-  if (gpu.vendor !== "nvidia") return [];
-  const log = record?.log ?? [];
-  const own = log.filter(
-    ({ kind, address, code }) => kind === "xid" && address === slotOf(gpu.pciAddress) && code !== CLEAN_UP,
-  );
-  const isNew = ({ line }: LogEvent): boolean =>
-    !check.passive && check.recordBefore?.log?.every((old) => old.line !== line) === true;
-  const found = new Map<number, Finding>();
-  const add = (code: number, one: Finding): void => {
-    if (one.verdict !== "pass" || (found.get(code)?.verdict ?? "pass") === "pass") found.set(code, one);
-  };
-  for (const { code, time } of gpu.xids ?? []) {
-    const watched = check.passive || Date.parse(time) >= Date.parse(check.startedAt);
-    if (watched && code !== CLEAN_UP && !own.some((event) => event.code === code && isNew(event)))
-      add(code, graded(code, check.passive ? "while it was watched" : "during the check"));
-  }
-  for (const event of own) {
-    const code = event.code ?? 0;
-    const old = graded(code, isNew(event) ? "during the check" : "in the kernel log", event.line);
-    const gone = !isNew(event) && old.verdict !== "pass" && cleared(event, card, log);
-    add(code, gone ? note("xid", `${explainXid(code).words}, in the kernel log. A reset has since cleared it.`) : old);
-  }
-  if (found.size > 0) return [...found.values()];
-  if (record?.log && gpu.pciAddress) return [finding("xid", "pass", "No Xid error in the kernel log.")];
-  if (check.passive) return [];
-  return [
-    gpu.xids
-      ? finding("xid", "pass", "No Xid error during the check.")
-      : finding("xid", "not-judged", "Xid errors could not be watched."),
-  ];
-};
-
 function switches(log: readonly LogEvent[]): Finding[] {
   const errors = log.filter(({ kind }) => kind === "sxid");
-  const fatal = sinceDriverLoaded(log).filter(({ kind, severity }) => kind === "sxid" && severity === "fatal");
+  const fatal = sinceReset(log).filter(({ kind, severity }) => kind === "sxid" && severity === "fatal");
   const listed = (events: LogEvent[]): string => [...new Set(events.map(({ code }) => `SXid ${code}`))].join(", ");
   const advice =
     "Reset all GPUs and switches together, or restart the machine. If it comes back, the board needs service.";
@@ -83,66 +27,84 @@ function switches(log: readonly LogEvent[]): Finding[] {
     : [];
 }
 
-export const kernelLog: MachineRule = ({ record, check, gpus }) => {
-  if (!gpus.some(({ gpu }) => gpu.vendor !== "apple")) return [];
-  if (!record)
+/** mlx5 often reports 27 W while the machine starts, and works all the same. */
+function adapters(log: readonly LogEvent[]): Finding[] {
+  const all = log.filter(({ kind }) => kind === "adapter");
+  const lasting = all.findLast(({ line }) => !line.includes("(27W)"));
+  if (lasting)
     return [
-      finding("kernel-log", "not-judged", "A replayed file has no kernel log, PCIe error counts or network ports."),
+      finding("kernel-log", "warn", `A network adapter lacks power or cooling: ${lasting.line}`, "Tell the provider."),
     ];
-  if (!record.log)
-    return [
-      finding(
-        "kernel-log",
-        "not-judged",
-        `The kernel log cannot be read (${record.logProblem}), so earlier Xid errors are unknown.`,
-        READABLE,
-      ),
-    ];
-  const recent = sinceDriverLoaded(record.log);
-  const listed = check.before.gpus.map(({ pciAddress }) => slotOf(pciAddress));
-  const gone = [
-    ...new Set(
-      recent.flatMap(({ kind, code, address }) =>
-        kind === "xid" && code === OFF_THE_BUS && !listed.includes(address) ? [address] : [],
-      ),
-    ),
+  return all.length > 0
+    ? [note("kernel-log", "A network adapter found only 27 W on its slot, which is often transient.")]
+    : [];
+}
+
+/** A saved log may not say which port is above a GPU. */
+function unplacedErrors({ record, gpus }: Evidence, log: readonly LogEvent[]): Finding[] {
+  const placed = gpus.length > 0 && gpus.every(({ gpu }) => record?.pcieErrors[gpu.pciAddress ?? ""]?.upstream);
+  const errors = log.filter(
+    (event) =>
+      event.kind === "pcie" && event.severity !== "corrected" && !gpus.some(({ gpu }) => isOnLink(event, gpu, record)),
+  );
+  if (!record?.saved || placed || errors.length === 0) return [];
+  const where = [...new Set(errors.map(({ address }) => address))].join(", ");
+  const message = `${plural(countOf(errors), "uncorrectable PCIe error")} at ${where}. The log does not say whether a GPU is behind that.`;
+  return [finding("pcie-errors", "not-judged", message, "`lspci -tv` shows what is.")];
+}
+
+export const kernelLog: MachineRule = (evidence) => {
+  const { record, gpus } = evidence;
+  if (!record?.saved && !gpus.some(({ gpu }) => gpu.vendor !== "apple")) return [];
+  const notJudged = (message: string, advice?: string): Finding[] => [
+    finding("kernel-log", "not-judged", message, advice),
   ];
-  const adapter = record.log.findLast(({ kind }) => kind === "adapter");
-  const crashes = record.log.filter(({ kind }) => kind === "nccl-crash").length;
+  if (!record || (record.saved && !record.log))
+    return notJudged("This file has no kernel log, PCIe error counts or network ports.");
+  if (!record.log)
+    return notJudged(
+      `The kernel log cannot be read (${record.logProblem}), so earlier Xid errors are unknown.`,
+      READABLE,
+    );
+  const log = sinceBoot(record.log);
+  const crashes = countOf(log.filter(({ kind }) => kind === "nccl-crash"));
   const findings = [
     ...switches(record.log),
-    ...gone.map((address) =>
-      finding(
-        "kernel-log",
-        "warn",
-        `A GPU at ${address}, which is not listed here, fell off the bus.`,
-        "If it should be yours, restart the machine.",
-      ),
-    ),
-    ...(adapter
-      ? [
-          finding(
-            "kernel-log",
-            "warn",
-            `A network adapter lacks power or cooling: ${adapter.line}`,
-            "Tell the provider.",
-          ),
-        ]
-      : []),
+    ...adapters(log),
+    ...unplacedErrors(evidence, log),
     ...(crashes > 0 ? [note("kernel-log", `NCCL has crashed in ${plural(crashes, "program")}.`)] : []),
   ];
+  if (record.saved && gpus.length === 0)
+    return log.some(({ kind }) => kind === "driver-loaded")
+      ? [...findings, note("kernel-log", "NVIDIA's driver loaded, and logged no Xid error.")]
+      : [...findings, ...notJudged("This log names no NVIDIA GPU, and does not show its driver loading.")];
   return findings.length > 0
     ? findings
     : [finding("kernel-log", "pass", "The kernel log shows no fault of a switch or a network adapter.")];
 };
 
-/** A shared machine's log has other people's cards too. */
+function severityOf(event: LogEvent): number {
+  if (event.kind === "xid") return SEVERITY[explainXid(event.code ?? 0, event.line).grade];
+  if (event.severity) return SEVERITY[event.severity === "fatal" ? "fail" : "note"];
+  return SEVERITY[isAbsence(event) ? "fail" : "warn"];
+}
+
+/** A shared machine's log has other people's cards too. Of too many lines, one of each kind is kept, the most serious first. */
 export function relevantLines({ record, gpus }: Evidence): string[] {
-  const ours = gpus
-    .flatMap(({ gpu: { pciAddress } }) => [pciAddress, record?.pcieErrors[pciAddress ?? ""]?.upstream ?? null])
-    .map(slotOf);
-  const kept = (record?.log ?? []).filter(
-    ({ kind, address, code }) => (kind !== "xid" && kind !== "pcie") || code === OFF_THE_BUS || ours.includes(address),
+  const about = (record?.log ?? []).filter((event) => {
+    if (event.kind === "pcie") return record?.saved || gpus.some(({ gpu }) => isOnLink(event, gpu, record));
+    return event.kind !== "xid" || isAbsence(event) || gpus.some(({ gpu }) => slotOf(gpu.pciAddress) === event.address);
+  });
+  if (about.every(({ kind }) => kind === "driver-loaded" || kind === "boot")) return [];
+  const latest = new Set(new Map(about.map((event) => [repeatKey(event), event])).values());
+  const worth = about.map((event) => ({ event, rank: 10 * Number(latest.has(event)) + severityOf(event) }));
+  const kept = new Set(
+    worth
+      .sort((a, b) => a.rank - b.rank)
+      .slice(-KEPT_LINES)
+      .map(({ event }) => event),
   );
-  return kept.some(({ kind }) => kind !== "driver-loaded") ? kept.slice(-KEPT_LINES).map(({ line }) => line) : [];
+  const omitted = countOf(about) - kept.size;
+  const rest = omitted > 0 ? [`(${plural(omitted, "more line")} left out: repeats, and less serious ones)`] : [];
+  return [...about.filter((event) => kept.has(event)).map(({ line }) => line), ...rest];
 }

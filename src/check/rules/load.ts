@@ -48,8 +48,10 @@ export const throttling: CardRule = (card, { check }) => {
   const { lasting, blips } = reasons;
   const faults = lasting.filter(isFault);
   if (faults.length > 0) {
-    // One reading cannot tell a fault from a blip.
-    const sure = card.samples.length !== 1 && faults.some((reason) => FAILING_THROTTLES.includes(reason));
+    // One reading cannot tell a fault from a blip, but the power brake is a wire that the machine itself pulls.
+    const sure =
+      (card.samples.length !== 1 || faults.includes("power-brake")) &&
+      faults.some((reason) => FAILING_THROTTLES.includes(reason));
     const message = `${when} it was held back by ${lasting.join(", ")}, and only the power cap is expected.`;
     return [finding("throttling", sure ? "fail" : "warn", message, explainThrottles(faults)[0]?.advice)];
   }

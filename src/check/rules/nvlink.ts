@@ -1,12 +1,13 @@
 // NVLink and the paths between GPUs, against what this kind of machine should have.
 import { median } from "simple-statistics";
-import type { CheckReport, Finding } from "../../core/check.ts";
+import type { CheckReport, Finding, Verdict } from "../../core/check.ts";
 import { isVgpu } from "../../core/device.ts";
 import { finding, note } from "../../core/finding.ts";
-import { plural } from "../../core/strings.ts";
+import type { Gpu } from "../../core/reading.ts";
+import { joined, plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
 import { type Board, cardNamed } from "../../results/card-list.ts";
-import { type CardRule, type CheckedGpu, type Evidence, verifiedRate, whyNotComparable } from "../evidence.ts";
+import { type CardRule, type CheckedGpu, type Evidence, rise, verifiedRate, whyNotComparable } from "../evidence.ts";
 
 type Pair = CheckReport["pairs"][number];
 
@@ -16,10 +17,12 @@ const MOST_WITHOUT_SWITCH = 4;
 const FLOOR = { switched: 0.6, switchless: 0.32, mesh: 0.7 };
 /** Over PCIe, of the slower card's transfers with the host. Healthy direct pairs reach 0.8 to 1. */
 const PCIE_FLOOR = { direct: 0.35, throughHost: 0.2, leastBytesPerSecond: 1e9 };
+const DAMAGED_PER_SECOND = 100;
 const MESH = { cards: 8, neighbours: 4 };
 
 const LINKS =
   "`nvidia-smi nvlink -s` shows the links. Restart nvidia-fabricmanager or the machine; if they stay down, tell the provider.";
+const LINK_FAULT = "`nvidia-smi nvlink -e` names the link. Reset the GPUs; if errors come back, tell the provider.";
 const PATHS = "`nvidia-smi topo -m` shows the paths. ACS or an IOMMU can slow copies over PCIe.";
 
 /** MIG turns NVLink and peer access off, and a vGPU has neither. */
@@ -96,15 +99,42 @@ export const fabric: CardRule = ({ gpu }) => {
   const { state, error } = gpu.fabric;
   if (state === "completed" && error === null) return [finding("fabric", "pass", "It has joined the NVLink fabric.")];
   const advice =
-    "Start nvidia-fabricmanager on the host, in the driver's version. Its log says why a GPU did not join.";
-  return [
-    finding(
-      "fabric",
-      "fail",
-      `Joining the NVLink fabric ${error ? `failed (${error})` : `is ${state}`}; it should be completed.`,
-      advice,
-    ),
+    "See that nvidia-fabricmanager runs on the host, in the driver's version. Its log says what is wrong with the fabric.";
+  const message = error
+    ? `The NVLink fabric reports: ${error}.`
+    : `Joining the NVLink fabric is ${state}; it should be completed.`;
+  return [finding("fabric", "fail", message, advice)];
+};
+
+const LINK_ERRORS = {
+  errors: "damaged packet",
+  replays: "replay",
+  recoveries: "retraining",
+  failures: "failed retraining",
+} as const;
+
+/** DCGM fails a GPU on any replay or retraining while it watches, and on 100 damaged packets a second. */
+export const nvlinkErrors: CardRule = ({ gpu, before }, { check }) => {
+  const [earlier, now] = [before.details?.nvlinkErrors, gpu.details?.nvlinkErrors];
+  if (!now) return [];
+  const names = Object.keys(LINK_ERRORS) as (keyof typeof LINK_ERRORS)[];
+  const listed = (count: (name: (typeof names)[number]) => number | null): string =>
+    joined(names.map((name) => (count(name) ? plural(count(name) ?? 0, LINK_ERRORS[name]) : null)));
+  const risen = (name: (typeof names)[number]): number => rise(earlier?.[name], now[name]);
+  const said = (verdict: Verdict, counts: string, when: string): Finding[] => [
+    finding("nvlink-errors", verdict, `Its NVLinks had ${counts} ${when}; none is expected.`, LINK_FAULT),
   ];
+  const seconds = check.jobs.find(({ stage }) => stage === "compute")?.seconds ?? 1;
+  const serious = risen("replays") + risen("recoveries") + risen("failures") > 0;
+  if (serious || risen("errors") >= DAMAGED_PER_SECOND * seconds)
+    return said("fail", listed(risen), "during the check");
+  const total = listed((name) => now[name]);
+  if (now.failures) return said("fail", total, "since the driver loaded");
+  if (risen("errors")) return said("warn", listed(risen), "during the check");
+  // A link also retrains when a card at its far end is reset, so an old count alone fails nothing.
+  return total
+    ? said("warn", total, "since the driver loaded")
+    : [finding("nvlink-errors", "pass", "No NVLink errors.")];
 };
 
 function floorOf({ wiring, pairGbs }: Board, cards: number): number {
@@ -134,6 +164,15 @@ function faultOf(pair: Pair, evidence: Evidence): { verdict: "warn" | "fail"; ex
   };
 }
 
+/** A container may be given any few of the eight, and a card's links are then up all the same. */
+function neighboursAmong(ids: readonly string[], { gpu }: CheckedGpu, board: Board, all: readonly Gpu[]): number {
+  if (ids.length >= MESH.cards) return MESH.neighbours;
+  if ((gpu.nvlink?.activeLinks ?? 0) < board.links) return 1;
+  const ends = gpu.details?.nvlinkEnds;
+  if (ends) return all.filter(({ id, pciAddress }) => ids.includes(id) && ends.includes(pciAddress ?? "")).length;
+  return Math.max(0, ids.length - (MESH.cards - MESH.neighbours));
+}
+
 /** On a mesh most pairs are not linked by design, so what counts is how many others a card reaches. */
 function meshFinding(card: CheckedGpu, board: Board, pairs: readonly Pair[], { check }: Evidence): Finding | null {
   const ids = [...new Set(pairs.map(({ from }) => from))];
@@ -143,9 +182,9 @@ function meshFinding(card: CheckedGpu, board: Board, pairs: readonly Pair[], { c
     pairs.filter(({ from, direct, bytesPerSecond }) => from === id && direct && bytesPerSecond >= floorOf(board, 0))
       .length;
   const own = reached(card.gpu.id);
-  const expected = ids.length >= MESH.cards ? MESH.neighbours : 1;
+  const expected = neighboursAmong(ids, card, board, check.before.gpus);
   const cutOff = ids.filter((id) => reached(id) === 0).length;
-  if (own > 0 && own + cutOff >= expected) return null;
+  if (expected === 0 || (own > 0 && own + cutOff >= expected)) return null;
   const message = `It reaches ${plural(own, "other GPU")} at NVLink's speed; on this board at least ${expected} is expected.`;
   return finding("pairs", ids.length === 2 && !pairs.some(({ direct }) => direct) ? "warn" : "fail", message, LINKS);
 }

@@ -1,9 +1,10 @@
 // The link between a card and the host.
 import type { Finding } from "../../core/check.ts";
-import { slotOf } from "../../core/fault-record.ts";
+import { countOf, type FaultRecord, type LogEvent, sinceBoot, slotOf } from "../../core/fault-record.ts";
 import { finding, note } from "../../core/finding.ts";
 import { isGrace } from "../../core/in-use.ts";
 import { linkBytesPerSecond } from "../../core/pcie.ts";
+import type { Gpu } from "../../core/reading.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
 import {
@@ -143,13 +144,17 @@ function retries(
 export const pcieReplays: CardRule = ({ gpu, before }) =>
   retries("pcie-replays", "PCIe replay", before.pcie?.replays, gpu.pcie?.replays);
 
-export const pcieErrors: CardRule = ({ gpu: { pciAddress } }, { record, check }) => {
-  const [before, counts] = [check.recordBefore, record].map((each) => each?.pcieErrors[pciAddress ?? ""]);
-  const path = [pciAddress, counts?.upstream ?? null].map(slotOf);
-  const logged = (record?.log ?? []).filter(({ kind, address }) => kind === "pcie" && path.includes(address));
+/** Any function of the card shares its link. The port above it shares none with the ports beside that. */
+export function isOnLink({ address }: LogEvent, { pciAddress }: Gpu, record: FaultRecord | null): boolean {
+  return slotOf(address) === slotOf(pciAddress) || address === record?.pcieErrors[pciAddress ?? ""]?.upstream;
+}
+
+export const pcieErrors: CardRule = ({ gpu }, { record, check }) => {
+  const [before, counts] = [check.recordBefore, record].map((each) => each?.pcieErrors[gpu.pciAddress ?? ""]);
+  const logged = sinceBoot(record?.log ?? []).filter((event) => event.kind === "pcie" && isOnLink(event, gpu, record));
   // The log leaves out repeats, so the counters are taken where they have more.
   const total = (severity: string, counted?: number | null): number =>
-    Math.max(counted ?? 0, logged.filter((event) => event.severity === severity).length);
+    Math.max(counted ?? 0, countOf(logged.filter((event) => event.severity === severity)));
   const [fatal, nonFatal, corrected] = [
     total("fatal", counts?.fatal),
     total("non-fatal", counts?.nonFatal),

@@ -7,7 +7,7 @@ import { plural } from "../../core/strings.ts";
 import { plainName } from "../../results/card-list.ts";
 import { sameCard } from "../../results/cards.ts";
 import { lostWords, recovery } from "../../text/gpu-state.ts";
-import { type CardRule, type Evidence, type MachineRule, verifiedRate } from "../evidence.ts";
+import { type CardRule, type Evidence, isOnlyLogged, type MachineRule, verifiedRate } from "../evidence.ts";
 import { RESET } from "./advice.ts";
 
 export const present: CardRule = ({ gpu }, { check }) => {
@@ -37,7 +37,15 @@ export const inUse: CardRule = ({ inUse, results }, { check }) => {
 
 export const recoveryAction: CardRule = ({ gpu }) => {
   const asked = recovery(gpu);
-  if (asked) return [finding("recovery", "fail", `It ${asked.words}.`, asked.advice)];
+  if (asked)
+    return [
+      finding(
+        "recovery",
+        asked.tone === "bad" ? "fail" : "warn",
+        asked.tone === "bad" ? `It ${asked.words}.` : `The driver asks for a recovery: ${asked.words}.`,
+        asked.advice,
+      ),
+    ];
   return gpu.recoveryAction === "none" ? [finding("recovery", "pass", "The driver asks for no reset.")] : [];
 };
 
@@ -50,6 +58,18 @@ export const queries: CardRule = ({ gpu: { failedQueries } }) => {
   ];
 };
 
+export const onlyLogged: MachineRule = ({ gpus, record, check }) =>
+  record?.saved && gpus.every(({ gpu }) => isOnlyLogged(gpu)) && check.before.notices.length === 0
+    ? [
+        finding(
+          "readings",
+          "not-judged",
+          "A kernel log has no readings, such as ECC counts, clocks or the list of GPUs.",
+          "`nvidia-smi -q` has them.",
+        ),
+      ]
+    : [];
+
 export const persistence: MachineRule = ({ gpus }) => {
   if (!gpus.some(({ gpu }) => gpu.details?.persistenceMode === false)) return [];
   return [
@@ -61,11 +81,16 @@ export const persistence: MachineRule = ({ gpus }) => {
   ];
 };
 
-export const gpuCount: MachineRule = ({ check: { expectGpus, hiddenIds, before }, gpus }) => {
+export const gpuCount: MachineRule = ({ check: { expectGpus, hiddenIds, before }, gpus, record }) => {
   const hidden = `The check left ${plural(hiddenIds.length, "GPU")} alone, which CUDA_VISIBLE_DEVICES, its ROCm equivalent or this container hides.`;
   const findings = hiddenIds.length > 0 ? [finding("hidden", "not-judged", hidden)] : [];
   if (expectGpus === null) return findings;
-  const latest = before.gpus.map((first) => gpus.find(({ gpu }) => gpu.id === first.id)?.gpu ?? first);
+  const cut = before.notices.some(({ code }) => code === "cut-short");
+  if (cut || (record?.saved && !before.notices.some(({ kind }) => kind === "fault") && before.gpus.every(isOnlyLogged)))
+    return [finding("gpu-count", "not-judged", "This file does not list all the GPUs.")];
+  const latest = before.gpus
+    .filter((gpu) => !isOnlyLogged(gpu))
+    .map((first) => gpus.find(({ gpu }) => gpu.id === first.id)?.gpu ?? first);
   const usable = latest.filter(({ id, status }) => status !== "lost" && !hiddenIds.includes(id));
   // Slurm counts each compute partition of an AMD card as a GPU.
   const partitions = usable.reduce((sum, { rocm }) => sum + (rocm?.partitions ?? 1), 0);
@@ -102,6 +127,9 @@ export function driverFindings(notices: readonly Notice[], { gpus, check }: Evid
   return [...new Map(notices.map((notice) => [notice.message, notice])).values()].flatMap(
     ({ kind, code, message, fix }) => {
       if (code === "impossible-reading") return note("readings", message);
+      if (code === "cut-short" || code === "incomplete") return finding("report", "not-judged", message, fix);
+      // It is waited for, and one that never starts has another notice by then.
+      if (code === "driver-starting") return gpus.length > 0 ? [] : finding("driver", "not-judged", message, fix);
       if (kind === "info" || (code === "gpu-lost" && lostHaveRows && gpus.some(({ gpu }) => gpu.status === "lost")))
         return [];
       return kind === "fault" ? finding("driver", "fail", message, fix) : finding("no-gpu", "not-judged", message, fix);

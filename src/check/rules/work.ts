@@ -3,6 +3,7 @@ import type { Finding, Verdict } from "../../core/check.ts";
 import { finding } from "../../core/finding.ts";
 import type { Result } from "../../core/result.ts";
 import { type Evidence, verifiedRate } from "../evidence.ts";
+import type { OpenCheck } from "../open-check.ts";
 import type { Stage } from "../stages/list.ts";
 import type { StageName } from "../stages/names.ts";
 import { COOLING, RESET } from "./advice.ts";
@@ -60,4 +61,10 @@ export function workFindings(name: StageName, stage: Stage, result: Result, evid
   if (result.device.kind !== "gpu") return said("fail", "ran on the CPU, and not on the GPU.", "Check the driver.");
   if (verifiedRate(result) === null) return said("fail", "ended with no verified work.", RESET);
   return stage.whenRight ? said("pass", stage.whenRight(result)) : [];
+}
+
+export function deletedResults({ jobs }: OpenCheck, results: readonly Result[]): Finding[] {
+  const stages = new Set(jobs.flatMap(({ id, stage }) => (results.some((result) => result.id === id) ? [] : stage)));
+  const message = `Results of its stages have been deleted: ${[...stages].join(", ")}.`;
+  return stages.size > 0 ? [finding("results", "not-judged", message, "Run the check again.")] : [];
 }

@@ -1,9 +1,11 @@
 // What each stage of a check runs, and the rules that judge it.
 
+import { gpuDevice } from "../../core/device.ts";
 import type { JobOptions, Params } from "../../core/job.ts";
 import type { Gpu } from "../../core/reading.ts";
 import type { Result } from "../../core/result.ts";
 import { formatBytes } from "../../core/units.ts";
+import { safeShare } from "../../workloads/hardware/memory-share.ts";
 import type { CardRule, MachineRule } from "../evidence.ts";
 import { allReduceSpeed } from "../rules/all-reduce.ts";
 import { stopCelsiusOf } from "../rules/load.ts";
@@ -112,8 +114,12 @@ export const STAGES: Record<StageName, Stage> = {
     activity: "memory tests",
     workload: "memtest",
     scope: "card",
-    work: ({ sizes, soakSeconds }) => ({
-      params: { mib: sizes.memoryMib, share: sizes.memoryShare ?? 0.9, patterns: soakSeconds ? "all" : "basic" },
+    work: ({ sizes, soakSeconds, gpu }) => ({
+      params: {
+        mib: sizes.memoryMib,
+        share: sizes.memoryShare ?? safeShare(gpuDevice(gpu), 0.9),
+        patterns: soakSeconds ? "all" : "basic",
+      },
       options: {
         durationSeconds: soakSeconds ? SOAK.memtest * soakSeconds : MEMTEST_SHARE * sizes.burnSeconds,
         warmup: 0,

@@ -1,5 +1,5 @@
 import { Checks } from "../../check/checks.ts";
-import { checkPassively, checkRecording } from "../../check/passive.ts";
+import { checkPassively, checkSaved } from "../../check/passive.ts";
 import { CheckStore } from "../../check/store.ts";
 import type { CheckReport, CheckRequest } from "../../core/check.ts";
 import { EXIT_FOR } from "../../core/check-status.ts";
@@ -47,12 +47,7 @@ async function follow(
 
 async function judgeRecord(request: CheckRequest, { replay, sampler }: Settings, output: Output): Promise<CheckReport> {
   if (replay === null) return checkPassively(request, sampler, (message) => output.warn(message));
-  const recording = await (await import("../../telemetry/replay/open.ts")).openRecording(replay);
-  try {
-    return checkRecording(request, recording);
-  } finally {
-    recording.close();
-  }
+  return checkSaved(request, await (await import("../../telemetry/replay/evidence.ts")).readEvidence(replay));
 }
 
 /** A passive check needs no state directory, so one that cannot be read is no reason to end it. */

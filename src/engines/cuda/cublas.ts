@@ -99,13 +99,14 @@ export class Blas {
     library.call("cublasSetWorkspace_v2", this.handle, context.reserve(WORKSPACE_BYTES), WORKSPACE_BYTES);
   }
 
-  multiply(dtype: DType, { a, b, c, m, n, k, transposeA }: Product): () => void {
-    const format = FORMATS[dtype];
-    if (!format) throw new Error(`cuBLAS does not multiply ${dtype}`);
+  /** `result` is the format of `c`: that of the factors, or f32 for half precision. */
+  multiply(dtype: DType, { a, b, c, m, n, k, transposeA }: Product, result: DType = dtype): () => void {
+    const [format, written] = [FORMATS[dtype], FORMATS[result]];
+    if (!format || !written) throw new Error(`cuBLAS does not multiply ${dtype}`);
     const { one, zero } = scalars(dtype);
     // cuBLAS is column-major, and so sees each of our matrices transposed. It is asked for Cᵀ = Bᵀ × Aᵀ.
     const shape = [C.CUBLAS_OP_N, transposeA ? C.CUBLAS_OP_T : C.CUBLAS_OP_N, n, m, k];
-    const operands = [one, b, format.data, n, a, format.data, transposeA ? m : k, zero, c, format.data, n];
+    const operands = [one, b, format.data, n, a, format.data, transposeA ? m : k, zero, c, written.data, n];
     const args = [this.handle, ...shape, ...operands, format.compute, C.CUBLAS_GEMM_DEFAULT];
     return () => this.library.call("cublasGemmEx", ...args);
   }

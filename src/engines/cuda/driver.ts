@@ -15,6 +15,8 @@ type Name = keyof typeof DRIVER_SIGNATURES;
 const LIBRARY = "libcuda.so.1";
 /** WSL2 and NixOS keep it off the loader's path. */
 const ELSEWHERE = [`/usr/lib/wsl/lib/${LIBRARY}`, `/run/opengl-driver/lib/${LIBRARY}`];
+/** Google's Kubernetes mounts it here. One that the loader finds comes first, as that may be a newer compat library. */
+const MOUNTED = ["lib64", "lib"].map((folder) => `/usr/local/nvidia/${folder}/${LIBRARY}`);
 
 const MISMATCH =
   "The driver's library and kernel module differ. Reboot, or take CUDA's compat folder off LD_LIBRARY_PATH.";
@@ -32,6 +34,16 @@ const FIXES: Record<number, string> = {
   [C.CUDA_ERROR_SYSTEM_DRIVER_MISMATCH]: MISMATCH,
   [C.CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE]: MISMATCH,
 };
+
+function bindDriver(): Call<Name> {
+  try {
+    return bind(ELSEWHERE.find(existsSync) ?? LIBRARY, DRIVER_SIGNATURES);
+  } catch (error) {
+    const mounted = MOUNTED.find(existsSync);
+    if (!mounted) throw error;
+    return bind(mounted, DRIVER_SIGNATURES);
+  }
+}
 
 /** A GPU as CUDA knows it. */
 export interface Card {
@@ -51,7 +63,7 @@ export class Driver {
   /** Throws Declined when there is no driver or it sees no GPU, and another error when it is there and fails. */
   constructor(wanted: readonly Device[]) {
     try {
-      this.status = bind(ELSEWHERE.find(existsSync) ?? LIBRARY, DRIVER_SIGNATURES);
+      this.status = bindDriver();
     } catch (error) {
       throw new Declined(
         `The CUDA driver does not load (${messageOf(error)}). Install NVIDIA's driver, 450 or newer; ` +

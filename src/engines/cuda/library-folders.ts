@@ -1,6 +1,7 @@
 // Where CUDA's libraries may be. Most GPU machines have no toolkit, but do have them inside a Python environment.
 import { readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { findPython, PYTHON_SETTING } from "../torch/find-python.ts";
 
 export function emptyOnError<T>(read: () => T[]): T[] {
   try {
@@ -36,7 +37,9 @@ export function libraryFolders(env: NodeJS.ProcessEnv, root = "/"): string[] {
   const cached = cache.split("\0").filter((text) => isAbsolute(text) && /^libcu/.test(basename(text)));
   const condas = [...entriesOf(home, /^\.?(\w*conda\d?|miniforge3|mambaforge|micromamba)$/), join(root, "opt/conda")];
   const collections = [join(home, ".virtualenvs"), join(home, ".pyenv/versions"), join(root, "venv")];
+  const python = env[PYTHON_SETTING] ? findPython(env) : undefined;
   const prefixes = [
+    ...(python ? [resolve(python, "../..")] : []),
     ...[env.CUDA_HOME, env.CUDA_PATH, env.VIRTUAL_ENV, env.CONDA_PREFIX].flatMap((prefix) => listed(prefix)),
     ...listed(env.PATH).map(dirname),
     ...entriesOf(join(root, "usr/local"), /^cuda/),

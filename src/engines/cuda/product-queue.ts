@@ -1,5 +1,5 @@
 import { MAX_BATCH_PRODUCTS, type ProductQueue, type ProductSetup } from "../../graph/capabilities.ts";
-import { BYTES } from "../../graph/dtype.ts";
+import { BYTES, type DType } from "../../graph/dtype.ts";
 import { zeros } from "../../graph/host-tensor.ts";
 import type { Block, Context } from "./context.ts";
 import type { Blas } from "./cublas.ts";
@@ -8,6 +8,9 @@ import { BLOCK_THREADS, type KernelModule } from "./module.ts";
 /** The side of the part of a product that one block of `multiply` computes. */
 const TILE = 128;
 
+/** Rounded to half precision, a row's sum would hide three quarters of the bits that can flip in a mantissa. */
+const sumType = (dtype: DType): DType => (dtype === "f64" ? "f64" : "f32");
+
 /** Each of these queues one kernel. */
 interface Multiplier {
   multiply(a: bigint, b: bigint, c: bigint): void;
@@ -15,9 +18,13 @@ interface Multiplier {
 }
 
 export function cublasMultiplier(blas: Blas, { size, dtype }: ProductSetup): Multiplier {
-  const times = (n: number) => (a: bigint, b: bigint, c: bigint) =>
-    blas.multiply(dtype, { a, b, c, m: size, n, k: size, transposeA: false })();
-  return { multiply: times(size), weighRows: times(1) };
+  const square = { m: size, k: size, transposeA: false };
+  return {
+    multiply: (a, b, c) => blas.multiply(dtype, { a, b, c, n: size, ...square })(),
+    // As tf32, the product's elements would lose their low bits on the way in.
+    weighRows: (a, b, c) =>
+      blas.multiply(dtype === "tf32" ? "f32" : dtype, { a, b, c, n: 1, ...square }, sumType(dtype))(),
+  };
 }
 
 export function ownMultiplier(kernels: KernelModule, { size }: ProductSetup): Multiplier {
@@ -29,10 +36,10 @@ export function ownMultiplier(kernels: KernelModule, { size }: ProductSetup): Mu
 
 export function productQueue(context: Context, multiplier: Multiplier, setup: ProductSetup): ProductQueue {
   const { size, dtype } = setup;
-  const sumBytes = size * BYTES[dtype];
+  const sumBytes = size * BYTES[sumType(dtype)];
   // cuBLAS picks its kernel by the operands' alignment, and sums that are compared bit for bit must all come from one.
   const stride = 256 * Math.ceil(sumBytes / 256);
-  const product = context.allocate(size * sumBytes);
+  const product = context.allocate(size * size * BYTES[dtype]);
   const sums = context.allocate(MAX_BATCH_PRODUCTS * stride);
   const slot = () => ({
     count: 0,
@@ -72,7 +79,7 @@ export function productQueue(context: Context, multiplier: Multiplier, setup: Pr
       return {
         seconds: spans.reduce((sum, [start, stop]) => sum + context.secondsBetween(start, stop), 0),
         sums: spans.map((_, at) => {
-          const vector = zeros([size], dtype);
+          const vector = zeros([size], sumType(dtype));
           new Uint8Array(vector.data.buffer).set(oldest.host.subarray(at * stride, at * stride + sumBytes));
           return vector;
         }),

@@ -12,6 +12,7 @@ import { scratchFolder } from "../../system/scratch.ts";
 import { torchDevice } from "./device.ts";
 import { logTo, transportsIn } from "./nccl-log.ts";
 import { ranksBefore } from "./node-cards.ts";
+import { isFromOutside } from "./python.ts";
 import { PING_MS, Rank } from "./rank.ts";
 import { blame } from "./rank-faults.ts";
 
@@ -63,8 +64,7 @@ export async function openCollective(setup: CollectiveSetup, ranks: Rank[]): Pro
     const { reason, ranks: culprits } = blame(states, formatSeconds(seconds), elsewhere);
     const replies = asked.flatMap(({ reply }) => reply ?? []);
     let problem: Problem = "rank-failed";
-    if (replies.some((reply) => "died" in reply && (reply.signal === "SIGKILL" || reply.signal === "SIGTERM")))
-      problem = "killed";
+    if (replies.some((reply) => "died" in reply && isFromOutside(reply.signal))) problem = "killed";
     else if (elsewhere) problem = culprits.length > 0 ? "rank-failed" : "peer-failed";
     else if ((alone || stage === "join") && replies.some((reply) => "error" in reply)) problem = "software";
     return new RankError(problem, reason, first === null ? [] : culprits);

@@ -1,6 +1,7 @@
 // The Python process that holds PyTorch, and the line to it.
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { JobError } from "../../core/problem.ts";
 import { Declined } from "../../graph/backend.ts";
 import { builtFile } from "../../system/programs.ts";
 import { findPython, PYTHON_SETTING } from "./find-python.ts";
@@ -41,6 +42,10 @@ function honestEnv(): NodeJS.ProcessEnv {
   const { TORCH_ALLOW_TF32_CUBLAS_OVERRIDE, PYTORCH_MPS_FAST_MATH, ...env } = process.env;
   return { ...env, PYTORCH_ENABLE_MPS_FALLBACK: "0" };
 }
+
+/** A program's own faults end it with other signals than these. */
+export const isFromOutside = (signal: NodeJS.Signals | null): boolean =>
+  /^SIG(KILL|TERM|INT|HUP|QUIT|USR[12]|XCPU)$/.test(signal ?? "");
 
 interface Ended {
   /** Its last words, or else its signal or status. */
@@ -148,10 +153,13 @@ export class Python {
 
   private whyItEnded({ how, signal, output }: Ended): Error {
     if (/No module named 'torch'/.test(output)) return new Declined(`${this.path} has no PyTorch. ${FIX}`);
+    if (signal === "SIGKILL")
+      return new JobError(
+        "killed",
+        "Python was killed, as happens to a process when memory runs out. Try a smaller size.",
+      );
+    if (isFromOutside(signal)) return new JobError("killed", `Python was ended from outside, by ${signal}.`);
     if (!this.answered) return new Declined(`PyTorch does not load in ${this.path} (${how}). ${FIX}`);
-    if (signal === "SIGKILL") {
-      return new Error("Python was killed, as happens to a process when memory runs out. Try a smaller size.");
-    }
     return new Error(`PyTorch failed: ${how}`, { cause: output });
   }
 

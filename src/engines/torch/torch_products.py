@@ -25,8 +25,11 @@ class HostEvent:
 
 class ProductQueue:
     def __init__(self, weights: Tensor) -> None:
-        self.weights = weights
+        # Rounded to half precision, a row's sum would hide most of the bits that can flip in a mantissa.
+        wide = torch.promote_types(weights.dtype, torch.float32)
+        self.weights = weights.flatten().to(wide)
         self.product = weights.new_empty(len(weights), len(weights))
+        self.widened = self.product.to(wide)
         self.queued: deque[tuple[list[tuple[Any, Any]], Tensor, Any]] = deque()
 
     def mark(self) -> Any:
@@ -41,7 +44,7 @@ class ProductQueue:
             start = self.mark()
             torch.mm(a, b, out=self.product)
             spans.append((start, self.mark()))
-            sums.append(self.product @ self.weights)
+            sums.append(self.widened.copy_(self.product).mv(self.weights))
         joined = torch.cat(sums).double()
         # Into pinned memory, or the copy would wait for the products.
         on_host = torch.empty(joined.shape, dtype=joined.dtype, pin_memory=joined.is_cuda)

@@ -77,7 +77,7 @@ function unitLabel(unit: string): Panel["label"] {
   return (value) => (unit.endsWith("/s") ? formatRate(value, unit) : clipped(`${formatNumber(value)} ${unit}`, LEFT));
 }
 
-export function timelineFigures({ detail }: Result): Figure[] {
+function panelsOf({ detail }: Result): Panel[] {
   const { timeline, series, samplesSeconds, measuredFromSeconds: from, measuredToSeconds: to } = detail;
   const readings = READINGS.map(
     ([reading, title, label, full]): Panel => ({
@@ -93,5 +93,17 @@ export function timelineFigures({ detail }: Result): Figure[] {
     inOrder("Time for a step, sample by sample", samplesSeconds, formatSeconds),
     ...series.slice(0, MOST_SERIES).map(({ name, unit, values }) => inOrder(name, values, unitLabel(unit))),
     ...readings,
-  ].flatMap(panelFigure);
+  ];
+}
+
+/** Each chart has the scale that its like in all of `beside` needs. On a scale of its own, a slow card looks like the rest. */
+export function timelineFigures(result: Result, beside: readonly Result[] = []): Figure[] {
+  const others = beside.flatMap(panelsOf);
+  return panelsOf(result).flatMap((panel) => {
+    const values = others.flatMap(({ title, points }) => (title === panel.title ? points : []));
+    return panelFigure({
+      ...panel,
+      full: values.reduce((most, [, value]) => Math.max(most, value ?? 0), panel.full ?? 0),
+    });
+  });
 }

@@ -3,6 +3,7 @@ import { basename, dirname, join } from "node:path";
 import type { FaultRecord, Port } from "../../core/fault-record.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { keyedNumber, listFolder, readLine, readNumber, readText } from "../kernel-files.ts";
+import { readBus } from "./bus.ts";
 import { readKernelLog } from "./kernel-log.ts";
 
 const PORT_ERRORS = [
@@ -52,6 +53,7 @@ function readPort(folder: string, name: string): Port[] {
     {
       name,
       state,
+      disabled: /Disabled/.test(readLine(join(folder, "phys_state")) ?? ""),
       rate,
       infiniband,
       timesDown,
@@ -74,5 +76,11 @@ export function readFaultRecord(sysroot: string, gpus: readonly Gpu[]): FaultRec
   const counts = gpus.flatMap(({ pciAddress }) =>
     pciAddress ? [[pciAddress, pcieErrors(join(sysroot, "sys/bus/pci/devices", pciAddress))]] : [],
   );
-  return { ...readKernelLog(sysroot), pcieErrors: Object.fromEntries(counts), ports: readPorts(sysroot) };
+  return {
+    ...readKernelLog(sysroot),
+    pcieErrors: Object.fromEntries(counts),
+    ports: readPorts(sysroot),
+    bus: readBus(sysroot),
+    saved: false,
+  };
 }

@@ -4,6 +4,8 @@ import { join } from "node:path";
 const LIBRARY = "libnvidia-ml.so.1";
 /** WSL2 mounts the Windows driver's library and tool here, and does not always put them on any path. */
 const WSL_FOLDER = "/usr/lib/wsl/lib";
+/** Google's Kubernetes mounts the driver here, and only NVIDIA's own images put it on their paths. */
+const MOUNTED = "/usr/local/nvidia";
 
 function findIn(folders: readonly string[], file: string): string | null {
   return folders.flatMap((folder) => (folder ? join(folder, file) : [])).find(existsSync) ?? null;
@@ -24,9 +26,9 @@ export function findNvml(): string | null {
   const elsewhere = findIn([WSL_FOLDER, "/run/opengl-driver/lib"], LIBRARY);
   if (elsewhere) return elsewhere;
   const system = ["/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"];
-  return inLoaderCache() || findIn(system, LIBRARY) ? LIBRARY : null;
+  return inLoaderCache() || findIn(system, LIBRARY) ? LIBRARY : findIn([`${MOUNTED}/lib64`, `${MOUNTED}/lib`], LIBRARY);
 }
 
 export function findSmi(): string | null {
-  return findIn([...(process.env.PATH?.split(":") ?? []), WSL_FOLDER], "nvidia-smi");
+  return findIn([...(process.env.PATH?.split(":") ?? []), WSL_FOLDER, `${MOUNTED}/bin`], "nvidia-smi");
 }

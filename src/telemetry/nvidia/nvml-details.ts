@@ -1,7 +1,7 @@
 import type { GpuDetails } from "../../core/reading.ts";
 import { CORRUPTED_INFOROM, cString, SUCCESS, versioned } from "./nvml.ts";
 import type { Device } from "./nvml-device.ts";
-import { pciAddress } from "./values.ts";
+import { pciAddress, unlessEmpty } from "./values.ts";
 
 const THRESHOLD = { memoryMax: 2, gpuMax: 3 };
 const MEMORY_CLOCK = 2;
@@ -29,6 +29,36 @@ function nvlinkEnds(device: Device): string[] | null {
   return ends.size > 0 ? [...ends] : null;
 }
 
+/** nvmlNvLinkErrorCounter_t up to Hopper, and the fields of NVLink 5 that took their place. */
+const LINK_ERRORS = {
+  errors: { counters: [2, 3], fields: [206, 207, 208, 210, 211, 221] },
+  replays: { counters: [0], fields: [] },
+  recoveries: { counters: [1], fields: [213] },
+  failures: { counters: [], fields: [214] },
+};
+
+function nvlinkErrors(device: Device): GpuDetails["nvlinkErrors"] {
+  const links = Array.from({ length: MAX_NVLINKS }, (_, link) => link).filter(
+    (link) => device.uint("DeviceGetNvLinkState", link) !== null,
+  );
+  const total = ({ counters, fields }: { counters: number[]; fields: number[] }): number | null => {
+    const counts = links
+      .flatMap((link) => [
+        ...counters.map((counter) => device.ulong("DeviceGetNvLinkErrorCounter", link, counter)),
+        ...fields.map((id) => device.field(id, link)),
+      ])
+      .filter((count) => count !== null);
+    return counts.length === 0 ? null : counts.reduce((sum, count) => sum + count);
+  };
+  const { errors, replays, recoveries, failures } = LINK_ERRORS;
+  return unlessEmpty({
+    errors: total(errors),
+    replays: total(replays),
+    recoveries: total(recoveries),
+    failures: total(failures),
+  });
+}
+
 /** Validating the InfoROM reads the card's flash, so this is not for every tick. */
 export function readDetails(device: Device): GpuDetails {
   const equals = (value: number | null, expected: number): boolean | null =>
@@ -50,6 +80,6 @@ export function readDetails(device: Device): GpuDetails {
       ? unrepairable.some(Boolean)
       : null,
     nvlinkEnds: nvlinkEnds(device),
-    nvlinkErrors: null,
+    nvlinkErrors: nvlinkErrors(device),
   };
 }

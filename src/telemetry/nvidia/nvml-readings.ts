@@ -1,8 +1,9 @@
 // A card's readings in three groups: fixed, slow to change, and live.
 import type { Gpu, MigInstance } from "../../core/reading.ts";
+import { joined } from "../../core/strings.ts";
 import { cString, FUNCTION_NOT_FOUND, SUCCESS, UNKNOWN_ERROR, u32, u64, versioned } from "./nvml.ts";
 import { Device } from "./nvml-device.ts";
-import { pciAddress, pciId, throttleReasons, unlessEmpty } from "./values.ts";
+import { FABRIC_FAULTS, pciAddress, pciId, throttleReasons, unlessEmpty } from "./values.ts";
 
 const CLOCK = { sm: 1, memory: 2 };
 const ECC = { corrected: 0, uncorrected: 1, volatile: 0, aggregate: 1 };
@@ -13,7 +14,7 @@ const RETIRED_FIELDS = { singleBit: 29, doubleBit: 30, pending: 31 };
 const RECOVERY_ACTION_FIELD = 230;
 /** Before driver 570. */
 const RESET_STATUS_FIELD = 226;
-const RECOVERY_ACTIONS = ["none", "reset", "reboot", "drain-p2p", "drain-and-reset"] as const;
+const RECOVERY_ACTIONS = ["none", "reset", "reboot", "drain-p2p", "drain-and-reset", "recover-imex"] as const;
 const MAX_NVLINKS = 18;
 const LOWEST_PERFORMANCE_STATE = 15;
 const FABRIC_STATES = [null, "not-started", "in-progress", "completed"] as const;
@@ -77,7 +78,10 @@ function fabric(device: Device): Gpu["fabric"] {
   }
   const [status, state] = [info.readUInt32LE(16), FABRIC_STATES[info.readUInt8(24)]];
   if (!state) return null;
-  return { state, error: state === "completed" && status !== SUCCESS ? device.nvml.errorText(status) : null };
+  if (state !== "completed") return { state, error: null };
+  // The first version has no health mask, and its buffer has zeros there.
+  const faults = FABRIC_FAULTS.flatMap(({ fault, isSet }) => (isSet(info.readUInt32LE(28)) ? fault : []));
+  return { state, error: joined([status !== SUCCESS && device.nvml.errorText(status), ...faults]) || null };
 }
 
 function ecc(device: Device): Gpu["ecc"] {
@@ -120,7 +124,7 @@ export function readSlow(device: Device, gpu: Gpu): void {
   gpu.retiredPages = gpu.remappedRows ? null : retiredPages(device);
   const action = device.field(RECOVERY_ACTION_FIELD) ?? device.field(RESET_STATUS_FIELD);
   // An action that is newer than this list is still a call for one.
-  gpu.recoveryAction = action === null ? null : (RECOVERY_ACTIONS[action] ?? "reset");
+  gpu.recoveryAction = action === null ? null : (RECOVERY_ACTIONS[action] ?? "other");
   if (gpu.pcie) gpu.pcie.replays = device.uint("DeviceGetPcieReplayCounter");
 }
 

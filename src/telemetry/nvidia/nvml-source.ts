@@ -12,7 +12,7 @@ import { readProcesses } from "./nvml-processes.ts";
 import { migDevices, readFacts, readLive, readSlow } from "./nvml-readings.ts";
 import { probeTraffic } from "./nvml-traffic.ts";
 import { watchXids } from "./nvml-xids.ts";
-import { applySharedMemory, MAX_XIDS, unlessEmpty, unreadable } from "./values.ts";
+import { applySharedMemory, boundedXids, unlessEmpty, unreadable } from "./values.ts";
 
 /** Slow readings are taken every fifth tick, or every 5 s if that is sooner. */
 const SLOW_TICKS = 5;
@@ -94,7 +94,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     if (options.details) gpu.details = readDetails(device);
     slot.readActivity = watchActivity(device, gpu.id);
     if (device.lost === null) slot.gpu = gpu;
-    if (xidWatch.add(device)) gpu.xids ??= [];
+    if (xidWatch.add(device)) [gpu.xids, gpu.xidCount] = [gpu.xids ?? [], gpu.xidCount ?? 0];
     slot.device = device;
   }
 
@@ -130,7 +130,9 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     const xids = xidWatch.drain();
     for (const { handle, code } of xids) {
       const gpu = slots.find((slot) => slot.device?.handle === handle)?.gpu;
-      if (gpu) gpu.xids = [...(gpu.xids ?? []), { time: new Date().toISOString(), code }].slice(-MAX_XIDS);
+      if (!gpu) continue;
+      gpu.xids = boundedXids([...(gpu.xids ?? []), { time: new Date().toISOString(), code }]);
+      gpu.xidCount = (gpu.xidCount ?? 0) + 1;
     }
     const slowDue = tick % slowTicks === 0;
     const wasMeasuring = measuring;

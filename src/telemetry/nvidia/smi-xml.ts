@@ -6,6 +6,7 @@ import { smiErrorNotice } from "./smi-errors.ts";
 import {
   applySharedMemory,
   deviceNotices,
+  FABRIC_FAULTS,
   fabric,
   flag,
   isErrorText,
@@ -46,9 +47,12 @@ const bytesAt = (node: XmlNode, path: string): number | null => times(numberAt(n
 
 function throttling(card: XmlNode): string[] | null {
   const block = nodeAt(card, "clocks_event_reasons") ?? nodeAt(card, "clocks_throttle_reasons");
-  if (!block?.closed) return null;
-  const states = THROTTLE_REASONS.map(([, , name]) => flag(textAt(block, `${block.name.slice(0, -1)}_${name}`)));
-  if (states.every((state) => state === null)) return null;
+  if (!block) return null;
+  const textOf = (name: string): string | null => textAt(block, `${block.name.slice(0, -1)}_${name}`);
+  const states = THROTTLE_REASONS.map(([, , name]) => flag(textOf(name)));
+  // Part of the list can show a reason, but not that there is none.
+  const whole = block.closed && textOf("hw_slowdown") !== null;
+  if (!states.includes(true) && (!whole || !states.includes(false))) return null;
   return THROTTLE_REASONS.filter((_, at) => states[at]).map(([, name]) => name);
 }
 
@@ -126,6 +130,13 @@ function failedQueries(card: XmlNode): string[] | null {
   return failed.length === 0 ? null : failed;
 }
 
+function fabricFaults(card: XmlNode): string[] {
+  return FABRIC_FAULTS.flatMap(({ name, fault }) => {
+    const text = words(textAt(card, `fabric/health/${name}`));
+    return text === null || ["Full", "False", "None"].includes(text) ? [] : fault;
+  });
+}
+
 function details(card: XmlNode): GpuDetails {
   const celsius = (name: string): number | null => numberAt(card, "C", `temperature/gpu_temp${name}`);
   const [now, margin] = [celsius(""), celsius("_tlimit")];
@@ -191,7 +202,7 @@ function readCard(card: XmlNode, index: number, driverVersion: string | null): G
       rxBytesPerSecond: times(numberAt(card, "KB/s", "pci/rx_util"), KIB),
       replays: numberAt(card, "", "pci/replay_counter"),
     }),
-    fabric: fabric(textAt(card, "fabric/state"), textAt(card, "fabric/status")),
+    fabric: fabric(textAt(card, "fabric/state"), textAt(card, "fabric/status"), fabricFaults(card)),
     ecc: unlessEmpty({
       enabled: flag(textAt(card, "ecc_mode/current_ecc")),
       correctedVolatile: eccCount(volatile, "correctable"),
@@ -230,22 +241,31 @@ function isoTime(text: string | null): string | null {
   return Number.isNaN(ms) ? null : new Date(ms).toISOString();
 }
 
-/** Reads one `<nvidia_smi_log>` document, or as much of it as there is. Text around it may hold the tool's errors. */
-export function parseSmiXml(text: string): SmiReport {
-  const start = text.indexOf("<nvidia_smi_log");
-  const log = start < 0 ? undefined : nodeAt(parseXml(text.slice(start)), "nvidia_smi_log");
+/** `log` is the root element, and `said` the text around it, which may hold the tool's errors. */
+export function readSmiReport(log: XmlNode | undefined, said: string): SmiReport {
   const driverVersion = words(textAt(log, "driver_version")) ?? words(textAt(log, "kmd_version"));
   const cards = log?.children.filter((child) => child.name === "gpu") ?? [];
   const gpus = cards.map((card, index) => readCard(card, index, driverVersion));
-  for (const [, address] of text.matchAll(/infoROM is corrupted at gpu ([\da-f:.]+)/gi)) {
+  for (const [, address] of said.matchAll(/infoROM is corrupted at gpu ([\da-f:.]+)/gi)) {
     const found = gpus.find((gpu) => gpu.pciAddress === pciAddress(address))?.details;
     if (found) found.inforomValid = false;
   }
   const notices = deviceNotices(gpus);
-  const error = smiErrorNotice(text.match(/^[^<\s][^<\r\n]*/gm)?.join("\n") ?? "");
+  const error = smiErrorNotice(said);
+  const attached = numberAt(log, "", "attached_gpus") ?? 0;
+  const cut = (message: string): Notice => ({ kind: "info", code: "cut-short", message, fix: null });
   if (error) notices.push(error);
-  else if (log && !log.closed) {
-    notices.push({ kind: "info", message: "The report is cut short, so some readings are unknown.", fix: null });
+  else {
+    if (log && !log.closed) notices.push(cut("The report is cut short, so some readings are unknown."));
+    if (attached > gpus.length)
+      notices.push(cut(`The report has only ${gpus.length} of the machine's ${attached} GPUs.`));
   }
   return { time: isoTime(textAt(log, "timestamp")), gpus, notices };
+}
+
+/** Reads one `<nvidia_smi_log>` document, or as much of it as there is. */
+export function parseSmiXml(text: string): SmiReport {
+  const start = text.indexOf("<nvidia_smi_log");
+  const log = start < 0 ? undefined : nodeAt(parseXml(text.slice(start)), "nvidia_smi_log");
+  return readSmiReport(log, text.match(/^[^<\s][^<\r\n]*|infoROM is corrupted at gpu \S+/gm)?.join("\n") ?? "");
 }

@@ -1,8 +1,10 @@
 // NVIDIA's spellings and conventions, the same through NVML, CSV and XML.
 
 import type { Gpu, Notice } from "../../core/reading.ts";
+import { joined } from "../../core/strings.ts";
 import { unknownGpu } from "../../core/unknown.ts";
 import { lostWords, recovery } from "../../text/gpu-state.ts";
+import { explainXid, SEVERITY } from "../../text/xid.ts";
 
 /** NVML's bit, our name, and nvidia-smi's name. Bit 1, being idle, holds nothing back. */
 export const THROTTLE_REASONS: readonly (readonly [number, string, string])[] = [
@@ -67,6 +69,7 @@ export function recoveryAction(
 ): Gpu["recoveryAction"] {
   const key = (action ?? "").toLowerCase().replace(/^(gpu|node) |\W/g, "");
   if (Object.hasOwn(RECOVERY_WORDS, key)) return RECOVERY_WORDS[key] ?? null;
+  if (key.includes("imex")) return "recover-imex";
   if (flag(drain)) return "drain-and-reset";
   return flag(reset) === null ? null : flag(reset) ? "reset" : "none";
 }
@@ -103,8 +106,18 @@ export function pciId(text: string | null): string | null {
   return match?.[1] ? `10de:${match[1].toLowerCase()}` : null;
 }
 
-export function fabric(state: string | null, status: string | null): Gpu["fabric"] {
-  if (state === "Completed") return { state: "completed", error: status === "Success" ? null : words(status) };
+/** Each part of the fabric's health: nvidia-smi's name for it, its place in NVML's mask, and what it means when bad. */
+export const FABRIC_FAULTS: readonly { name: string; fault: string; isSet(mask: number): boolean }[] = [
+  { name: "bandwidth", fault: "degraded bandwidth", isSet: (mask) => (mask & 3) === 1 },
+  { name: "route_recovery_in_progress", fault: "a route in recovery", isSet: (mask) => ((mask >> 2) & 3) === 1 },
+  { name: "route_unhealthy", fault: "an unhealthy route", isSet: (mask) => ((mask >> 4) & 3) === 1 },
+  { name: "access_timeout_recovery", fault: "recovery from a timeout", isSet: (mask) => ((mask >> 6) & 3) === 1 },
+  { name: "incorrect_configuration", fault: "an incorrect configuration", isSet: (mask) => ((mask >> 8) & 15) > 1 },
+];
+
+export function fabric(state: string | null, status: string | null, faults: readonly string[] = []): Gpu["fabric"] {
+  if (state === "Completed")
+    return { state: "completed", error: joined([status !== "Success" && words(status), ...faults]) || null };
   if (state === "In Progress") return { state: "in-progress", error: null };
   return state === "Not Started" ? { state: "not-started", error: null } : null;
 }
@@ -130,8 +143,8 @@ export function applySharedMemory(gpu: Gpu): void {
 
 /** The row of a card that gives no readings: what it is, and why. */
 export function unreadable(gpu: Gpu, status: Gpu["status"], statusReason: string | null): Gpu {
-  const { name, source, driverVersion, pciAddress, pciId, computeCapability, xids, details } = gpu;
-  const facts = { name, source, driverVersion, pciAddress, pciId, computeCapability, xids, details };
+  const { name, source, driverVersion, pciAddress, pciId, computeCapability, xids, xidCount, details } = gpu;
+  const facts = { name, source, driverVersion, pciAddress, pciId, computeCapability, xids, xidCount, details };
   return { ...unknownGpu(gpu), ...facts, status, statusReason };
 }
 
@@ -171,5 +184,13 @@ export function deviceNotices(gpus: readonly Gpu[]): Notice[] {
   return notices;
 }
 
-/** How many of a card's latest Xid errors a snapshot holds. */
-export const MAX_XIDS = 16;
+const MAX_XIDS = 16;
+
+/** What a snapshot holds of a card's Xid errors. Repeats go first, then the least serious, and of those the oldest. */
+export function boundedXids(all: NonNullable<Gpu["xids"]>): NonNullable<Gpu["xids"]> {
+  const latest = new Set(new Map(all.map((xid) => [xid.code, xid])).values());
+  const worth = (xid: (typeof all)[number]): number =>
+    10 * Number(latest.has(xid)) + SEVERITY[explainXid(xid.code).grade];
+  const kept = new Set(all.toSorted((a, b) => worth(a) - worth(b)).slice(-MAX_XIDS));
+  return all.filter((xid) => kept.has(xid));
+}

@@ -12,8 +12,9 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
+import { pipeline, type Readable } from "node:stream";
 import { promisify } from "node:util";
+import { constants, createGunzip } from "node:zlib";
 import { codeOf, messageOf, UserError } from "../../core/errors.ts";
 import { printable } from "../../core/strings.ts";
 import { GIB, KIB, MIB } from "../../core/units.ts";
@@ -108,7 +109,40 @@ export function rewritten(file: LogFile, produce: (write: (text: string) => void
   }
 }
 
-async function copyAsUtf8(name: string, input: Readable, vet: (file: LogFile) => unknown): Promise<LogFile> {
+const isGzip = (start: Buffer): boolean => start[0] === 0x1f && start[1] === 0x8b;
+
+/** The bytes of `input`, unpacked if they are gzip's. One that is cut short gives what it has. */
+async function* unpacked(name: string, input: Readable, maxBytes: number): AsyncGenerator<Buffer> {
+  const chunks: AsyncIterableIterator<Buffer> = input[Symbol.asyncIterator]();
+  const first = await chunks.next();
+  if (first.done) return;
+  const all = (async function* () {
+    yield first.value;
+    yield* chunks;
+  })();
+  if (!isGzip(first.value)) return yield* all;
+  let size = 0;
+  const gunzip = createGunzip({ finishFlush: constants.Z_SYNC_FLUSH, chunkSize: MIB });
+  try {
+    for await (const chunk of pipeline(all, gunzip, () => {})) {
+      size += chunk.length;
+      if (size > maxBytes)
+        throw new UserError(`${name} unpacks to over ${maxBytes / MIB} MiB, the limit. Give the end of it.`);
+      yield chunk;
+    }
+  } catch (error) {
+    if (!codeOf(error)?.startsWith("Z_")) throw error;
+    throw new UserError(
+      `${name} is a damaged gzip file (${messageOf(error)}). Copy it again, or give what \`zcat\` can read of it.`,
+    );
+  }
+}
+
+async function copyAsUtf8(
+  name: string,
+  input: AsyncIterable<Buffer>,
+  vet: (file: LogFile) => unknown,
+): Promise<LogFile> {
   const descriptor = openTemporary();
   try {
     let decoder: ReturnType<typeof decoderFor> | undefined;
@@ -139,23 +173,30 @@ async function copyAsUtf8(name: string, input: Readable, vet: (file: LogFile) =>
   }
 }
 
-/** `vet` sees the head of a long pipe, and throws to refuse it. */
-export async function openLogFile(path: string, vet: (file: LogFile) => unknown): Promise<LogFile> {
+/** `vet` sees the head of a long pipe, and throws to refuse it. With `maxUnpackedBytes`, gzip is unpacked. */
+export async function openLogFile(
+  path: string,
+  vet: (file: LogFile) => unknown,
+  maxUnpackedBytes?: number,
+): Promise<LogFile> {
   const name = printable(path);
+  const copy = (input: Readable): Promise<LogFile> =>
+    copyAsUtf8(name, maxUnpackedBytes ? unpacked(name, input, maxUnpackedBytes) : input, vet);
   try {
     // Standard input may be a socket, which cannot be opened by name.
     if (path === "-" || (path === "/dev/stdin" && !fstatSync(0).isFile())) {
       if (process.stdin.isTTY) throw new UserError(`${name} is the terminal. Pipe a log into it, or give a file.`);
-      return await copyAsUtf8(name, process.stdin, vet);
+      return await copy(process.stdin);
     }
     // Opening a named pipe waits for its writer.
     const descriptor = await promisify(openFile)(path, "r");
     if (fstatSync(descriptor).isFile()) {
       const start = Buffer.alloc(4);
       const size = readSync(descriptor, start, 0, 4, 0);
-      if (decoderFor(start.subarray(0, size)).encoding === "utf-8") return logFile(name, descriptor);
+      const packed = maxUnpackedBytes && isGzip(start);
+      if (!packed && decoderFor(start.subarray(0, size)).encoding === "utf-8") return logFile(name, descriptor);
     }
-    return await copyAsUtf8(name, createReadStream(path, { fd: descriptor }), vet);
+    return await copy(createReadStream(path, { fd: descriptor }));
   } catch (error) {
     throw codeOf(error) ? unreadable(name, error) : error;
   }

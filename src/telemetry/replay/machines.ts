@@ -39,7 +39,7 @@ export function withoutHostPrefix(
       if (NO_READING.test(text)) return;
       const [prefix = "", ...names] = prefixOf(text) ?? [];
       const rest = text.slice(prefix.length);
-      const name = /^[\s"]*[\d<{]|[,;\t].*\d/.test(rest) ? names.find(Boolean) : undefined;
+      const name = /^[\s"]*[\d<{=[]|[,;\t].*\d/.test(rest) ? names.find(Boolean) : undefined;
       host ??= name;
       if (name && name !== host) throw severalMachines(file, `${host} and ${name}`);
       write(rest + (line.ended ? "\n" : ""));

@@ -2,7 +2,7 @@
 // driver keeps it from starting, a standby sampler that avoids that driver supplies everything else.
 import type { Gpu, Notice, Snapshot } from "../../core/reading.ts";
 import { unknownHost } from "../../core/unknown.ts";
-import { MAX_XIDS } from "../nvidia/values.ts";
+import { boundedXids } from "../nvidia/values.ts";
 import { type SamplerChild, startSampler } from "./child.ts";
 import type { SamplerRequest } from "./protocol.ts";
 
@@ -33,9 +33,11 @@ const staleGpu = (gpu: Gpu): Gpu => ({ ...gpu, status: "stale" });
 
 /** The Xid errors that a sampler saw just before it died are the ones that matter most. */
 function keepXids(earlier: readonly Gpu[], gpus: readonly Gpu[]): void {
-  for (const { id, xids } of earlier) {
+  for (const { id, xids, xidCount } of earlier) {
     const gpu = xids?.length ? gpus.find((one) => one.id === id) : undefined;
-    if (gpu && xids) gpu.xids = [...xids, ...(gpu.xids ?? [])].slice(-MAX_XIDS);
+    if (!gpu || !xids) continue;
+    gpu.xids = boundedXids([...xids, ...(gpu.xids ?? [])]);
+    gpu.xidCount = (xidCount ?? xids.length) + (gpu.xidCount ?? 0);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { CheckReport, RunningCheck } from "../../core/check.ts";
 import { formatWhole } from "../../core/units.ts";
 import { checkHeadline } from "../../text/check.ts";
-import { gpuTable, pairMatrix, problemFacts } from "../../text/check-report.ts";
+import { checkLayout } from "../../text/check-layout.ts";
 import { gpuRow } from "../../text/device-row.ts";
 import { formatTime } from "../../text/facts.ts";
 import { bar } from "../paint/bar.ts";
@@ -37,19 +37,19 @@ function runningLines(check: RunningCheck, { snapshot, unicode }: State, width: 
 }
 
 function reportLines(report: CheckReport, width: number): Line[] {
-  const [pairs, problems] = [pairMatrix(report), problemFacts(report)];
   const blocks = [
-    report.devices.length > 0 ? tableLines(gpuTable(report), width) : [],
-    // Before the matrix, so that one bad card among eight needs no scrolling.
-    factLines(problems, width),
-    pairs ? [...paragraph(pairs.title, width, DIM), ...tableLines(pairs, width)] : [],
+    ...checkLayout(report).summary.map((block) => [
+      ...(block.title ? paragraph(block.title, width, DIM) : []),
+      ...(block.kind === "table" ? tableLines(block.table, width) : []),
+      ...(block.kind === "findings" ? factLines(block.facts, width) : []),
+    ]),
     paragraph(
       `Finished ${formatTime(report.finishedAt)}, id ${report.id}. \`gpubench-tui show ${report.id} --all\` gives every finding.`,
       width,
       DIM,
     ),
   ];
-  return blocks.flatMap((lines) => (lines.length > 0 ? [BLANK, ...lines] : []));
+  return blocks.flatMap((lines) => [BLANK, ...lines]);
 }
 
 export function checkPage(state: State, width: number): PageContent {

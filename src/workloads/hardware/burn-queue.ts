@@ -8,7 +8,7 @@ import {
   type ProductSetup,
 } from "../../graph/capabilities.ts";
 import { everyIndex } from "../../graph/host-tensor.ts";
-import { input, matmul } from "../../graph/ops.ts";
+import { cast, input, matmul } from "../../graph/ops.ts";
 import type { Tensor } from "../../graph/tensor.ts";
 
 /** Batches grow until they last this long, which is how long the host may be held up before the device runs dry. */
@@ -20,9 +20,16 @@ export function burnGraph({ size, dtype }: Pick<ProductSetup, "size" | "dtype">)
   return { product, sums: matmul(product, input("weights", [size, 1], dtype)) };
 }
 
+/** The engines with a queue of their own widen the sums themselves. */
+function withWideSums(setup: ProductSetup): ReturnType<typeof burnGraph> {
+  const { product, sums } = burnGraph(setup);
+  if (setup.dtype !== "f16" && setup.dtype !== "bf16") return { product, sums };
+  return { product, sums: matmul(cast(product, "f32"), cast(sums.inputs[1] as Tensor, "f32")) };
+}
+
 /** For an engine that can only run a graph and wait for it. A batch runs when it is collected. */
 export async function waitingQueue(backend: Backend, setup: ProductSetup): Promise<ProductQueue> {
-  const program = await backend.compile(burnGraph(setup));
+  const program = await backend.compile(withWideSums(setup));
   const all = everyIndex(setup.size);
   const batches: (readonly Factors[])[] = [];
   let last: Factors;

@@ -4,7 +4,7 @@ import type { Params } from "../../core/job.ts";
 import { numberParam, type Setting } from "../../core/params.ts";
 import type { Measurement } from "../../core/result.ts";
 import type { Comparison, Counted, Step } from "../../core/step.ts";
-import { formatBytes, GIB } from "../../core/units.ts";
+import { formatBytes } from "../../core/units.ts";
 import type { DeviceTensor } from "../../graph/backend.ts";
 import type { ProductBatch } from "../../graph/capabilities.ts";
 import { countFlops, inputBytes, peakBytes } from "../../graph/cost.ts";
@@ -18,6 +18,7 @@ import { toleranceOn } from "../kernels/half-sums.ts";
 import { defaultMatmulSize, defaultMatmulType, tensorCoreType } from "../kernels/matmul.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
 import { burnGraph, Feeder, waitingQueue } from "./burn-queue.ts";
+import { freeOf, safeShare } from "./memory-share.ts";
 
 /** A sample is the mean of this long a run of products, so that a burn of days keeps few of them. */
 const SAMPLE_MS = 200;
@@ -30,9 +31,9 @@ const graphOf = (params: Params): ReturnType<typeof burnGraph> =>
   burnGraph({ size: numberParam(params, "size"), dtype: dtypeOf(params) });
 
 /** Copies of `a` over the set share of free memory. Each product reads the next. */
-async function fill({ backend, device, params, freeBytes }: Context, a: HostTensor): Promise<DeviceTensor[]> {
-  // An engine's own figure has its context taken off, but for shared memory it knows nothing of a container's limit.
-  const free = (device.memoryShared ? undefined : backend.memory?.().freeBytes) ?? freeBytes ?? 0;
+async function fill(context: Context, a: HostTensor): Promise<DeviceTensor[]> {
+  const { backend, device, params } = context;
+  const free = freeOf(context);
   const room = free * numberParam(params, "share") - (backend.memory ? 0 : peakBytes(graphOf(params)));
   const count = Math.max(1, Math.min(MAX_COPIES, Math.floor(room / byteCount(a))));
   const first = await backend.upload(a);
@@ -171,11 +172,9 @@ async function prepare(context: Context): Promise<Prepared> {
   };
 }
 
-/** The host's memory also holds everyone else's work, so about 1 GiB is taken. Only cuda knows just what it will need. */
+/** Only cuda knows just what it will need. */
 function defaultShare({ device, engine, quick }: Setting): number {
-  if (quick) return 0;
-  if (!device.memoryShared) return engine === "cuda" ? 0.9 : 0.5;
-  return Math.min(0.25, Number((GIB / (device.memoryBytes ?? GIB)).toPrecision(1)));
+  return quick ? 0 : safeShare(device, engine === "cuda" ? 0.9 : 0.5);
 }
 
 export const burn: Workload = {

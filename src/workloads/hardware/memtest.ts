@@ -10,6 +10,7 @@ import { Declined } from "../../graph/backend.ts";
 import type { MemoryPattern, MemoryTester, Region, Verified } from "../../graph/capabilities.ts";
 import { length } from "../common-params.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
+import { freeOf, safeShare } from "./memory-share.ts";
 import { PATTERNS, proveTester } from "./memtest-patterns.ts";
 
 const BASIC = ["address", "moving-inversion", "random"];
@@ -71,7 +72,8 @@ function eccWarnings({ ecc }: Memtest): string[] {
   });
 }
 
-async function prepare({ backend, params, random }: Context): Promise<Prepared> {
+async function prepare(context: Context): Promise<Prepared> {
+  const { backend, params, random } = context;
   if (!backend.memoryTester || !backend.memory) throw new Declined("This engine cannot test memory.");
   const tester = backend.memoryTester();
   const names = patternNames(params);
@@ -82,7 +84,7 @@ async function prepare({ backend, params, random }: Context): Promise<Prepared> 
     random,
   );
 
-  const { freeBytes } = backend.memory();
+  const freeBytes = freeOf(context);
   const least = Math.max(MIB, leastBytes(params));
   const wantedBytes = Math.max(least, MIB * Math.floor((freeBytes * numberParam(params, "share")) / MIB));
   const regions = takeMemory(tester, wantedBytes);
@@ -158,7 +160,7 @@ export const memtest: Workload = {
       type: "number",
       min: 0,
       max: 1,
-      default: (_, { mib }) => (mib === undefined ? 0.9 : 0),
+      default: ({ device }, { mib }) => (mib === undefined ? safeShare(device, 0.9) : 0),
       implied: true,
     },
     {

@@ -87,14 +87,16 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t opA, cublas
     const void *alpha, const void *A, cudaDataType typeA, int lda, const void *B, cudaDataType typeB, int ldb,
     const void *beta, void *C, cudaDataType type, int ldc, cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
   HANDLE
-  int tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32, half = type == CUDA_R_16F || type == CUDA_R_16BF;
+  int tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32, half = typeA == CUDA_R_16F || typeA == CUDA_R_16BF;
+  // Half-precision factors may give their sums as they were made, in f32.
+  int widened = half && type == CUDA_R_32F && compute == CUBLAS_COMPUTE_32F;
   int rowsA = opA ? k : m, rowsB = opB ? n : k;
   if (opA > CUBLAS_OP_C || opB > CUBLAS_OP_C || m < 1 || n < 1 || k < 1 || lda < rowsA || ldb < rowsB || ldc < m || !alpha || !beta)
     return CUBLAS_STATUS_INVALID_VALUE;
   int known = compute == CUBLAS_COMPUTE_64F ? type == CUDA_R_64F : tf32 ? type == CUDA_R_32F : compute == CUBLAS_COMPUTE_32F && (half || type == CUDA_R_32F);
-  if (!known || typeA != type || typeB != type || algorithm != CUBLAS_GEMM_DEFAULT) return CUBLAS_STATUS_NOT_SUPPORTED;
-  if (type == CUDA_R_16BF && major < 8) return CUBLAS_STATUS_ARCH_MISMATCH;
-  void *a = matrix(A, type, rowsA, opA ? m : k, lda), *b = matrix(B, type, rowsB, opB ? k : n, ldb), *c = matrix(C, type, m, n, ldc);
+  if (!known || (typeA != type && !widened) || typeB != typeA || algorithm != CUBLAS_GEMM_DEFAULT) return CUBLAS_STATUS_NOT_SUPPORTED;
+  if (typeA == CUDA_R_16BF && major < 8) return CUBLAS_STATUS_ARCH_MISMATCH;
+  void *a = matrix(A, typeA, rowsA, opA ? m : k, lda), *b = matrix(B, typeB, rowsB, opB ? k : n, ldb), *c = matrix(C, type, m, n, ldc);
   // The scalars are the host's, in the format of the sums.
   if (!a || !b || !c || standinResolve(alpha, 1) || standinResolve(beta, 1)) return CUBLAS_STATUS_EXECUTION_FAILED;
   cudaDataType scalar = type == CUDA_R_64F ? type : CUDA_R_32F;
@@ -105,13 +107,15 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t opA, cublas
   if (fault == IDLE) return CUBLAS_STATUS_SUCCESS;
   const char *override = getenv("NVIDIA_TF32_OVERRIDE");
   if (override && *override == '0') tf32 = 0;
-  double *rows = unpack(a, type, m, k, opA ? lda : 1, opA ? 1 : lda, tf32), *columns = unpack(b, type, n, k, opB ? 1 : ldb, opB ? ldb : 1, tf32);
+  double *rows = unpack(a, typeA, m, k, opA ? lda : 1, opA ? 1 : lda, tf32), *columns = unpack(b, typeB, n, k, opB ? 1 : ldb, opB ? ldb : 1, tf32);
   for (size_t j = 0; j < n; j++) for (size_t i = 0; i < m; i++) {
     double sum = 0;
     for (int at = 0; at < k; at++) sum += rows[i * k + at] * columns[j * k + at];
     // One element goes wrong, by about twice the size of a typical one. A product with a vector is left alone.
-    if (fault && m > 1 && i == m / 3 && j == n / 3) sum += fault == WRONG ? 0.7 * sqrt(k) : NAN;
+    int hit = fault && m > 1 && i == m / 3 && j == n / 3;
+    if (hit && fault != FLIPPED) sum += fault == WRONG ? 0.7 * sqrt(k) : NAN;
     store(c, type, j * ldc + i, scale * sum + (keep ? keep * load(c, type, j * ldc + i) : 0));
+    if (hit && fault == FLIPPED) ((char *)c)[(j * ldc + i) * sizeOf(type)] ^= 1;
   }
   return free(rows), free(columns), CUBLAS_STATUS_SUCCESS;
 }

@@ -6,6 +6,6 @@ CUcontext standinCurrent(int *major, int *createStatus);
 // The host's memory behind a range of the current context's, or NULL when the range is not all in one allocation.
 void *standinResolve(const void *pointer, size_t bytes);
 
-typedef enum { SOUND, WRONG, NOT_A_NUMBER, IDLE, HANGS, DEAD } Fault;
+typedef enum { SOUND, WRONG, NOT_A_NUMBER, IDLE, HANGS, DEAD, FLIPPED } Fault;
 // Moves the card's clock on by the time that this work takes, and says how the kernel is to misbehave.
 Fault standinLaunch(double flops, double bytes);

@@ -22,7 +22,8 @@
   X(fan, 30 + i) X(fanRpm, 1500 + i) X(major, 9) X(minor, 0) \
   X(pcieGen, 5) X(pcieMaxGen, 5) X(pcieWidth, 16) X(pcieMaxWidth, 16) X(pcieReplays, 0) \
   X(txKibPerSecond, 1000 + i) X(rxKibPerSecond, 2000 + i) \
-  X(nvlinks, 18) X(nvlinksActive, 18) X(nvlinkPeer, -3) X(fabricState, 3) X(fabricStatus, 0) \
+  X(nvlinks, 18) X(nvlinksActive, 18) X(nvlinkPeer, -3) X(fabricState, 3) X(fabricStatus, 0) X(fabricHealth, 0) \
+  X(nvlinkReplays, 0) X(nvlinkRecoveries, 0) X(nvlinkCrcErrors, 0) X(nvlinkFailures, -3) \
   X(ecc, 1) X(correctedVolatile, 0) X(uncorrectedVolatile, 0) X(correctedLifetime, 0) X(uncorrectedLifetime, 0) \
   X(remappedCorrectable, 0) X(remappedUncorrectable, 0) X(remapPending, 0) X(remapFailed, 0) \
   X(mig, 0) X(lost, 0) X(vgpu, 0) X(persistence, 1) X(inforom, 0) X(recoveryAction, -3) \

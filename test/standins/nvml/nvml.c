@@ -176,6 +176,7 @@ static double fieldOf(const Gpu *gpu, unsigned id, unsigned scope) {
   if (id == NVML_FI_DEV_MEMORY_TEMP) return gpu->memoryTemperature;
   if (id == NVML_FI_DEV_NVLINK_LINK_COUNT) return gpu->nvlinks;
 #ifndef OLD_DRIVER
+  if (id == NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS) return scope && gpu->nvlinkFailures > 0 ? 0 : gpu->nvlinkFailures;
   if (id == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION) return gpu->recoveryAction;
   if (id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX || id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX) {
     double mib = id == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ? gpu->nvlinkTxMib : gpu->nvlinkRxMib;
@@ -187,6 +188,14 @@ static double fieldOf(const Gpu *gpu, unsigned id, unsigned scope) {
     return rate < 0 ? rate : fmod(rate * 1024 * seconds(CLOCK_MONOTONIC), 4294967296.0);
 #endif
   return -NVML_ERROR_NOT_SUPPORTED;
+}
+// All the errors are the first link's.
+nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link, nvmlNvLinkErrorCounter_t counter, unsigned long long *out) {
+  DEVICE NEED(nvlinkReplays)
+  double counts[NVML_NVLINK_ERROR_COUNT] = { [NVML_NVLINK_ERROR_DL_REPLAY] = gpu->nvlinkReplays,
+    [NVML_NVLINK_ERROR_DL_RECOVERY] = gpu->nvlinkRecoveries, [NVML_NVLINK_ERROR_DL_CRC_DATA] = gpu->nvlinkCrcErrors };
+  if (link >= gpu->nvlinks || counter >= NVML_NVLINK_ERROR_COUNT) return NVML_ERROR_INVALID_ARGUMENT;
+  return *out = link ? 0 : counts[counter], NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
   DEVICE
@@ -276,7 +285,7 @@ nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *o
 }
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *out) {
   VERSION(nvmlGpuFabricInfo_v2) DEVICE NEED(fabricState)
-  *(nvmlGpuFabricInfo_v2_t *)out = (nvmlGpuFabricInfo_v2_t){ .version = out->version, .status = gpu->fabricStatus, .cliqueId = 9, .state = gpu->fabricState };
+  *(nvmlGpuFabricInfo_v2_t *)out = (nvmlGpuFabricInfo_v2_t){ .version = out->version, .status = gpu->fabricStatus, .cliqueId = 9, .state = gpu->fabricState, .healthMask = gpu->fabricHealth };
   return NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *out, unsigned *uncorrectable, unsigned *pending, unsigned *failed)
@@ -334,3 +343,6 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned i
 // These two are for gpustat, which the benchmark measures against.
 nvmlReturn_t nvmlInitWithFlags(unsigned flags) { return nvmlInit_v2(); }
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *out) GIVE(util, handle->gpu)
+// PyTorch counts the cards through these.
+#undef nvmlInit
+nvmlReturn_t nvmlInit(void) { return nvmlInit_v2(); }

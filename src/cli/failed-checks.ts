@@ -1,0 +1,32 @@
+// A card that failed its check may read as well as any other, so `snapshot` says so, as the screen does.
+import { finishedChecks } from "../check/finished.ts";
+import type { CheckReport } from "../core/check.ts";
+import { failedCheck } from "../core/failed-check.ts";
+import type { Gpu } from "../core/reading.ts";
+import { rulesWith } from "../text/check.ts";
+import type { DeviceRow } from "../text/device-row.ts";
+import { formatTime } from "../text/facts.ts";
+import type { Settings } from "./settings.ts";
+
+/** A snapshot needs no state directory, so one that cannot be read is no reason to end it. */
+export function checksHere({ replay, stateDir }: Settings): CheckReport[] {
+  try {
+    return replay === null ? finishedChecks(stateDir)() : [];
+  } catch {
+    return [];
+  }
+}
+
+export function withFailedCheck(row: DeviceRow, checks: readonly CheckReport[]): DeviceRow {
+  const shown = row.state.tone !== "bad" && failedCheck(checks, row.id);
+  return shown ? { ...row, state: { words: "failed check", tone: "bad" } } : row;
+}
+
+export function failedCheckLines(gpus: readonly Gpu[], checks: readonly CheckReport[]): string[] {
+  return gpus.flatMap(({ id, index }) => {
+    const report = failedCheck(checks, id);
+    if (!report) return [];
+    const rules = rulesWith(report.devices.find((device) => device.id === id)?.findings ?? [], "fail").join(", ");
+    return `GPU ${index} failed its check of ${formatTime(report.finishedAt)} (${rules}). \`gpubench-tui show ${report.id}\` says why.`;
+  });
+}

@@ -20,6 +20,7 @@ const WITHOUT_FILE = {
   },
   "@tensorflow/tfjs-backend-wasm": { holder: "Google LLC" },
   "@tensorflow/tfjs-core": { holder: "Google LLC" },
+  "gearhash-jit": { holder: "the gearhash-jit authors" },
   "onnx-buf": { holder: "Eric Zhang" },
   "onnxruntime-common": ONNX_RUNTIME,
   "onnxruntime-node": ONNX_RUNTIME,

@@ -36,7 +36,18 @@ function defineRun(program: Command): Command {
     .option("--detach", "queue the jobs and return");
 }
 
+function defineFit(program: Command): Command {
+  return program
+    .command("fit")
+    .description("say whether a language model fits, and for how many users")
+    .argument("<model>", "a folder, config.json, GGUF file or Hub id")
+    .option("--card <name>", "a card such as H100, or a size such as 24GiB (default: this machine's)")
+    .option("--gpus <n>", "only this many cards (default: each count up to 8)", wholeNumber("--gpus", 1, 1024))
+    .option("--context <n>", "tokens for each user (default: 8192)", wholeNumber("--context", 1, 2 ** 26));
+}
+
 export function addRunning(program: Command): void {
+  runs(defineFit(program), "fit Qwen/Qwen3-32B --card H100", async () => (await import("./commands/fit.ts")).fit);
   runs(
     program.command("workloads").description("list the workloads, with their parameters and defaults"),
     "workloads",

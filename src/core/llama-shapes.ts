@@ -1,4 +1,4 @@
-// The named models, and what follows from any model's shape.
+// The named models.
 
 /** A decoder of the Llama family. */
 export interface LlamaShape {
@@ -14,6 +14,8 @@ export interface LlamaShape {
   qkvBias: boolean;
   outputBias: boolean;
   mlpBias: boolean;
+  /** Qwen3 normalises each head's queries and keys. Absent otherwise, so that a config keeps its fingerprint. */
+  qkNorm?: true;
   epsilon: number;
   /** Positions are slowed by `factor`. With `llama3`, not at frequencies that turn over `high` times in its context. */
   rope: { base: number; factor: number; llama3: { low: number; high: number; context: number } | null };
@@ -64,32 +66,3 @@ export const NAMED_SHAPES: ReadonlyMap<string, LlamaShape> = new Map([
     },
   ],
 ]);
-
-const tableParameters = ({ vocabulary, width }: LlamaShape): number => vocabulary * width;
-
-/** Those of all the layers, and of the norm after them. */
-function bodyParameters(shape: LlamaShape): number {
-  const { layers, width, heads, kvHeads, headSize, mlpWidth } = shape;
-  const linear = (inputs: number, outputs: number, bias: boolean): number => (inputs + Number(bias)) * outputs;
-  const attention =
-    linear(width, (heads + 2 * kvHeads) * headSize, shape.qkvBias) + linear(heads * headSize, width, shape.outputBias);
-  const mlp = linear(width, 2 * mlpWidth, shape.mlpBias) + linear(mlpWidth, width, shape.mlpBias);
-  return layers * (attention + mlp + 2 * width) + width;
-}
-
-export const parameterCount = (shape: LlamaShape): number =>
-  bodyParameters(shape) + (shape.tied ? 1 : 2) * tableParameters(shape);
-
-/** What a decode step reads: of the embedding, only a row. */
-export const parametersRead = (shape: LlamaShape): number => bodyParameters(shape) + tableParameters(shape);
-
-export const kvValuesPerToken = ({ layers, kvHeads, headSize }: LlamaShape): number => 2 * layers * kvHeads * headSize;
-
-/**
- * Of a forward pass over `tokens` that each see `context` others, and give `logits` rows. Attention is counted as
- * PaLM's MFU has it, with no allowance for the causal mask.
- */
-export function forwardFlops(shape: LlamaShape, tokens: number, context: number, logits: number): number {
-  const attention = 4 * shape.layers * shape.heads * shape.headSize * context;
-  return tokens * (2 * bodyParameters(shape) + attention) + logits * 2 * tableParameters(shape);
-}

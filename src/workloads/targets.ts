@@ -6,7 +6,7 @@ import { expandHome } from "../core/home.ts";
 import type { Order } from "../core/job.ts";
 import { isUrl } from "../core/server.ts";
 import { printable } from "../core/strings.ts";
-import { isGguf } from "./gguf/read.ts";
+import { isGguf } from "../fit/gguf/read.ts";
 import { ggufWorkload } from "./gguf/workload.ts";
 import { findWorkload } from "./list.ts";
 import { fileWorkload as onnxWorkload } from "./onnx-file/workload.ts";

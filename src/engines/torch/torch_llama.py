@@ -1,6 +1,7 @@
 """The decoder of Touvron and others, "LLaMA: open and efficient foundation language models" (2023).
 
-It has the grouped-query attention of Llama 2 and 3, and so is Mistral and Qwen2 as well.
+It has the grouped-query attention of Llama 2 and 3, and so is Mistral and Qwen2 as well. Qwen3 adds a norm
+on each head's queries and keys.
 """
 
 from __future__ import annotations
@@ -39,6 +40,7 @@ class Shape:
     mlp_bias: bool
     epsilon: float
     rope: dict[str, Any]
+    qk_norm: bool = False
 
 
 def frequencies(head_size: int, base: float, factor: float, llama3: dict[str, float] | None) -> Tensor:
@@ -71,6 +73,9 @@ class Layer(nn.Module):
         self.shape = shape
         self.attention_norm = RMSNorm(shape.width, shape.epsilon)
         self.qkv = Linear(shape.width, (shape.heads + 2 * shape.kv_heads) * shape.head_size, shape.qkv_bias)
+        if shape.qk_norm:
+            self.q_norm = RMSNorm(shape.head_size, shape.epsilon)
+            self.k_norm = RMSNorm(shape.head_size, shape.epsilon)
         self.output = Linear(shape.heads * shape.head_size, shape.width, shape.output_bias)
         self.mlp_norm = RMSNorm(shape.width, shape.epsilon)
         self.gate_up = Linear(shape.width, 2 * shape.mlp_width, shape.mlp_bias)
@@ -80,6 +85,8 @@ class Layer(nn.Module):
         heads, kv_heads = self.shape.heads, self.shape.kv_heads
         qkv = self.qkv(self.attention_norm(x)).unflatten(2, (-1, self.shape.head_size))
         qk, v = qkv.split([heads + kv_heads, kv_heads], 2)
+        if self.shape.qk_norm:
+            qk = torch.cat([self.q_norm(qk[:, :, :heads]), self.k_norm(qk[:, :, heads:])], 2)
         q, k = rotate(qk, cos, sin).to(v.dtype).split([heads, kv_heads], 2)
         gathered = attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2))
         x = x + self.output(gathered.transpose(1, 2).flatten(2))

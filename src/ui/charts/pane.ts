@@ -43,10 +43,10 @@ export function serverCharts({ history, snapshot }: State, server: Server): Char
   );
 }
 
-/** A row for the selected card's server, or for one that has no card here. */
+/** A row for the selected card's server, or else for the first. */
 function serverRow(state: State, width: number): Chart[] {
   const [gpu, all] = [chartedGpu(state), state.snapshot?.servers ?? []];
-  const server = (gpu && serversOn(state.snapshot, gpu)[0]) ?? all.find(({ gpuIndexes }) => gpuIndexes.length === 0);
+  const server = (gpu && serversOn(state.snapshot, gpu)[0]) ?? all[0];
   return server ? serverCharts(state, server).slice(0, Math.max(1, Math.floor(width / SERVER_TILE_COLUMNS))) : [];
 }
 

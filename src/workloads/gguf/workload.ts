@@ -1,32 +1,27 @@
 // A user's GGUF file as a workload.
 import { basename } from "node:path";
+import { UserError } from "../../core/errors.ts";
 import { numberParam } from "../../core/params.ts";
 import { printable } from "../../core/strings.ts";
 import { formatBytes } from "../../core/units.ts";
 import { llmSchema } from "../../core/workload-figures.ts";
+import { attempt } from "../../fit/config/fields.ts";
+import { ggufCache, isEncoder, setting } from "../../fit/gguf/model.ts";
+import { type GgufModel, readGguf } from "../../fit/gguf/read.ts";
+import { bytesPerUser } from "../../fit/kv-cache.ts";
 import { Declined } from "../../graph/backend.ts";
 import type { RequestTimes } from "../../graph/language-model.ts";
 import { ratesOf } from "../llm/figures.ts";
 import { lengthParam } from "../llm/lengths.ts";
 import type { Context, Prepared, Workload } from "../workload.ts";
-import { type GgufModel, readGguf } from "./read.ts";
 
 const METHOD =
   "These are llama-bench's pp and tg tests: each starts from an empty KV cache, and leaves out tokenising and sampling. A serving engine will differ.";
 
-const setting = ({ settings }: GgufModel, name: string): number =>
-  Number(settings.get(`${settings.get("general.architecture")}.${name}`)) || 0;
-
-/** In f16. Zero for a model whose layers differ, as its file then has lists, or whose cache is of another kind. */
-function kvBytesPerToken(model: GgufModel): number {
-  const [heads, kvHeads] = [setting(model, "attention.head_count"), setting(model, "attention.head_count_kv")];
-  const plain = !["attention.sliding_window", "attention.kv_lora_rank", "ssm.state_size"].some((name) =>
-    setting(model, name),
-  );
-  if (!heads || !plain) return 0;
-  const size = (of: string): number =>
-    setting(model, `attention.${of}_length`) || setting(model, "embedding_length") / heads;
-  return 2 * setting(model, "block_count") * kvHeads * (size("key") + size("value"));
+/** In f16. Zero when it is unknown. */
+function kvBytesAt(model: GgufModel, tokens: number): number {
+  const cache = attempt(() => ggufCache(model)).value;
+  return cache ? bytesPerUser(cache, tokens, 1) : 0;
 }
 
 /** For one token: of the experts only those that it uses, and of an embedding only a row, unless that is the output too. */
@@ -57,7 +52,7 @@ async function prepare(model: GgufModel, { backend, params }: Context): Promise<
     findings(_, steps) {
       run.stop();
       const rates = ratesOf(times.slice(-steps), 1, prompt, generate);
-      const stepBytes = bytesRead(model) + (kvBytesPerToken(model) * (generate + 1)) / 2;
+      const stepBytes = bytesRead(model) + kvBytesAt(model, (generate + 1) / 2);
       return {
         llm: llmSchema.parse({
           ...rates,
@@ -77,8 +72,14 @@ async function prepare(model: GgufModel, { backend, params }: Context): Promise<
 /** Throws a UserError for a file that cannot run. `path` is absolute. */
 export function ggufWorkload(path: string): Workload {
   const model = readGguf(path);
+  if (isEncoder(model))
+    throw new UserError(
+      printable(
+        `${path} is an embedding model or an encoder, which generates no tokens, so it has no decode speed. \`llama-bench -embd 1 -n 0\` times its input.`,
+      ),
+    );
   const kvBytes = (params: Context["params"]): number =>
-    kvBytesPerToken(model) * Math.max(numberParam(params, "prompt"), numberParam(params, "generate"));
+    kvBytesAt(model, Math.max(numberParam(params, "prompt"), numberParam(params, "generate")));
   return {
     name: printable(basename(path)),
     summary: "a GGUF file",

@@ -12,13 +12,14 @@ import { parseJson } from "../../system/files.ts";
 import { readTextFile } from "../../system/text-file.ts";
 
 const MAX_BYTES = MIB;
-const USE_GGUF = "To measure this model, run a GGUF file of it.";
+const USE_GGUF = "To measure this model, run a GGUF file of it, or its server's URL. `fit` tells whether it fits.";
 
 /** With what transformers takes for a key that is left out. */
 const KINDS = new Map([
   ["llama", { architecture: "LlamaForCausalLM", kvHeads: null, window: null }],
   ["mistral", { architecture: "MistralForCausalLM", kvHeads: 8, window: 4096 }],
   ["qwen2", { architecture: "Qwen2ForCausalLM", kvHeads: 32, window: 4096 }],
+  ["qwen3", { architecture: "Qwen3ForCausalLM", kvHeads: 32, window: 4096 }],
 ]);
 
 /** Each changes what is computed, when it is set at all. */
@@ -105,7 +106,7 @@ function describe(json: unknown): Described {
   if (!kind || architectures.some((each) => each !== kind.architecture)) {
     const names = [type ?? [], architectures].flat().map(shown).join(", ");
     throw new BadConfig(
-      `is of the architecture ${names}, and llm models only Llama, Mistral and Qwen2 decoders. ${USE_GGUF}`,
+      `is of the architecture ${names}, and llm models only Llama, Mistral, Qwen2 and dense Qwen3 decoders. ${USE_GGUF}`,
     );
   }
   const neutral = (name: string): boolean => !raw[name] || (name.endsWith("_multiplier") && raw[name] === 1);
@@ -122,7 +123,10 @@ function describe(json: unknown): Described {
   const layerType = config.layer_types?.find((each) => each !== "full_attention" && each !== "sliding_attention");
   if (layerType) throw unmodelled(`layer_types ${shown(layerType)}`);
   const { hidden_size: width, num_attention_heads: heads, num_key_value_heads = kind.kvHeads } = config;
-  const [kvHeads, headSize] = [num_key_value_heads ?? heads, config.head_dim ?? width / heads];
+  const [kvHeads, headSize] = [
+    num_key_value_heads ?? heads,
+    config.head_dim ?? (type === "qwen3" ? 128 : width / heads),
+  ];
   if (heads % kvHeads !== 0)
     throw new BadConfig(
       `has num_attention_heads ${heads}, which is no multiple of num_key_value_heads ${kvHeads}. Correct one.`,
@@ -134,7 +138,7 @@ function describe(json: unknown): Described {
   // transformers reads these two only for Llama, so for the others it cannot be told what is meant.
   if (type !== "llama" && config.mlp_bias) throw unmodelled(`mlp_bias on ${type}`);
   if (type === "mistral" && config.attention_bias) throw unmodelled("attention_bias on mistral");
-  const biased = type === "llama" && config.attention_bias;
+  const biased = (type === "llama" || type === "qwen3") && config.attention_bias;
   const { sliding_window = kind.window } = config;
   return {
     shape: {
@@ -149,10 +153,11 @@ function describe(json: unknown): Described {
       qkvBias: biased || type === "qwen2",
       outputBias: biased,
       mlpBias: config.mlp_bias,
+      ...(type === "qwen3" && { qkNorm: true }),
       epsilon: config.rms_norm_eps,
       rope: ropeOf(config),
     },
-    slidingWindow: type === "qwen2" && !config.use_sliding_window ? null : sliding_window,
+    slidingWindow: String(type).startsWith("qwen") && !config.use_sliding_window ? null : sliding_window,
     trainedContext: config.max_position_embeddings,
     dropout: Boolean(config.attention_dropout),
   };

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import { expandHome } from "../../core/home.ts";
 import type { Params } from "../../core/job.ts";
-import { type LlamaShape, NAMED_SHAPES, parameterCount } from "../../core/llama-shapes.ts";
+import { type LlamaShape, NAMED_SHAPES } from "../../core/llama-shapes.ts";
 import { numberParam, type Param, type Setting } from "../../core/params.ts";
 import { printable, suggest } from "../../core/strings.ts";
 import type { LlamaSetup } from "../../graph/language-model.ts";
@@ -13,6 +13,7 @@ import { configPath, type Described, readConfig } from "./config.ts";
 import { lengthParam } from "./lengths.ts";
 import { memoryNeeds, PREFILL_TOKENS, RUNTIME_BYTES, totalBytes } from "./memory.ts";
 import { prepareLlama, trainFlops } from "./prepare.ts";
+import { parameterCount } from "./sums.ts";
 import { whatFits } from "./what-fits.ts";
 
 const NAMES = [...NAMED_SHAPES.keys()];

@@ -1,4 +1,3 @@
-import { forwardFlops, kvValuesPerToken, parametersRead } from "../../core/llama-shapes.ts";
 import type { Measurement } from "../../core/result.ts";
 import type { Comparison } from "../../core/step.ts";
 import { type LlmFigures, llmSchema } from "../../core/workload-figures.ts";
@@ -9,6 +8,7 @@ import { toleranceFor } from "../models/tolerance.ts";
 import type { Context, Prepared } from "../workload.ts";
 import { ratesOf } from "./figures.ts";
 import { memoryNeeds } from "./memory.ts";
+import { forwardFlops, kvValuesPerToken, parametersRead } from "./sums.ts";
 
 /** The host was still launching work when this share of a phase had passed, so the device had nothing waiting. */
 const HOST_LIMITED_SHARE = 0.85;

@@ -1,10 +1,12 @@
 // What to change when a language model is too large for its device.
 import type { Params } from "../../core/job.ts";
-import { NAMED_SHAPES, parameterCount } from "../../core/llama-shapes.ts";
+import { NAMED_SHAPES } from "../../core/llama-shapes.ts";
 import { formatBytes } from "../../core/units.ts";
+import { splitsOver } from "../../fit/kv-cache.ts";
 import type { LlamaSetup } from "../../graph/language-model.ts";
 import type { Shortage } from "../workload.ts";
 import { memoryNeeds, RUNTIME_BYTES, totalBytes } from "./memory.ts";
+import { headsFor, parameterCount } from "./sums.ts";
 
 /** Bits for each weight, with their scales: Q8_0's 34 bytes for 32, and about what Q4_K_M's mix comes to. */
 const QUANTISED = [
@@ -41,9 +43,10 @@ export function whatFits(setup: LlamaSetup, params: Params, { roomBytes, device,
   if (quantised) ways.push(`${quantised[0]} GGUF file of it (about ${formatBytes((count * quantised[1]) / 8)})`);
   if (!device.memoryShared && spare > 0) {
     const how = setup.generate > 0 ? "a serving engine" : "FSDP";
-    ways.push(
-      `at least ${Math.max(2, Math.ceil(totalBytes(needs) / spare))} such cards, with the model split by ${how}`,
-    );
+    const [heads, least] = [headsFor(setup.shape), Math.max(2, Math.ceil(totalBytes(needs) / spare))];
+    const counts = Array.from({ length: heads.queries }, (_, at) => least + at);
+    const cards = counts.find((count) => setup.generate === 0 || splitsOver(heads, count));
+    if (cards) ways.push(`at least ${cards} such cards, with the model split by ${how}`);
   }
   const advice = ways.length > 0 ? `Any one of these would fit: ${ways.join("; ")}.` : "Use a device with more memory.";
   return `That is ${parts.join(", ")}. ${advice}`;

@@ -24,6 +24,8 @@ def their_weights(ours: Llama) -> dict[str, torch.Tensor]:
     names = {
         "attention_norm": ["input_layernorm"],
         "qkv": [f"self_attn.{each}_proj" for each in "qkv"],
+        "q_norm": ["self_attn.q_norm"],
+        "k_norm": ["self_attn.k_norm"],
         "output": ["self_attn.o_proj"],
         "mlp_norm": ["post_attention_layernorm"],
         "gate_up": ["mlp.gate_proj", "mlp.up_proj"],

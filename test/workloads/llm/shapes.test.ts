@@ -5,13 +5,14 @@ import { expect, test } from "vitest";
 import { requireRoom } from "../../../src/bench/place/memory-fit.ts";
 import { cpuDevice } from "../../../src/core/device.ts";
 import type { Params } from "../../../src/core/job.ts";
-import { kvValuesPerToken, NAMED_SHAPES, parameterCount, parametersRead } from "../../../src/core/llama-shapes.ts";
+import { NAMED_SHAPES } from "../../../src/core/llama-shapes.ts";
 import { parseParam, type Setting, withDefaults } from "../../../src/core/params.ts";
 import type { Snapshot } from "../../../src/core/reading.ts";
 import { GIB } from "../../../src/core/units.ts";
 import { unknownHost } from "../../../src/core/unknown.ts";
 import { readConfig } from "../../../src/workloads/llm/config.ts";
 import { llm } from "../../../src/workloads/llm/llm.ts";
+import { kvValuesPerToken, parameterCount, parametersRead } from "../../../src/workloads/llm/sums.ts";
 import { workloadOf } from "../../../src/workloads/targets.ts";
 import { need } from "../../support/extras.ts";
 import { ROOT } from "../../support/paths.ts";
@@ -57,6 +58,8 @@ test("with the same weights, logits are those of transformers' models", (context
       rope_parameters: { rope_type: "default", rope_theta: 50 },
     },
     { model_type: "qwen2", num_key_value_heads: 1, sliding_window: 4, use_sliding_window: false },
+    { model_type: "qwen3", head_dim: 32, tie_word_embeddings: true },
+    { model_type: "qwen3", attention_bias: true },
   ].map(tinyConfig);
   const cases = paths.map((path) => [dirname(path), readConfig(path).shape] as const);
   const printed = execFileSync(
@@ -129,6 +132,7 @@ test("a model that is too large is refused with its needs, and all that is offer
     [{ model, dtype: "f32" }, 24, /weights 29.9 GiB, KV cache 160 MiB.*dtype=bf16.*8-bit GGUF.*at least 2 such cards/],
     [{ model, batch: 64, prompt: 8064 }, 80, /GPU 0 has 72.0 GiB.*KV cache 64.0 GiB.*batch=\d+; prompt=\d+/],
     [{ model, mode: "train" }, 80, /optimiser state 89.7 GiB.*model=llama-3.2-1b.*at least 3 such cards.*FSDP/],
+    [{ model, dtype: "f32" }, 15, /at least 4 such cards, with the model split by a serving engine/],
     [{ model }, 8, /model=llama-3.2-1b; a 4-bit GGUF/],
   ] as const) {
     const said = refusal(given, card(gib)) ?? "";

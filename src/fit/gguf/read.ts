@@ -1,12 +1,18 @@
 // Opens a user's GGUF model, and refuses one that cannot run. It reads little of it, however large that is.
+import { spawnSync } from "node:child_process";
 import { createHash, type Hash } from "node:crypto";
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { causeOf, codeOf, UserError } from "../../core/errors.ts";
 import type { ModelFile } from "../../core/job.ts";
 import { printable } from "../../core/strings.ts";
-import { formatBytes, KIB } from "../../core/units.ts";
-import { CutShort, Damaged, type Header, readHeader } from "./header.ts";
+import { formatBytes, KIB, MIB } from "../../core/units.ts";
+import { parseJson } from "../../system/files.ts";
+import { programPath } from "../../system/programs.ts";
+import type { Header } from "./header.ts";
 
+/** Real files have some dozens of settings and a few thousand tensors. Their counts end at this byte. */
+const [MAX_ENTRIES, COUNTS_END] = [100_000, 24];
+const READING = { encoding: "utf8", timeout: 60_000, maxBuffer: 64 * MIB } as const;
 const SAMPLED = { blocks: 64, bytes: 4 * KIB };
 const AGAIN = "Copy or download it again.";
 const CONVERT = "llama.cpp's convert_hf_to_gguf.py makes one from a Hugging Face model.";
@@ -63,15 +69,17 @@ function parse(path: string, descriptor: number, size: number): Header {
     throw refusal(path, `has GGUF version ${version}, and we read 2 and 3. Download another file of the model.`);
   const cut = (of: string): UserError =>
     refusal(path, `is cut short: it ends after ${formatBytes(size)}${of}. ${AGAIN}`);
-  try {
-    const header = readHeader(descriptor, size);
-    if (header.neededBytes > size) throw cut(`, and ${formatBytes(header.neededBytes - size)} are missing`);
-    return header;
-  } catch (error) {
-    if (error instanceof CutShort) throw cut("");
-    throw error instanceof Damaged ? refusal(path, `is damaged, or is not a GGUF file. ${AGAIN}`) : error;
-  }
+  if (size < COUNTS_END) throw cut("");
+  const plausible = [8, 16].every((at) => start.readBigUInt64LE(at) <= MAX_ENTRIES);
+  const printed = plausible ? spawnSync(process.execPath, [programPath("gguf-header"), path], READING).stdout : null;
+  const header = parseJson(printed) as Header | undefined;
+  if (!header) throw refusal(path, `is cut short or damaged, or is not a GGUF file. ${AGAIN}`);
+  if (header.neededBytes > size) throw cut(`, and at least ${formatBytes(header.neededBytes - size)} are missing`);
+  return header;
 }
+
+/** A command looks at its file several times, and each reading starts a process. */
+const headers = new Map<string, Header>();
 
 /** Blocks from all over it go into `hash`. Its name plays no part, so a copy has the same fingerprint. */
 function readPart(path: string, hash: Hash): Header & { bytes: number } {
@@ -79,7 +87,9 @@ function readPart(path: string, hash: Hash): Header & { bytes: number } {
     const stats = statSync(path);
     if (!stats.isFile()) throw refusal(path, "is not a file. Name a .gguf file.");
     return reading(path, (descriptor) => {
-      const header = parse(path, descriptor, stats.size);
+      const version = `${path} ${stats.size} ${stats.ctimeMs}`;
+      const header = headers.get(version) ?? parse(path, descriptor, stats.size);
+      headers.set(version, header);
       hash.update(`${stats.size} `);
       for (let block = 0; block < SAMPLED.blocks; block++)
         hash.update(bytesAt(descriptor, Math.floor((block * stats.size) / SAMPLED.blocks), SAMPLED.bytes));
@@ -95,11 +105,11 @@ function readPart(path: string, hash: Hash): Header & { bytes: number } {
 }
 
 function partsOf(path: string, { settings }: Header): string[] {
-  const count = Number(settings.get("split.count")) || 1;
+  const count = Number(settings["split.count"]) || 1;
   if (count === 1) return [path];
   const digits = (number: number): string => String(number).padStart(5, "0");
   const ending = (part: number): string => `-${digits(part)}-of-${digits(count)}.gguf`;
-  if (settings.get("split.no") !== 0 || !path.endsWith(ending(1)))
+  if (settings["split.no"] !== 0 || !path.endsWith(ending(1)))
     throw refusal(path, `is one of ${count} parts. Name the first, whose name must end in ${ending(1)}.`);
   const paths = [path];
   for (let part = 2; part <= count; part++) {
@@ -118,9 +128,9 @@ export function readGguf(path: string): GgufModel {
   const parts = [first, ...paths.slice(1).map((each) => readPart(each, hash))];
   const [{ settings }, tensors] = [first, parts.flatMap((part) => part.tensors)];
   const kind = [
-    settings.get("general.architecture") === "clip" && "an image projector (mmproj)",
-    settings.get("general.type") === "adapter" && "a LoRA adapter",
-    (tensors.length === 0 || !settings.has("general.architecture")) && "a GGUF file with no model in it",
+    settings["general.architecture"] === "clip" && "an image projector (mmproj)",
+    settings["general.type"] === "adapter" && "a LoRA adapter",
+    (tensors.length === 0 || !settings["general.architecture"]) && "a GGUF file with no model in it",
   ].find(Boolean);
   if (kind) throw refusal(path, `is ${kind}. Name the language model's own file.`);
   const bytes = parts.reduce((sum, part) => sum + part.bytes, 0);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { duration, wholeNumber } from "../core/option-values.ts";
+import { duration, tag, wholeNumber } from "../core/option-values.ts";
 import type { ProfileFlags } from "./commands/profile.ts";
 import { runs } from "./define.ts";
 import type { GlobalFlags } from "./settings.ts";
@@ -15,6 +15,7 @@ export function addProfile(program: Command): void {
       .option("--duration <time>", "for how long, with --pid (default: 10s)", duration("--duration", "1s", "24h"))
       .option("--torch", "also trace a few steps of the command's PyTorch, after warm-up")
       .option("--trace", "read the arguments as traces of PyTorch's profiler, or folders of them")
+      .option("--tag <name>", "a label, for history and compare", tag)
       .option("--no-py-spy", "do not attach py-spy to Python"),
     "profile -- python train.py --epochs 1",
     async () => {

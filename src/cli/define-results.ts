@@ -8,6 +8,7 @@ import { byDefault, refuseParentsOptions, runs } from "./define.ts";
 function withFilters(command: Command): Command {
   return command
     .option("--workload <list>", "only these workloads", list("--workload"))
+    .option("--name <text>", "only commands with this in their names; may repeat", repeated)
     .option(
       "--device <list>",
       "only these devices: cpu, gpu, software, an index, a UUID or part of a name",

@@ -4,11 +4,15 @@ import stringWidth from "string-width";
 import { ascii, terminalHasUnicode } from "../core/ascii.ts";
 import { printable, toJson } from "../core/strings.ts";
 import { type Cell, cellOf, type Fact, type Tone } from "../text/facts.ts";
+import { clip } from "../ui/screen/cells.ts";
 import type { Line, Span } from "../ui/screen/grid.ts";
 import { PLAIN, transition } from "../ui/screen/style.ts";
 import type { Settings } from "./settings.ts";
 
 const COLOR: Record<Tone, string> = { good: "32", warn: "33", bad: "31", muted: "2" };
+
+/** With less room than this, a row is left to wrap. */
+const LEAST_CUT_COLUMNS = 30;
 
 export type { Cell };
 
@@ -87,8 +91,8 @@ export class Output {
     };
   }
 
-  /** Columns whose heading starts with `>` are aligned to the right. */
-  table(headings: readonly string[], rows: readonly (readonly Cell[])[], indent = ""): void {
+  /** Columns whose heading starts with `>` are aligned to the right. With `fit`, a terminal's edge cuts the last. */
+  table(headings: readonly string[], rows: readonly (readonly Cell[])[], indent = "", { fit = false } = {}): void {
     const header = headings.map((heading): Cell => ({ text: heading.replace(/^>/, ""), tone: "muted" }));
     const lines = [...(headings.some(Boolean) ? [header] : []), ...rows].map((row) =>
       row.map((cell) => {
@@ -100,8 +104,11 @@ export class Output {
     const widths = headings.map((_, column) =>
       lines.reduce((most, line) => Math.max(most, line[column]?.width ?? 0), 0),
     );
+    const room = widths.slice(0, -1).reduce((left, width) => left - width - 2, this.columns);
+    const cuts = fit && this.data.isTTY && room >= LEAST_CUT_COLUMNS;
     const text = lines.map((line) => {
       const cells = line.map(({ text, tone, width }, column) => {
+        if (cuts && column === line.length - 1) return this.paint(this.clean(clip(text, room - 2)), tone);
         const gap = " ".repeat((widths[column] ?? width) - width);
         return headings[column]?.startsWith(">") ? gap + this.paint(text, tone) : this.paint(text, tone) + gap;
       });

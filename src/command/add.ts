@@ -75,7 +75,12 @@ async function originOf(request: CommandRequest, store: ResultStore) {
     return { surroundings: { ...caller, variables }, argv, cwd, isKept: false };
   }
   const exact = kept.commands[rerunOf];
-  const same = exact ? { argv: [...exact.argv, ...argv.slice(exact.argv.length)], cwd: exact.cwd } : { argv, cwd };
+  const same = exact
+    ? {
+        argv: argv.map((word, at) => (textOf(exact.argv[at] ?? "") === textOf(word) ? (exact.argv[at] ?? word) : word)),
+        cwd: exact.cwd,
+      }
+    : { argv, cwd };
   const surroundings = restored(kept, caller, rerunOf);
   surroundings.variables = withVariables(surroundings.variables, [`PWD=${same.cwd}`]);
   return { surroundings, ...same, isKept: true };

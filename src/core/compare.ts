@@ -173,5 +173,7 @@ export function judge(a: readonly Run[], b: readonly Run[], caution = 1): Judgem
 }
 
 /** The estimate that the verdict rests on. */
-export const decidingOf = (judged: Judgement): Estimate =>
-  (judged.decidedBy !== "medians" && judged[judged.decidedBy]) || judged;
+export function decidingOf(judged: Judgement & { steps?: Judgement | null }): Estimate {
+  const own = judged.steps ?? judged;
+  return (own.decidedBy !== "medians" && own[own.decidedBy]) || own;
+}

@@ -1,5 +1,6 @@
 import { deviceLabel } from "./device.ts";
 import type { Result } from "./result.ts";
+import { redactArguments } from "./secrets.ts";
 import { known } from "./strings.ts";
 import { explainThrottles } from "./throttle.ts";
 import { formatWhole } from "./units.ts";
@@ -10,7 +11,7 @@ const ASPECTS: Record<string, Aspect> = {
   machine: ({ machine }) => machine?.name,
   device: ({ device }) => `${deviceLabel(device)} (${device.name})`,
   GPUs: ({ command, devices }) => command && String(devices.length),
-  command: ({ command }) => command?.argv.join(" "),
+  command: ({ command }) => command && redactArguments(command.argv).join(" "),
   "commands meanwhile": ({ command, alongside = [] }) => (command ? null : String(alongside.length)),
   server: ({ serving, workload }) => serving && workload,
   "served model": ({ serving }) => serving?.model,
@@ -50,7 +51,11 @@ export function differences(a: readonly Result[], b: readonly Result[]): string[
       name,
       (result) => known(of(result)[name], String),
     ]);
-  const aspects = [...Object.entries(ASPECTS), ...named(({ versions }) => versions), ...named(({ params }) => params)];
+  const aspects = [
+    ...Object.entries(ASPECTS),
+    ...named(({ versions }) => versions),
+    ...named(({ kind, params }) => (kind === "profile" ? {} : params)),
+  ];
   const found = aspects.flatMap(([name, aspect]) => {
     const [ours, theirs] = [a, b].map((results) =>
       [...new Set(results.flatMap((result) => aspect(result) ?? []))].sort().join(", "),

@@ -4,13 +4,15 @@ import type { Result, Status } from "./result.ts";
 import { suggest } from "./strings.ts";
 
 /** As much of a result as filters look at. */
-export type Filterable = Pick<Result, "id" | "workload" | "tag" | "engine" | "status" | "finishedAt"> & {
+export type Filterable = Pick<Result, "id" | "workload" | "name" | "tag" | "engine" | "status" | "finishedAt"> & {
   device: Pick<Result["device"], "id" | "kind" | "index" | "name">;
 };
 
 /** A result must pass every part that is given, and one of the values in each. */
 export interface ResultFilter {
   workload?: string[];
+  /** A part of a command's name. */
+  name?: string[];
   device?: string[];
   engine?: string[];
   tag?: string[];
@@ -18,7 +20,7 @@ export interface ResultFilter {
   /** Milliseconds since the epoch. */
   since?: number;
   until?: number;
-  /** Each must be a part of the workload, tag, device, engine, status or id. */
+  /** Each must be a part of the workload, name, tag, device, engine, status or id. */
   words?: string[];
 }
 
@@ -35,9 +37,10 @@ export function isDevice({ id, kind, index, name }: Filterable["device"], given:
 export function passes(result: Filterable, filter: ResultFilter): boolean {
   const among = (values: string[] | undefined, value: string | null): boolean =>
     !values || (value !== null && values.includes(value));
-  const { workload, tag, device, engine, status, id } = result;
+  const { workload, name, tag, device, engine, status, id } = result;
   if (
-    !among(filter.workload, workload) ||
+    !(among(filter.workload, workload) || among(filter.workload, name ?? null)) ||
+    (filter.name && !filter.name.some((part) => (name ?? workload).toLowerCase().includes(part.toLowerCase()))) ||
     !among(filter.tag, tag) ||
     !among(filter.engine, engine) ||
     !among(filter.status, status)
@@ -47,7 +50,7 @@ export function passes(result: Filterable, filter: ResultFilter): boolean {
   if (filter.since !== undefined && !(Date.parse(result.finishedAt) >= filter.since)) return false;
   if (filter.until !== undefined && !(Date.parse(result.finishedAt) <= filter.until)) return false;
   if (!filter.words) return true;
-  const text = [workload, tag, device.kind, device.name, engine, status].join(" ").toLowerCase();
+  const text = [workload, name, tag, device.kind, device.name, engine, status].join(" ").toLowerCase();
   return filter.words.every((word) => text.includes(word.toLowerCase()) || word === id);
 }
 
@@ -77,7 +80,7 @@ export function parseStatus(given: string): Status {
   throw new UserError(`There is no status "${given}". ${suggest(given, STATUSES)}`);
 }
 
-const LISTS = ["workload", "device", "engine", "tag", "status"] as const;
+const LISTS = ["workload", "name", "device", "engine", "tag", "status"] as const;
 
 /** From words such as `matmul device:0 since:7d`. */
 export function parseFilter(text: string): ResultFilter {

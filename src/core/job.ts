@@ -2,6 +2,7 @@ import * as z from "zod";
 import { type Command, commandSchema } from "./command.ts";
 import { maybe, maybeNumber, maybeText } from "./fields.ts";
 import { PROBLEMS } from "./problem.ts";
+import { answerSchema, curveSchema, outputSchema } from "./why.ts";
 
 const deviceSchema = z.object({
   /** `cpu`, `software`, `server` or a GPU's id. */
@@ -141,6 +142,10 @@ export const progressSchema = z.object({
   /** The latest samples. They are unchecked until the job ends. */
   samplesSeconds: z.array(z.number()).default([]),
   series: maybe(z.array(seriesSchema)),
+  /** Of a command: what its output says, what is wrong while it is stuck or its loss is nan, and its course so far. */
+  output: outputSchema.optional(),
+  answer: answerSchema.optional(),
+  curve: curveSchema.optional(),
 });
 
 export type Device = z.infer<typeof deviceSchema>;

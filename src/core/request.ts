@@ -1,9 +1,6 @@
-import type { Command, CommandRequest } from "./command.ts";
 import { UserError } from "./errors.ts";
 import type { JobOptions, Order } from "./job.ts";
-import { redactArguments } from "./secrets.ts";
 import { isUrl } from "./server.ts";
-import { known } from "./strings.ts";
 
 /** What the user asked to run, still as text. */
 export interface RunRequest {
@@ -51,20 +48,5 @@ export function requestAgain({
     options,
     tag,
     together: false,
-  };
-}
-
-/** The same command, with its folder and variables. `more` are added to its arguments. */
-export function commandAgain(order: Order, command: Command, more: readonly string[] = []): CommandRequest {
-  const { id, devices, tag, options, params } = order;
-  const { argv, cwd, gpus, named, graceSeconds, retries, fixedName } = command;
-  return {
-    ...{ argv: [...argv, ...more], cwd: cwd ?? undefined, tag: tag ?? undefined, graceSeconds, retries, rerunOf: id },
-    ...(named ? { devices: command.givenGpus ?? devices.map((device) => device.id) } : { gpus }),
-    name: known(fixedName, (name) => [name, ...redactArguments(more)].join(" ")) ?? undefined,
-    sweep: Object.entries(params).map(([name, value]) => [name, [String(value)]]),
-    gpuMemoryBytes: command.gpuMemoryBytes ?? undefined,
-    stopIfStuckSeconds: command.stopIfStuckSeconds ?? undefined,
-    timeoutSeconds: options.timeoutSeconds ?? undefined,
   };
 }

@@ -28,7 +28,7 @@ const BEARER = /(?<=\b(?:Bearer|Authorization: Basic|Authorization: token) )[^\s
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g;
 /** Random text: long, in one piece, and of letters and digits mixed. An address such as 0x7f… and a mangled symbol are not. */
 const RANDOM = /(?<![\w+])(?!0x)(?=[A-Za-z+]{0,64}\d)(?=\d{0,64}[A-Za-z])[A-Za-z\d+]{32,}={0,2}(?![\w+])/g;
-const VALUE = /"(?:[^"\\]|\\.)*"?|'[^']*'?|(?:\\.|[^\s"'&;])+/.source;
+const VALUE = /"(?:[^"\\]|\\.)*"?|'[^']*'?|(?:\\.|[^\s"'&;,]|,(?=\S))+/.source;
 /** `NAME=`, `"name": ` and `--name `. */
 const NAMED =
   /(?<![\w.-])(?:([\w.-]{1,80})=|["']([\w.-]{1,80})["']\s?:\s?|(--?[A-Za-z][\w.-]{0,80})(?: +|["'], ?)(?!-)|([\w-]{0,40}(?:password|secret|api[_-]?key|[_-]token)): )/gi;

@@ -33,7 +33,13 @@ export interface ProcessSummary extends Measured {
   pid: number;
   user: string | null;
   program: string;
+  /** All that it was seen on. */
   gpuIndexes: number[];
+  /** Only where it was not on all of those throughout. */
+  gpuSeconds?: number;
+  /** When it was first and last seen, where that is not the whole summary's start or end. */
+  fromMs?: number;
+  toMs?: number;
 }
 
 export interface ServerSummary extends Measured {
@@ -64,6 +70,9 @@ export interface Summary {
   servers?: ServerSummary[];
 }
 
+export const gpuSecondsOf = ({ gpuSeconds, seconds, gpuIndexes }: ProcessSummary): number =>
+  gpuSeconds ?? seconds * gpuIndexes.length;
+
 const finite = Number.isFinite;
 const isText = (value: unknown): boolean => typeof value === "string";
 const isMaybeText = (value: unknown): boolean => value === null || isText(value);
@@ -84,7 +93,8 @@ const isProcess = (each: ProcessSummary): boolean =>
   isText(each.key) &&
   isText(each.program) &&
   isMaybeText(each.user) &&
-  all(each.gpuIndexes, finite);
+  all(each.gpuIndexes, finite) &&
+  finite((each.gpuSeconds ?? 0) + (each.fromMs ?? 0) + (each.toMs ?? 0));
 const isUser = (each: UserSummary): boolean =>
   isMaybeText(each?.user) && finite(each.gpuSeconds) && finite(each.heldIdleSeconds);
 

@@ -1,6 +1,15 @@
 // Adds summaries up over a period.
 import { maxKnown, sumKnown } from "./gpu-processes.ts";
-import { meanOf, peakOf, type Summary, TOTALS, type Totals, type UserSummary } from "./summary.ts";
+import {
+  gpuSecondsOf,
+  meanOf,
+  type ProcessSummary,
+  peakOf,
+  type Summary,
+  TOTALS,
+  type Totals,
+  type UserSummary,
+} from "./summary.ts";
 
 const LISTED_PROGRAMS = 20;
 
@@ -21,6 +30,8 @@ export interface ProgramUsage {
   gpuSeconds: number;
   firstSeen: string;
   lastSeen: string;
+  /** How far those two may be off. */
+  roundedSeconds: number;
 }
 
 export interface Usage {
@@ -72,14 +83,32 @@ export class UsageSum {
       sums.gpuSeconds += share * gpuSeconds;
       sums.heldIdleSeconds += share * heldIdleSeconds;
     }
-    for (const { user, program, gpuIndexes, seconds } of summary.processes) {
-      const key = `${user} ${program}`;
-      const sums = this.programs.get(key) ?? { user, program, gpuIndexes: [], gpuSeconds: 0, fromMs, toMs };
-      this.programs.set(key, sums);
-      for (const index of gpuIndexes) if (!sums.gpuIndexes.includes(index)) sums.gpuIndexes.push(index);
-      sums.gpuSeconds += share * seconds * gpuIndexes.length;
-      sums.toMs = Math.max(sums.toMs, toMs);
-    }
+    for (const each of summary.processes) this.addProgram(each, summary);
+  }
+
+  private addProgram(process: ProcessSummary, summary: Summary): void {
+    const { user, program, gpuIndexes, seconds } = process;
+    const [ownFromMs, ownToMs] = [process.fromMs ?? summary.fromMs, process.toMs ?? summary.toMs];
+    const [fromMs, toMs] = [Math.max(ownFromMs, this.fromMs), Math.min(ownToMs, this.toMs)];
+    if (toMs <= fromMs) return;
+    const key = `${user} ${program}`;
+    const sums = this.programs.get(key) ?? {
+      user,
+      program,
+      gpuIndexes: [],
+      gpuSeconds: 0,
+      roundedSeconds: 0,
+      fromMs,
+      toMs,
+    };
+    this.programs.set(key, sums);
+    for (const index of gpuIndexes) if (!sums.gpuIndexes.includes(index)) sums.gpuIndexes.push(index);
+    sums.gpuSeconds += (gpuSecondsOf(process) * (toMs - fromMs)) / (ownToMs - ownFromMs);
+    // An earlier version did not note when in a summary's time a process was there.
+    if (process.fromMs === undefined && process.toMs === undefined)
+      sums.roundedSeconds = Math.max(sums.roundedSeconds, Math.round(summary.host.seconds - seconds));
+    sums.fromMs = Math.min(sums.fromMs, fromMs);
+    sums.toMs = Math.max(sums.toMs, toMs);
   }
 
   private addGpus({ names, gpus }: Summary, share: number): void {

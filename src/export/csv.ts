@@ -1,5 +1,6 @@
 import { stringify } from "csv-stringify/sync";
 import type { Result } from "../core/result.ts";
+import { stepSecondsOf } from "../core/step-times.ts";
 import { printable } from "../core/strings.ts";
 import type { Format } from "./format.ts";
 import { utcTime } from "./report-text.ts";
@@ -58,6 +59,12 @@ const COLUMNS: Record<string, (result: Result) => Value> = {
   first_token_p99_seconds: ifOk(({ serving }) => serving?.firstTokenSeconds.p99),
   token_seconds: ifOk(({ serving }) => serving?.tokenSeconds.median),
   token_p99_seconds: ifOk(({ serving }) => serving?.tokenSeconds.p99),
+  name: ({ name }) => name,
+  cause: ({ cause }) => cause,
+  last_step: ({ output }) => output?.step,
+  last_loss: ({ output }) => (output?.lossIsNan ? "nan" : output?.loss),
+  step_seconds: stepSecondsOf,
+  energy_joules: ({ energy }) => energy?.joules,
 };
 
 /**
@@ -72,8 +79,11 @@ export const csv: Format = {
   kind: "data",
   mostResults: 200_000,
   write({ results }) {
-    const rows = results.map((result) => Object.values(COLUMNS).map((read) => read(result)));
+    const swept = new Set(results.flatMap(({ kind, params }) => (kind === "command" ? Object.keys(params) : [])));
+    const columns = { ...COLUMNS };
+    for (const name of swept) columns[`sweep_${name}`] = ({ params }) => params[name];
+    const rows = results.map((result) => Object.values(columns).map((read) => read(result)));
     const cast = { string: asText, boolean: String };
-    return Buffer.from(stringify(rows, { header: true, columns: Object.keys(COLUMNS), cast }));
+    return Buffer.from(stringify(rows, { header: true, columns: Object.keys(columns).map(asText), cast }));
   },
 };

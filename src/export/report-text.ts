@@ -5,9 +5,10 @@ import { deviceLabel } from "../core/device.ts";
 import { grouped } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { joined, known, plural } from "../core/strings.ts";
-import { formatBytes, formatSeconds } from "../core/units.ts";
+import { formatBytes } from "../core/units.ts";
 import { type Fact, facts } from "../text/facts.ts";
 import { jobTitle, outcome } from "../text/result.ts";
+import { endWords, type RunColumn, runColumns, stepWords } from "../text/run-progress.ts";
 import { runnerLabel, SOFTWARE_NOTE } from "../text/speed-charts.ts";
 import type { Report } from "./format.ts";
 
@@ -84,23 +85,19 @@ export function machines(results: readonly Result[]): { name: string; facts: Fac
   });
 }
 
-export interface Column {
-  title: string;
-  number?: true;
-  cell(result: Result): string;
-}
-
 /** The table of results for people. Columns that would say nothing are left out. */
-export function tableColumns(results: readonly Result[]): Column[] {
-  const step = ({ status, seconds }: Result): string =>
-    status === "ok" && seconds ? formatSeconds(seconds.median) : "";
+export function tableColumns(results: readonly Result[]): RunColumn[] {
+  const ofCommands = results.length > 0 && results.every(({ kind }) => kind === "command");
+  const figures: RunColumn[] = [
+    { title: "Workload", cell: runTitle },
+    { title: "Device", cell: runnerLabel },
+    { title: "Step", number: true, cell: stepWords },
+  ];
   return [
     { title: "Finished (UTC)", cell: ({ finishedAt }) => shortTime(finishedAt) },
     ...(new Set(results.map(hostOf)).size > 1 ? [{ title: "Machine", cell: hostOf }] : []),
-    { title: "Workload", cell: runTitle },
-    { title: "Device", cell: runnerLabel },
-    { title: "Step", number: true, cell: step },
-    { title: "Result", cell: outcome },
+    ...(ofCommands ? [...runColumns(results), { title: "Device", cell: runnerLabel }] : figures),
+    { title: "Result", cell: (result) => (result.kind === "command" ? endWords(result).text : outcome(result)) },
     ...(results.some(({ tag }) => tag !== null) ? [{ title: "Tag", cell: ({ tag }: Result) => tag ?? "" }] : []),
   ];
 }

@@ -12,7 +12,7 @@ const RUNS_A_MINUTE = 20;
 const MINUTE_MS = 60_000;
 
 export class Hook {
-  private readonly command: string;
+  readonly command: string;
   private readonly onFailure: (event: MachineEvent) => void;
   private readonly running = new Map<ChildProcess, Promise<void>>();
   private readonly startedMs = { serious: [] as number[], others: [] as number[] };

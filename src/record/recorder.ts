@@ -13,7 +13,7 @@ import { EventWatch } from "../text/events.ts";
 import { Hook } from "./hook.ts";
 import { readLines, validLines } from "./lines.ts";
 import { HEARTBEAT_MS, Place, type Role } from "./recorders.ts";
-import { recordSettings } from "./settings.ts";
+import { recordSettings, settingsStamp } from "./settings.ts";
 import { FULL_STEP_MS, RecordStore } from "./store.ts";
 import { Summarizer } from "./summarizer.ts";
 
@@ -33,7 +33,7 @@ export interface RecorderOptions {
   intervalMs: number;
   readonly?: boolean;
   namesServers?: boolean;
-  /** It gets every event that this process sees. The settings' command is run only by the one that records. */
+  /** It gets every event that this process sees. The settings' command is run by only one of those that have it. */
   onEvent?: string | null;
 }
 
@@ -48,10 +48,11 @@ export class Recorder {
   private readonly options: RecorderOptions;
   private readonly store: RecordStore;
   private readonly summarizer = new Summarizer();
-  private readonly hook: Hook | null;
+  private hook: Hook | null = null;
   /** No other process runs this command, or with recording off none can be agreed with. */
   private readonly hooksAlone: boolean;
   private readonly settingsProblem: string | null;
+  private settingsStamp: number | undefined;
   private place: Place | null = null;
   private watch: EventWatch | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
@@ -71,6 +72,7 @@ export class Recorder {
     this.settingsProblem = options.readonly ? null : settings.problem;
     this.store = new RecordStore(options.stateDir);
     const command = options.onEvent ?? (options.readonly ? null : settings.onEvent);
+    this.settingsStamp = settingsStamp(process.env);
     this.hooksAlone = Boolean(options.onEvent) || !this.enabled;
     this.hook = command ? new Hook(command, (failure) => this.note(failure)) : null;
     const path = this.store.eventsPath(Date.now());
@@ -109,9 +111,9 @@ export class Recorder {
     if (this.place) this.summarizer.add(snapshot, occupancy);
     if (events.length > 0) {
       const first = this.isFirst();
-      const news = first && this.readings === 1 ? this.unknown(events) : events;
+      const news = this.readings === 1 ? this.unknown(events) : events;
       if (first) this.write(news);
-      for (const event of this.hooksAlone ? events : first ? news : []) this.hook?.run(event);
+      if (this.runsHook()) for (const event of this.hooksAlone ? events : news) this.hook?.run(event);
     }
     if (Math.abs(occupancy.timeMs - this.lookedMs) < LOOK_EVERY_MS) return;
     this.lookedMs = occupancy.timeMs;
@@ -215,7 +217,7 @@ export class Recorder {
   }
 
   private readReported(): void {
-    if (!this.hook && !this.onReported) return;
+    this.followSettings();
     const { lines, endByte } = readLines(this.tail.path, this.tail.endByte);
     this.tail.endByte = endByte;
     for (const event of validLines(lines, isEvent)) if (REPORTED.test(event.kind)) this.hear(event);
@@ -225,7 +227,26 @@ export class Recorder {
 
   private hear(event: MachineEvent): void {
     this.onReported?.(event);
-    if (this.hook && (this.hooksAlone || this.isFirst())) this.hook.run(event);
+    if (this.runsHook()) this.hook?.run(event);
+  }
+
+  /** The settings' hook may be set, changed or taken out while this process runs. */
+  private followSettings(): void {
+    const stamp = this.options.onEvent || this.options.readonly ? this.settingsStamp : settingsStamp(process.env);
+    if (stamp === this.settingsStamp) return;
+    this.settingsStamp = stamp;
+    const { onEvent, problem } = recordSettings(process.env);
+    if (problem || onEvent === (this.hook?.command ?? null)) return;
+    this.hook = onEvent ? new Hook(onEvent, (failure) => this.note(failure)) : null;
+    this.attempt(() => this.place?.announce(onEvent));
+  }
+
+  /** Of the processes that have the same hook, the first in line runs it. */
+  private runsHook(): boolean {
+    this.followSettings();
+    const { hook, place } = this;
+    if (!hook || this.hooksAlone || !place) return hook !== null && this.hooksAlone;
+    return this.attempt(() => place.isFirst(({ onEvent }) => onEvent === hook.command)) ?? this.isFirst();
   }
 
   private attempt<T>(use: () => T): T | undefined {

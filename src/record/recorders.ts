@@ -98,14 +98,21 @@ export class Place {
     return candidates(this.recordFolder, { tidy: true, except: process.pid }).filter(({ awake }) => awake);
   }
 
-  isFirst(): boolean {
+  isFirst(among: (other: Candidate) => boolean = () => true): boolean {
     this.touch();
-    return this.others().every((other) => inLine(this.own, other) < 0);
+    return this.others()
+      .filter(among)
+      .every((other) => inLine(this.own, other) < 0);
   }
 
   report(trouble: string | null): void {
     if (trouble === this.own.trouble) return;
     this.own = { ...this.own, trouble };
+    this.write();
+  }
+
+  announce(onEvent: string | null): void {
+    this.own = { ...this.own, onEvent };
     this.write();
   }
 

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import { readTomlFile } from "../system/toml.ts";
@@ -18,9 +18,15 @@ export function whyNoRecordSetting(name: string, value: unknown): string | null 
   return typeof value === "string" && value.trim() !== "" ? null : "on-event must be a command in quotes.";
 }
 
+const settingsPath = (env: NodeJS.ProcessEnv): string => join(userFolder("CONFIG", env), "settings.toml");
+
+/** Changes when the settings do. */
+export const settingsStamp = (env: NodeJS.ProcessEnv): number | undefined =>
+  existsSync(settingsPath(env)) ? statSync(settingsPath(env), { throwIfNoEntry: false })?.mtimeMs : undefined;
+
 /** A file that cannot be read may be the one that turns recording off, so then it is off. */
 export function recordSettings(env: NodeJS.ProcessEnv): RecordSettings {
-  const path = join(userFolder("CONFIG", env), "settings.toml");
+  const path = settingsPath(env);
   try {
     const table = existsSync(path) ? readTomlFile(path).table : {};
     for (const [name, value] of Object.entries(table)) {

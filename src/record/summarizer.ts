@@ -9,6 +9,7 @@ import { serverKey } from "../core/server.ts";
 import {
   type Figure,
   type GpuSummary,
+  gpuSecondsOf,
   type Measured,
   meanOf,
   type ProcessSummary,
@@ -91,6 +92,30 @@ class Tally<Facts> {
 
 type Without<T> = Omit<T, keyof Measured>;
 
+type Presence = Required<Pick<ProcessSummary, "gpuIndexes" | "gpuSeconds" | "fromMs" | "toMs">>;
+
+function addPresence(sum: Without<ProcessSummary>, { gpuIndexes, gpuSeconds, fromMs, toMs }: Presence): void {
+  if (gpuIndexes.some((index) => !sum.gpuIndexes.includes(index)))
+    sum.gpuIndexes = [...new Set([...sum.gpuIndexes, ...gpuIndexes])];
+  sum.gpuSeconds = (sum.gpuSeconds ?? 0) + gpuSeconds;
+  sum.fromMs = Math.min(sum.fromMs ?? fromMs, fromMs);
+  sum.toMs = Math.max(sum.toMs ?? toMs, toMs);
+}
+
+/** Most processes are there throughout, on the same GPUs. */
+function withoutTheObvious(
+  { gpuSeconds = 0, fromMs, toMs, ...rest }: ProcessSummary,
+  startMs: number,
+  endMs: number,
+): ProcessSummary {
+  return {
+    ...rest,
+    ...(Math.abs(gpuSeconds - gpuSecondsOf(rest)) > 0.05 && { gpuSeconds: thousandths(gpuSeconds) }),
+    ...(fromMs !== startMs && { fromMs }),
+    ...(toMs !== endMs && { toMs }),
+  };
+}
+
 export class Summarizer {
   private fromMs = Number.POSITIVE_INFINITY;
   private toMs = Number.NEGATIVE_INFINITY;
@@ -133,6 +158,12 @@ export class Summarizer {
           gpuIndexes,
         });
       tally.read(PROCESS_SERIES, listed, seconds);
+      addPresence(tally.facts, {
+        gpuIndexes,
+        gpuSeconds: seconds * gpuIndexes.length,
+        fromMs: timeMs - coveredMs,
+        toMs: timeMs,
+      });
     }
   }
 
@@ -145,7 +176,11 @@ export class Summarizer {
       tally.facts.idleSinceMs = gpu.idleSinceMs;
       for (const total of TOTALS) tally.facts[total] = sumKnown(tally.facts[total], gpu[total]);
     }
-    for (const each of processes) (this.processes.get(each.key) ?? this.newProcess(each)).merge(each, names.process);
+    for (const each of processes) {
+      const tally = this.processes.get(each.key) ?? this.newProcess(each);
+      tally.merge(each, names.process);
+      addPresence(tally.facts, { fromMs, toMs, ...each, gpuSeconds: gpuSecondsOf(each) });
+    }
     for (const each of servers) this.server(each).merge(each, names.server ?? []);
     for (const { user, gpuSeconds, heldIdleSeconds } of users) this.addUser(user, gpuSeconds, heldIdleSeconds);
   }
@@ -168,7 +203,8 @@ export class Summarizer {
       gpus,
       processes: results(this.processes)
         .sort((a, b) => weight(b) - weight(a))
-        .slice(0, MAX_PROCESSES),
+        .slice(0, MAX_PROCESSES)
+        .map((each) => withoutTheObvious(each, this.fromMs, this.toMs)),
       users: [...this.users.values()].map(({ user, gpuSeconds, heldIdleSeconds }) => ({
         user,
         gpuSeconds: thousandths(gpuSeconds),

@@ -26,11 +26,12 @@ export class ResultIndex {
     }
     for (const line of text.split("\n")) {
       const fields = line ? parseJson(line) : undefined;
-      if (!Array.isArray(fields) || fields.length !== 10) continue;
-      const [id, workload, tag, engine, status, finishedAt, deviceId, kind, index, name] = fields;
+      if (!Array.isArray(fields) || fields.length < 10) continue;
+      const [id, workload, tag, engine, status, finishedAt, deviceId, kind, index, name, ownName] = fields;
       entries.set(id, {
         id,
         workload,
+        name: ownName,
         tag,
         engine,
         status,
@@ -43,9 +44,9 @@ export class ResultIndex {
 
   add(results: readonly Filterable[]): void {
     const lines = results.map(
-      ({ id, workload, tag, engine, status, finishedAt, device }) =>
+      ({ id, workload, name, tag, engine, status, finishedAt, device }) =>
         // The line end comes first, so that a line that was cut short does not swallow the next.
-        `\n${JSON.stringify([id, workload, tag, engine, status, finishedAt, device.id, device.kind, device.index, device.name])}`,
+        `\n${JSON.stringify([id, workload, tag, engine, status, finishedAt, device.id, device.kind, device.index, device.name, ...(name ? [name] : [])])}`,
     );
     try {
       if (lines.length > 0) writePrivate(this.path, lines.join(""), "a");

@@ -123,7 +123,7 @@ export class ResultStore {
     return existsSync(path) ? "Restore it from a backup, or delete it." : `It has been set aside as ${aside}.`;
   }
 
-  private tryRead(id: string, problems: string[]): Result | null {
+  tryRead(id: string, problems: string[] = []): Result | null {
     try {
       return this.read(id);
     } catch (error) {
@@ -141,8 +141,8 @@ export class ResultStore {
       const entry = indexed.get(id);
       const result = entry ? null : this.tryRead(id, problems);
       if (!result) return entry ?? [];
-      const { workload, tag, engine, status, finishedAt, device } = result;
-      added.push({ id, workload, tag, engine, status, finishedAt, device });
+      const { workload, name, tag, engine, status, finishedAt, device } = result;
+      added.push({ id, workload, name, tag, engine, status, finishedAt, device });
       return added.slice(-1);
     });
     if (!this.readonly) this.index.add(added);

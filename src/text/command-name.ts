@@ -19,6 +19,12 @@ export function scriptPlace(argv: readonly string[]): number {
   return option >= 0 && between.every((word) => /^[-+]|^pipefail$/.test(word)) ? option + 1 : -1;
 }
 
+/** Split at spaces, but not within quotes. Nothing is expanded. */
+export function shellWords(line: string): string[] {
+  const words = line.match(/(?:"[^"]*"|'[^']*'|\\.|\S)+/gs) ?? [];
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'|\\(.)/gs, "$1$2$3"));
+}
+
 /** With a shell's code taken apart, and secrets hidden. */
 function wordsOf(argv: readonly string[]): string[] {
   const at = scriptPlace(argv);
@@ -39,7 +45,7 @@ export function commandName(argv: readonly string[]): string {
 }
 
 /** `--lr 3`, `--lr=3` and `lr=3` are each the one setting `lr=3`. */
-function settingsOf(argv: readonly string[]): string[] {
+export function settingsOf(argv: readonly string[]): string[] {
   const words = wordsOf(argv);
   const isOption = (word: string | undefined): boolean => /^--?[A-Za-z][\w.-]*$/.test(word ?? "");
   const isValue = (word: string | undefined): boolean => word !== undefined && !/^(--?[A-Za-z]|[;&|\n]+$)/.test(word);

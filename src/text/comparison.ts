@@ -4,6 +4,7 @@ import { deviceLabel } from "../core/device.ts";
 import { type Compared, grouped, type Pair, type Repeats, type Unpaired } from "../core/pairing.ts";
 import { joined, known, plural } from "../core/strings.ts";
 import { formatNumber, formatSeconds } from "../core/units.ts";
+import { devicesLabel } from "./command.ts";
 import { type Fact, facts, type TextTable, type Tone } from "./facts.ts";
 import { jobTitle } from "./result.ts";
 
@@ -14,12 +15,32 @@ export function typicalSeconds(runs: Repeats): number {
   return Math.exp(runs.reduce((sum, { seconds }) => sum + Math.log(seconds?.median ?? Number.NaN), 0) / runs.length);
 }
 
-function sideText(runs: Repeats): string {
-  const [{ device, engine }] = runs;
-  return `${formatSeconds(typicalSeconds(runs))} a step on ${deviceLabel(device)} through ${engine}, ${plural(runs.length, "run")}`;
+function sideText(runs: Repeats, stepSeconds: number | undefined): string {
+  const [first] = runs;
+  const [time, count] = [formatSeconds(typicalSeconds(runs)), plural(runs.length, "run")];
+  if (!first.command) return `${time} a step on ${deviceLabel(first.device)} through ${first.engine}, ${count}`;
+  return joined([
+    known(stepSeconds, (seconds) => `${formatSeconds(seconds)} a step`),
+    `${time} in all on ${devicesLabel(first)}`,
+    count,
+  ]);
 }
 
 const BASIS = { medians: "", rounds: ", round by round", fastest: ", in the least disturbed runs" };
+
+function basisText({ a: [{ command }], steps, decidedBy }: Pair): string {
+  return steps ? `, by step time${BASIS[steps.decidedBy]}` : `${command ? ", by whole time" : ""}${BASIS[decidedBy]}`;
+}
+
+function adviceFor({ a, b }: Pair): string {
+  const few = Math.min(a.length, b.length) < 3;
+  const more = {
+    command: "Take more, as with `queue add --repeat 5 --tag NAME`",
+    profile: "Profile each side a few more times, with the same --tag",
+  }[a[0].kind as string];
+  if (few) return `So few runs can only show a large change. ${more ?? "Use `run --repeat 5`"}.`;
+  return `The runs vary too much to tell. ${more ?? "Take more, as `run --until-clear` does"}, or use a quieter machine.`;
+}
 
 function intervalText({ interval: { low, high } }: Estimate): string {
   return `${formatNumber(low)} to ${Number.isFinite(high) ? formatNumber(high) : "any"}`;
@@ -30,9 +51,9 @@ const estimateText = (estimate: Estimate): string =>
 
 function verdictText(pair: Pair): string {
   const deciding = decidingOf(pair);
-  return deciding === pair
-    ? pair.verdict
-    : `${pair.verdict}${BASIS[pair.decidedBy]}: ${formatNumber(deciding.ratio)} (${intervalText(deciding)})`;
+  return deciding === (pair.steps ?? pair)
+    ? pair.verdict + basisText(pair)
+    : `${pair.verdict}${basisText(pair)}: ${formatNumber(deciding.ratio)} (${intervalText(deciding)})`;
 }
 
 export function describePair(pair: Pair): {
@@ -40,7 +61,7 @@ export function describePair(pair: Pair): {
   tone?: Tone;
   facts: Fact[];
 } {
-  const { a, b, rounds, fastest, verdict, decidedBy, differences } = pair;
+  const { a, b, rounds, fastest, verdict, steps, differences } = pair;
   const { ratio } = decidingOf(pair);
   const words = {
     faster: `B is faster, by ${formatNumber(1 / ratio)}×`,
@@ -48,21 +69,18 @@ export function describePair(pair: Pair): {
     same: "same",
     unclear: "unclear",
   };
-  const few = Math.min(a.length, b.length) < 3;
-  const advice = few
-    ? "So few runs can only show a large change. Use `run --repeat 5`."
-    : "The runs vary too much to tell. Take more, as `run --until-clear` does, or use a quieter machine.";
   return {
-    title: `${jobTitle(a[0])}: ${words[verdict]}${BASIS[decidedBy]}`,
+    title: `${jobTitle(a[0])}: ${words[verdict]}${basisText(pair)}`,
     tone: TONE[verdict],
     facts: facts([
-      ["A", sideText(a)],
-      ["B", sideText(b)],
-      ["B/A", estimateText(pair)],
-      ["By rounds", known(rounds, estimateText)],
-      ["Fastest", known(fastest, estimateText)],
+      ["A", sideText(a, steps?.aSeconds)],
+      ["B", sideText(b, steps?.bSeconds)],
+      ["B/A, a step", known(steps, estimateText)],
+      [steps ? "B/A, in all" : "B/A", estimateText(pair)],
+      ["By rounds", known(steps ? steps.rounds : rounds, estimateText)],
+      ["Fastest", !steps && known(fastest, estimateText)],
       ...differences.map((difference): [string, string] => ["Differs", difference]),
-      ["Note", verdict === "unclear" && advice],
+      ["Note", verdict === "unclear" && adviceFor(pair)],
     ]),
   };
 }
@@ -87,6 +105,7 @@ export function comparisonDocument({ pairs, unpaired }: Compared): object {
       workload: a[0].workload,
       params: a[0].params,
       ...judged,
+      comparedBy: judged.steps || !a[0].command ? "steps" : "whole-time",
       a: side(a),
       b: side(b),
     })),
@@ -120,14 +139,14 @@ export function comparisonTable({ pairs }: Compared): TextTable {
   return {
     headings: ["Workload", "Device", ">A", ">B", ">B/A", ">99% interval", "Verdict", ">Runs", "Also differs"],
     rows: pairs.map((pair) => {
-      const { a, b, ratio, verdict, differences } = pair;
+      const { a, b, steps, verdict, differences } = pair;
       return [
         jobTitle(a[0]),
         [...new Set([a, b].map(([{ device }]) => deviceLabel(device)))].join(" → "),
-        formatSeconds(typicalSeconds(a)),
-        formatSeconds(typicalSeconds(b)),
-        formatNumber(ratio),
-        intervalText(pair),
+        formatSeconds(steps?.aSeconds ?? typicalSeconds(a)),
+        formatSeconds(steps?.bSeconds ?? typicalSeconds(b)),
+        formatNumber((steps ?? pair).ratio),
+        intervalText(steps ?? pair),
         { text: verdictText(pair), tone: TONE[verdict] },
         `${a.length} and ${b.length}`,
         differences.join("; "),

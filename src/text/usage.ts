@@ -1,6 +1,6 @@
 // What a machine did over a period, in words, for the command and the screen alike.
 import { shortName } from "../core/device.ts";
-import { known } from "../core/strings.ts";
+import { joined, known } from "../core/strings.ts";
 import { formatBytes, formatElapsed, formatNumber, formatWhole, UNKNOWN } from "../core/units.ts";
 import type { Usage } from "../core/usage.ts";
 import { formatTime, type TextTable } from "./facts.ts";
@@ -25,12 +25,13 @@ export function coverageWords({ since, until, periodSeconds, coveredSeconds }: U
   return `${period}: ${lasted(coveredSeconds)} of ${lasted(periodSeconds)} is covered (${share}).`;
 }
 
+export const energyWords = (joules: number): string =>
+  joules < JOULES_PER_KWH
+    ? `${formatNumber((1000 * joules) / JOULES_PER_KWH)} Wh`
+    : `${formatNumber(joules / JOULES_PER_KWH)} kWh`;
+
 /** Those that have rows. */
 export function usageTables({ gpus, users, programs }: Usage): TextTable[] {
-  const energy = (joules: number): string =>
-    joules < JOULES_PER_KWH
-      ? `${formatNumber((1000 * joules) / JOULES_PER_KWH)} Wh`
-      : `${formatNumber(joules / JOULES_PER_KWH)} kWh`;
   const tables = [
     {
       headings: [
@@ -48,7 +49,7 @@ export function usageTables({ gpus, users, programs }: Usage): TextTable[] {
         String(gpu.index),
         known(gpu.name, shortName) ?? UNKNOWN,
         formatWhole(gpu.meanUtilizationPercent, "%"),
-        known(gpu.energyJoules, energy) ?? UNKNOWN,
+        known(gpu.energyJoules, energyWords) ?? UNKNOWN,
         lasted(gpu.throttledSeconds),
         lasted(gpu.powerCappedSeconds),
         lasted(gpu.heldIdleSeconds),
@@ -73,8 +74,9 @@ export function usageTables({ gpus, users, programs }: Usage): TextTable[] {
           each.user ?? UNKNOWN,
           indexRanges(each.gpuIndexes),
           hours(each.gpuSeconds),
-          minute(each.firstSeen).slice(5),
-          minute(each.lastSeen).slice(5),
+          ...[each.firstSeen, each.lastSeen].map((time) =>
+            joined([each.roundedSeconds > 60 && "about", minute(time).slice(5)], " "),
+          ),
         ]),
     },
   ];

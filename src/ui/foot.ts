@@ -1,10 +1,11 @@
 // The bottom of the screen: a question or a message when there is one, and the key bar.
 import { BINDINGS } from "./keys/bindings.ts";
+import { CURSOR } from "./keys/line-editing.ts";
 import { type Hint, promptText } from "./keys/prompts.ts";
 import { shortParagraph } from "./paint/text.ts";
 import { clip } from "./screen/cells.ts";
-import type { Line } from "./screen/grid.ts";
-import { BOLD, CYAN, toneStyle, YELLOW } from "./screen/style.ts";
+import type { Line, Span } from "./screen/grid.ts";
+import { BOLD, CYAN, INVERSE, toneStyle, YELLOW } from "./screen/style.ts";
 import type { State } from "./state/state.ts";
 
 function fitting(state: State): Hint[] {
@@ -38,6 +39,17 @@ function hintsFor(state: State): Hint[] {
   return [["Enter", "run"], ...moves, ["Esc", "back"]];
 }
 
+function showCursor(span: Span): Span[] {
+  const [before = "", after] = span.text.split(CURSOR);
+  if (after === undefined) return [span];
+  const [under = " ", ...rest] = after;
+  return [
+    { ...span, text: before },
+    { text: under, style: (span.style ?? 0) | INVERSE },
+    { ...span, text: rest.join("") },
+  ];
+}
+
 export function footLines(state: State): Line[] {
   const { prompt, message, columns, rows } = state;
   const keyBar = hintsFor(state).flatMap(([key, does]) => [
@@ -49,5 +61,5 @@ export function footLines(state: State): Line[] {
     : [message?.text, toneStyle(message?.tone)];
   const most = Math.max(1, Math.min(3, Math.floor(rows / 8)));
   const said = text === undefined ? [] : shortParagraph(clip(text, 1000), columns - 2, most, style);
-  return [...said.map((line) => [{ text: " " }, ...line]), keyBar].slice(0, rows);
+  return [...said.map((line) => [{ text: " " }, ...line.flatMap(showCursor)]), keyBar].slice(0, rows);
 }

@@ -1,14 +1,16 @@
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { ResultFilter } from "../../core/filter.ts";
-import { commandAgain, requestAgain } from "../../core/request.ts";
+import { requestAgain } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
-import { formatSeconds } from "../../core/units.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
 import { otherHostFolders } from "../../system/host-folder.ts";
 import { devicesLabel } from "../../text/command.ts";
+import { rerunRequest } from "../../text/command-again.ts";
+import { namesAmong } from "../../text/command-name.ts";
 import { formatTime } from "../../text/facts.ts";
 import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
+import { endWords, type RunColumn, runColumns, stepWords } from "../../text/run-progress.ts";
 import { Output } from "../output.ts";
 import { defaultStateDir, type Settings } from "../settings.ts";
 
@@ -20,15 +22,31 @@ interface HistoryFlags extends ResultFilter {
   trend?: boolean;
 }
 
+function printCommands(output: Output, results: readonly Result[]): void {
+  const tagged = new Set(results.map(({ tag }) => tag)).size > 1;
+  const columns: RunColumn[] = [
+    { title: "Id", cell: ({ id }) => id },
+    { title: "Finished", cell: ({ finishedAt }) => formatTime(finishedAt).slice(5, 16) },
+    ...(tagged ? [{ title: "Tag", cell: ({ tag }: Result) => tag ?? "" }] : []),
+    ...runColumns(results),
+  ];
+  output.table(
+    [...columns.map(({ title, number }) => (number ? `>${title}` : title)), "Result"],
+    results.map((result) => [...columns.map(({ cell }) => cell(result)), endWords(result)]),
+    "",
+    { fit: true },
+  );
+}
+
 function printTable(output: Output, results: readonly Result[]): void {
   const rows = results.map((result) => [
     result.id,
     formatTime(result.finishedAt),
     jobTitle(result),
     devicesLabel(result),
-    result.engine,
-    result.seconds ? formatSeconds(result.seconds.median) : "",
-    { text: outcome(result), tone: STATUS_TONE[result.status] },
+    result.command ? "" : result.engine,
+    stepWords(result),
+    result.kind === "command" ? endWords(result) : { text: outcome(result), tone: STATUS_TONE[result.status] },
     result.tag ?? "",
   ]);
   output.table(["Id", "Finished", "Workload", "Device", "Engine", ">Step", "Result", "Tag"], rows);
@@ -37,7 +55,8 @@ function printTable(output: Output, results: readonly Result[]): void {
 export async function history(settings: Settings, _args: string[], flags: HistoryFlags): Promise<number> {
   const { all, limit = all ? undefined : DEFAULT_LIMIT, trend, ...filter } = flags;
   const output = new Output(settings);
-  const { results, older, problems } = new ResultStore(settings.stateDir, settings).find({ filter, limit });
+  const { results: found, older, problems } = new ResultStore(settings.stateDir, settings).find({ filter, limit });
+  const results = found.map(namesAmong(found));
   for (const problem of problems) output.warn(problem);
   if (settings.json) output.json({ results: results.map(({ detail: _, ...summary }) => summary), older });
   else if (results.length === 0) {
@@ -47,6 +66,7 @@ export async function history(settings: Settings, _args: string[], flags: Histor
         : "No results yet. Try `gpubench-tui run matmul`.",
     );
   } else if (trend) output.lines((await import("../../ui/figures/trend.ts")).trendsLines(results, output.columns));
+  else if (results.every(({ kind }) => kind === "command")) printCommands(output, results);
   else printTable(output, results);
   const isDefault = results.length === 0 && settings.stateDir === defaultStateDir(process.env);
   const [latest, ...more] = isDefault ? otherHostFolders(settings.stateDir) : [];
@@ -75,7 +95,7 @@ export async function rerun(
   const given = args.slice(0, args.length - more.length);
   const results = idsOf(given.length > 0 ? given : more.splice(0), store).flatMap((id) => store.read(id) ?? []);
   const commands = results.flatMap((result) =>
-    result.kind === "command" && result.command ? commandAgain(result, result.command, more) : [],
+    result.kind === "command" && result.command ? rerunRequest(result, result.command, more) : [],
   );
   if (more.length > 0 && commands.length < results.length)
     throw new UserError("Only a command takes more arguments. For a benchmark, use `run` with --set.");

@@ -6,12 +6,12 @@ import { formatSeconds } from "../../core/units.ts";
 import { hasWork, MAX_JOBS, QueueClient } from "../../queue/client.ts";
 import type { QueueView } from "../../queue/queue.ts";
 import { matchId, ResultStore } from "../../results/store.ts";
-import { devicesLabel } from "../../text/command.ts";
-import { activity } from "../../text/queued.ts";
+import { namesAmong } from "../../text/command-name.ts";
 import { jobTitle } from "../../text/result.ts";
 import { queuedEntry, rest, stopJobs } from "../follow.ts";
 import { noResult, pausedLine } from "../job-progress.ts";
 import { Output } from "../output.ts";
+import { finishedLately, queueTable } from "../queue-table.ts";
 import { requireWritable, type Settings } from "../settings.ts";
 
 interface Tags {
@@ -20,23 +20,29 @@ interface Tags {
 
 const clientOf = ({ stateDir, readonly }: Settings): QueueClient => new QueueClient(stateDir, { readonly });
 
-function print(settings: Settings, { jobs, pauseReason, unreadable }: QueueView, more: object = {}): void {
+function print(settings: Settings, view: QueueView, more: object = {}): void {
+  const { pauseReason, unreadable } = view;
   const output = new Output(settings);
   for (const path of unreadable)
     output.warn(`${path} is damaged, or from a newer gpubench-tui, and its jobs are not run.`);
+  const { results, older } = finishedLately(new ResultStore(settings.stateDir, settings), view.jobs);
+  const named = namesAmong([...results, ...view.jobs.map(({ job }) => job)]);
+  const [finished, jobs] = [results.map(named), view.jobs.map((entry) => ({ ...entry, job: named(entry.job) }))];
   if (settings.json) {
-    output.json({ paused: pauseReason !== null, pauseReason, jobs: jobs.map(queuedEntry), ...more });
+    const summaries = finished.map(({ detail: _, ...summary }) => summary);
+    output.json({
+      paused: pauseReason !== null,
+      pauseReason,
+      jobs: jobs.map(queuedEntry),
+      finished: summaries,
+      ...more,
+    });
     return;
   }
-  const rows = jobs.map((entry) => [
-    entry.job.id,
-    jobTitle(entry.job),
-    devicesLabel(entry.job),
-    entry.job.engine,
-    entry.status === "running" && !entry.job.command ? `running: ${activity(entry)}` : activity(entry),
-  ]);
-  if (rows.length > 0) output.table(["Id", "Workload", "Device", "Engine", "Status"], rows);
-  else output.line("The queue is empty.");
+  const { headings, rows } = queueTable(finished, jobs);
+  if (rows.length > 0) output.table(headings, rows, "", { fit: true });
+  if (older > 0) output.line(`\`gpubench-tui history\` has ${plural(older, "earlier command")}.`, "muted");
+  if (jobs.length === 0) output.line("The queue is empty.");
   if (pauseReason) output.line(pausedLine("The queue is paused", pauseReason), "warn");
 }
 

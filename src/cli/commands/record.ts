@@ -92,7 +92,7 @@ function report(settings: Settings, headline?: string): number {
         known(background, ({ pid, startedAt }) => `PID ${pid}, since ${formatTime(startedAt)}`) ??
           (writer && "no, so it ends when that does"),
       ],
-      ["On an event", (background ?? writer)?.onEvent],
+      ["On an event", [...new Set(all.flatMap(({ onEvent }) => onEvent ?? []))].join("; ")],
       ["Hook", known(hookFailure, ({ time, message }) => `${formatTime(time ?? "")}: ${message}`), "warn"],
       ["Problem", trouble, "bad"],
       ["Files", `${formatBytes(bytes)} in ${store.folder}`],

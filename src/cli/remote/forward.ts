@@ -17,11 +17,23 @@ import {
 
 const entries = z.array(z.looseObject({ ...orderSchema.shape, status: z.string() }));
 const rows = z.array(z.looseObject({})).optional();
-const LISTS = ["results", "jobs", "devices", "gpus", "users", "events", "recorders", "answers", "findings"] as const;
+const LISTS = [
+  "results",
+  "jobs",
+  "finished",
+  "devices",
+  "gpus",
+  "users",
+  "events",
+  "recorders",
+  "answers",
+  "findings",
+] as const;
 export const documentSchema = z.looseObject({
   schema: z.literal(1),
   results: entries.optional(),
   jobs: entries.optional(),
+  finished: entries.optional(),
   devices: checkReportSchema.shape.devices.optional(),
   gpus: rows,
   users: rows,

@@ -36,10 +36,13 @@ export interface Row extends DeviceRow {
 }
 
 /** The one with the most memory, and how many others there are. */
-function usedBy({ id, processes }: Gpu, { queue }: Watched, server?: Server): string[] {
+function usedBy({ id, processes, reservedBy }: Gpu, { queue }: Watched, server?: Server): string[] {
   const working = processes?.filter(isWork) ?? [];
   if (server && working.length <= 1) return [working[0]?.user ?? [], serverName(server)].flat();
-  if (working.length === 0) return [commandOn(queue, id)?.workload ?? []].flat();
+  const command = commandOn(queue, id);
+  const own = command && (command.name ?? command.workload);
+  if (working.length === 0) return own ? [own] : (reservedBy ?? []);
+  if (own && working.every(({ queuedJob }) => queuedJob === command.id)) return [own];
   const largest = working.reduce((most, each) => ((each.memoryBytes ?? 0) > (most.memoryBytes ?? 0) ? each : most));
   const program = programOf(largest).name || `PID ${largest.pid}`;
   return [largest.user, joined([program, working.length > 1 && `+${working.length - 1}`], " ")].filter(
@@ -61,7 +64,7 @@ function stateOf(gpu: Gpu, said: DeviceRow["state"], { occupancy, checks, queue 
   const use = occupancy.gpus.get(gpu.id);
   if (use?.state === "held") return { words: `held, idle ${roughly(occupancy.timeMs - use.sinceMs)}`, tone: "warn" };
   if (use?.state !== "free") return said;
-  return commandOn(queue, gpu.id) ? { words: "reserved" } : { words: "free", tone: "good" };
+  return commandOn(queue, gpu.id) || gpu.reservedBy ? { words: "reserved" } : { words: "free", tone: "good" };
 }
 
 /** `H100` for `H100 80GB HBM3`, and `RTX 4090` as it is. */

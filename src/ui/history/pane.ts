@@ -1,5 +1,5 @@
-import { formatSeconds } from "../../core/units.ts";
 import { formatTime } from "../../text/facts.ts";
+import { stepWords } from "../../text/run-progress.ts";
 import { statusCorner } from "../devices/pane.ts";
 import type { QueueRow } from "../jobs/model.ts";
 import { rowDevices, rowOutcome, rowSign, rowTitle } from "../jobs/pane.ts";
@@ -26,13 +26,17 @@ function columns(state: State): Column<QueueRow>[] {
     },
     { title: "Workload", priority: 8, shrinksTo: 16, cell: (row) => ({ text: rowTitle(row) }) },
     { title: "Device", priority: 6, cell: (row) => ({ text: rowDevices(row) }) },
-    { title: "Engine", priority: 3, cell: ({ order, check }) => ({ text: check ? "" : order.engine }) },
+    {
+      title: "Engine",
+      priority: 3,
+      cell: ({ order, check }) => ({ text: check || order.command ? "" : order.engine }),
+    },
     { title: "Tag", priority: 5, shrinksTo: 8, cell: ({ order }) => ({ text: clip(order.tag ?? "", 24) }) },
     {
       title: "Step",
       priority: 2,
       right: true,
-      cell: ({ result }) => ({ text: result?.seconds ? formatSeconds(result.seconds.median) : "" }),
+      cell: ({ result }) => ({ text: result ? stepWords(result) : "" }),
     },
     {
       title: "Result",

@@ -1,6 +1,7 @@
 import type { CheckState } from "../../core/check.ts";
 import type { Order, QueuedJob, QueueState } from "../../core/job.ts";
 import type { Result } from "../../core/result.ts";
+import { namesAmong } from "../../text/command-name.ts";
 import { selectedDeviceId } from "../devices/model.ts";
 import type { State } from "../state/state.ts";
 
@@ -54,12 +55,22 @@ export function queueRows(state: State): QueueRow[] {
   if (last?.results === results && last.queue === queue && last.check === check && last.checks === checks)
     return last.rows;
   const finished = new Set(results.map(({ id }) => id));
+  const named = namesAmong([...results, ...queue.jobs.map(({ job }) => job)]);
   const jobs = [
-    ...results.map((result) => ({ order: result, result })),
-    ...queue.jobs.filter(({ job }) => !finished.has(job.id)).map((queued) => ({ order: queued.job, queued })),
+    ...results.map((result) => ({ order: named(result), result })),
+    ...queue.jobs.filter(({ job }) => !finished.has(job.id)).map((queued) => ({ order: named(queued.job), queued })),
   ];
   last = { results, queue, check, checks, rows: withChecksAsOne(jobs, state) };
   return last.rows;
+}
+
+const LATELY_MS = 24 * 3_600_000;
+
+/** The commands that are unfinished, or ended in the last day. */
+export function currentCommands(state: State): QueueRow[] {
+  const isCurrent = ({ result }: QueueRow): boolean =>
+    !result || Date.now() - Date.parse(result.finishedAt) < LATELY_MS;
+  return queueRows(state).filter((row) => row.order.kind === "command" && isCurrent(row));
 }
 
 /** Until the user moves, the mark follows the work: the first unfinished benchmark, or command, or else the latest result. */

@@ -1,13 +1,14 @@
 import type { Verdict } from "../../core/check.ts";
 import { deviceLabel } from "../../core/device.ts";
 import type { QueuedJob } from "../../core/job.ts";
+import { grouped } from "../../core/pairing.ts";
 import type { Result, Status } from "../../core/result.ts";
 import { joined, plural } from "../../core/strings.ts";
 import { formatElapsed } from "../../core/units.ts";
 import { VERDICT_TONE, WORST_FIRST, word } from "../../text/check.ts";
 import { devicesLabel } from "../../text/command.ts";
 import { indexRanges } from "../../text/program.ts";
-import { activity } from "../../text/queued.ts";
+import { activity, troubleOf } from "../../text/queued.ts";
 import { jobTitle, outcome, STATUS_TONE } from "../../text/result.ts";
 import { bar } from "../paint/bar.ts";
 import { type Frame, firstShown, paintEmpty, paintFrame, scrollFooter } from "../paint/frame.ts";
@@ -16,13 +17,15 @@ import { clip } from "../screen/cells.ts";
 import type { Line, Span, Surface } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, INVERSE, MAGENTA, toneStyle, YELLOW } from "../screen/style.ts";
 import type { State } from "../state/state.ts";
-import { type CheckRow, type QueueRow, queueRows, selectedRow } from "./model.ts";
+import { endedCommandLine, runningCommandLine } from "./command-line.ts";
+import { type CheckRow, currentCommands, type QueueRow, queueRows, selectedRow } from "./model.ts";
 
 const SIGN: Record<Status, string> = { ok: "✓", wrong: "✗", failed: "✗", skipped: "-", stopped: "■" };
 
 /** Its status, or its letter when it is marked for a comparison. */
-function resultSign({ id, status }: Result, { marked }: State): Span {
+function resultSign({ id, status, output }: Result, { marked }: State): Span {
   const letter = "AB"[marked.findIndex((each) => each.id === id)];
+  if (!letter && status === "ok" && output?.lossIsNan) return { text: "!", style: YELLOW };
   return letter
     ? { text: letter, style: CYAN | INVERSE }
     : { text: SIGN[status], style: toneStyle(STATUS_TONE[status]) };
@@ -34,6 +37,7 @@ export function rowSign({ result, queued, check }: QueueRow, state: State): Span
   if (result) return resultSign(result, state);
   const verdict = check?.state?.status === "finished" && check.state.report.verdict;
   if (verdict) return { text: VERDICT_SIGN[verdict], style: toneStyle(VERDICT_TONE[verdict]) };
+  if (queued && troubleOf(queued)) return { text: "▶", style: YELLOW };
   return check?.unfinished || queued?.status === "running" ? { text: "▶", style: MAGENTA } : { text: "·", style: DIM };
 }
 
@@ -69,6 +73,7 @@ function checkLine({ state, orders, unfinished }: CheckRow, width: number, unico
 
 export function rowOutcome({ result, queued, check }: QueueRow, width: number, unicode: boolean): Line {
   if (check) return checkLine(check, width, unicode);
+  if (result?.kind === "command") return endedCommandLine(result, width, unicode);
   return result ? resultLine(result, width) : progressLine(queued, width, unicode);
 }
 
@@ -76,6 +81,7 @@ export function progressLine(queued: QueuedJob, width: number, unicode: boolean)
   if (queued.status === "waiting")
     return [{ text: clip(activity(queued), width), style: queued.paused ? YELLOW : DIM }];
   const { progress } = queued;
+  if (progress && queued.job.command) return runningCommandLine(queued, progress, width, unicode);
   const phase = `${activity(queued)} `;
   const elapsed = progress ? ` ${formatElapsed((Date.now() - Date.parse(progress.startedAt)) / 1000)}` : "";
   const percent = typeof progress?.fraction === "number" ? progress.fraction * 100 : null;
@@ -100,19 +106,41 @@ export function resultLine(result: Result, width: number): Line {
   ];
 }
 
-function columns(state: State): Column<QueueRow>[] {
+/** A long name must leave room for what became of the run. */
+const NAME_SHARE = 0.4;
+
+function columns(state: State, width: number): Column<QueueRow>[] {
   return [
     { title: "", priority: 5, cell: (row) => rowSign(row, state) },
-    { title: "", priority: 4, shrinksTo: 12, cell: (row) => ({ text: rowTitle(row) }) },
+    {
+      title: "",
+      priority: 4,
+      shrinksTo: 12,
+      cell: (row) => ({ text: clip(rowTitle(row), row.order.command ? Math.floor(width * NAME_SHARE) : width) }),
+    },
     { title: "", priority: 2, cell: (row) => ({ text: rowDevices(row) }) },
     {
       title: "",
       priority: 3,
       width: 21,
       growsTo: 200,
-      draw: (row, width) => rowOutcome(row, width, state.unicode),
+      draw: (row, room) => rowOutcome(row, room, state.unicode),
     },
   ];
+}
+
+function stateOf({ result, queued }: QueueRow): string {
+  if (result) return result.status !== "ok" ? result.status : result.output?.lossIsNan ? "nan" : "done";
+  if (queued?.status !== "running") return "waiting";
+  return queued.progress?.answer?.cause === "stuck" ? "stuck" : "running";
+}
+
+/** `sweep-a: 2 running, 1 done, 2 failed, 3 waiting` */
+function tally(rows: readonly QueueRow[]): Line {
+  if (rows.length < 2) return [];
+  const [tag, otherTag] = new Set(rows.map(({ order }) => order.tag));
+  const counts = [...grouped(rows, stateOf)].map(([words, all]) => `${all.length} ${words}`).join(", ");
+  return [{ text: joined([otherTag === undefined && tag && clip(tag, 20), counts], ": "), style: DIM }];
 }
 
 export function paintQueue(surface: Surface, state: State): void {
@@ -127,7 +155,7 @@ export function paintQueue(surface: Surface, state: State): void {
         { text: pauseReason, style: DIM },
         { text: "paused", style: YELLOW | BOLD },
       ]
-    : [];
+    : tally(currentCommands(state));
   const frame: Frame = {
     title: state.fleet
       ? `Queue of ${state.fleet.current.name}${(state.fleet.current.trouble ?? state.fleet.current.absence) ? ": not known now" : ""}`
@@ -139,7 +167,7 @@ export function paintQueue(surface: Surface, state: State): void {
   };
   if (rows.length > 0) {
     paintTable(paintFrame(surface, frame), {
-      columns: columns(state),
+      columns: columns(state, surface.width),
       rows: rows.slice(first, first + shown),
       targetOf: ({ order: { id } }) => ({ pane: "queue", id }),
       selected: focused ? selected : undefined,

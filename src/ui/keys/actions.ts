@@ -51,14 +51,18 @@ export function runChosen(session: Session): void {
   });
 }
 
-/** A running command may hold days of work, so it is stopped only after a yes. */
+export function askToStop({ store, jobs }: Session, targets: Order[], thenQuit = false): void {
+  const tag = targets.length === 1 ? targets[0]?.tag : null;
+  const tagged = jobs?.store.state.queue.jobs.flatMap(({ job }) => (tag && job.tag === tag ? job : [])) ?? [];
+  store.set({ prompt: { kind: "stop", jobs: targets, tagged: tagged.length > 1 ? tagged : undefined, thenQuit } });
+}
+
+/** A command may hold days of work, or a place that it has waited a night for, so it is stopped only after a yes. */
 export async function stopOrAsk(session: Session, targets: Order[], thenQuit: boolean, sure = false): Promise<void> {
   const { store, jobs, quit } = session;
   if (!jobs) return;
-  if (!sure && runningCommands(jobs.store.state.queue).some(({ id }) => targets.some((each) => each.id === id))) {
-    store.set({ prompt: { kind: "stop", jobs: targets, thenQuit } });
-    return;
-  }
+  const precious = thenQuit ? runningCommands(jobs.store.state.queue) : targets.filter(({ command }) => command);
+  if (!sure && precious.length > 0) return askToStop(session, targets, thenQuit);
   await jobs.runs.stop(targets.map(({ id }) => id));
   jobs.store.say(targets.length > 0 ? `Stopping ${describeJobs(targets)}.` : "Nothing is running.");
   if (!thenQuit) return;
@@ -99,13 +103,19 @@ export function pointedProcess(state: State): GpuProcess | undefined {
   return state.focus === "processes" ? selectedProcess(state)?.process : undefined;
 }
 
-export function askToSignal(session: Session): void {
+export function askToSignal(session: Session, signal: NodeJS.Signals): void {
   const { store, live } = session;
   const target = pointedProcess(store.state);
   if (!target || !writable(session) || !live) return;
   const refusal = live.signalRefusal(target);
   if (refusal) store.say(refusal, "warn");
-  else store.set({ prompt: { kind: "signal", target, signal: "SIGTERM" } });
+  else store.set({ prompt: { kind: "signal", target, signal } });
+}
+
+export function askToCheck(session: Session): void {
+  const { check } = session.store.state;
+  if (check === "starting" || check?.status === "running") startCheck(session);
+  else if (writable(session)) session.store.set({ prompt: { kind: "check" } });
 }
 
 export function startCheck(session: Session): void {

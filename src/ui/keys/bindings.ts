@@ -4,8 +4,8 @@ import { openPicker } from "../picker/keys.ts";
 import { SORTS } from "../processes/model.ts";
 import { allEvents } from "../state/events.ts";
 import type { Page, State } from "../state/state.ts";
-import { askToQuit, askToSignal, pointedProcess, runChosen, startCheck, stopJob, togglePause } from "./actions.ts";
-import { askForCommand, commandInView, toggleOutput } from "./command-actions.ts";
+import { askToCheck, askToQuit, askToSignal, pointedProcess, runChosen, stopJob, togglePause } from "./actions.ts";
+import { askForCommand, askToRerun, commandInView, toggleOutput } from "./command-actions.ts";
 import { changePane, goBack, move, openDetails, showPage, toggleMouse } from "./navigation.ts";
 import { profileProcess } from "./profile.ts";
 import {
@@ -57,6 +57,9 @@ const MOVES: Record<string, number> = {
   home: -1e9,
   end: 1e9,
 };
+
+/** As in nvitop. Its k moves here. */
+const SIGNAL_KEYS: Record<string, NodeJS.Signals> = { T: "SIGTERM", K: "SIGKILL", I: "SIGINT" };
 
 const onDashboard = (state: State): boolean => state.page === null;
 const inProcesses = (state: State): boolean => onDashboard(state) && state.focus === "processes";
@@ -127,7 +130,7 @@ export const BINDINGS: readonly Binding[] = [
     group: "Runs",
     keys: ["x"],
     shown: "x",
-    help: "stop the selected job, or the running one; for a running command it asks first",
+    help: "stop the selected job, or the running one; for a command it asks first, and offers all of its tag",
     hint: (state) => (canRun(state) || (!state.readonly && showsUnfinished(state))) && "stop",
     rank: 1,
     act: stopJob,
@@ -136,10 +139,10 @@ export const BINDINGS: readonly Binding[] = [
     group: "Runs",
     keys: ["c"],
     shown: "c",
-    help: "check whether the GPUs are healthy and as fast as they should be; it loads those that are free",
+    help: "check whether the GPUs are healthy and as fast as they should be; it asks before it loads the free ones",
     hint: (state) => canRun(state) && "check",
     rank: 2,
-    act: startCheck,
+    act: askToCheck,
   },
   {
     group: "Runs",
@@ -195,21 +198,30 @@ export const BINDINGS: readonly Binding[] = [
   },
   {
     group: "Queue and history",
+    keys: ["E"],
+    shown: "E",
+    help: "run a command again with more arguments",
+    hint: (state) => !state.readonly && pointedRow(state)?.result?.kind === "command" && "change",
+    rank: 3,
+    act: askToRerun,
+  },
+  {
+    group: "Queue and history",
     keys: ["d"],
     shown: "d",
-    help: "take a waiting job out of the queue, or delete a result",
+    help: "take a waiting job out of the queue, or delete a result, after asking",
     hint: (state) => (onWaiting(state) ? "remove" : !state.readonly && onResult(state) && "delete"),
     rank: 2,
     act: remove,
   },
   {
     group: "Queue and history",
-    keys: ["<", ">"],
+    keys: ["<", ">", "{", "}"],
     shown: "< >",
-    help: "move a waiting job earlier or later",
+    help: "move a waiting job earlier or later; { makes it the first and } the last",
     hint: (state) => onWaiting(state) && "move",
     rank: 2,
-    act: (session, key) => reorder(session, key === "<" ? -1 : 1),
+    act: (session, key) => reorder(session, { "<": -1, ">": 1, "{": -1e9, "}": 1e9 }[key] ?? 0),
   },
   {
     group: "Queue and history",
@@ -374,12 +386,12 @@ export const BINDINGS: readonly Binding[] = [
   },
   {
     group: "Processes",
-    keys: ["t"],
+    keys: ["t", ...Object.keys(SIGNAL_KEYS)],
     shown: "t",
-    help: "send the selected process a signal, after a confirmation",
+    help: "send the selected process a signal, after asking; T is SIGTERM, K SIGKILL and I SIGINT",
     hint: (state) => !state.readonly && !state.fleet && pointedProcess(state)?.foreign === false && "signal",
     rank: 1,
-    act: askToSignal,
+    act: (session, key) => askToSignal(session, SIGNAL_KEYS[key] ?? "SIGTERM"),
   },
   {
     group: "Processes",
@@ -413,7 +425,7 @@ export const BINDINGS: readonly Binding[] = [
     group: "Moving about",
     keys: ["tab", "shift-tab"],
     shown: "Tab",
-    help: "the next pane",
+    help: "the next pane; Shift-Tab goes back",
     when: (state) => onDashboard(state) && !inHistory(state),
     hint: () => "pane",
     rank: 3,

@@ -1,7 +1,10 @@
 // The keys for the user's own commands.
 import { UserError } from "../../core/errors.ts";
 import type { Order } from "../../core/job.ts";
+import type { Result } from "../../core/result.ts";
 import { plural } from "../../core/strings.ts";
+import { rerunRequest } from "../../text/command-again.ts";
+import { shellWords } from "../../text/command-name.ts";
 import { selectedDeviceId } from "../devices/model.ts";
 import { commandOn, runningCommands } from "../jobs/model.ts";
 import { followOutput } from "../state/output.ts";
@@ -42,6 +45,18 @@ export async function queueCommand(
   const { gpus, devices } = choices[0] ?? {};
   const jobs = writable(session);
   await jobs?.addCommand({ argv: [shell, "-c", text.trim()], gpus, devices });
+  jobs?.inTurn(() => {});
+}
+
+export function askToRerun(session: Session): void {
+  const result = pointedRow(session.store.state)?.result;
+  if (result?.kind !== "command") session.store.say("Select a command that has ended, in the queue or the history.");
+  else if (writable(session)) session.store.set({ prompt: { kind: "rerun", text: "", result } });
+}
+
+export async function rerunWith(session: Session, result: Result, text: string): Promise<void> {
+  const jobs = writable(session);
+  if (result.command) await jobs?.addCommand(rerunRequest(result, result.command, shellWords(text)));
   jobs?.inTurn(() => {});
 }
 

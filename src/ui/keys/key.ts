@@ -1,4 +1,5 @@
 import type { Key } from "ink";
+import { editLine } from "./line-editing.ts";
 
 const NAMED: [keyof Key, string][] = [
   ["upArrow", "up"],
@@ -12,7 +13,7 @@ const NAMED: [keyof Key, string][] = [
   ["return", "enter"],
   ["escape", "escape"],
   ["backspace", "backspace"],
-  ["delete", "backspace"],
+  ["delete", "delete"],
 ];
 
 function nameOf(character: string): string {
@@ -27,21 +28,21 @@ function nameOf(character: string): string {
  */
 export function keysOf(input: string, key: Key): string[] {
   if (key.tab) return [key.shift ? "shift-tab" : "tab"];
+  if ((key.ctrl || key.meta) && (key.leftArrow || key.rightArrow)) return [key.leftArrow ? "word-left" : "word-right"];
   const named = NAMED.find(([flag]) => key[flag])?.[1];
   if (named) return key.meta && named === "enter" ? ["escape", named] : [named];
   if (key.ctrl) return [`ctrl-${input}`];
   return [...(key.meta ? ["escape"] : []), ...[...input].map(nameOf)];
 }
 
-const MAX_TEXT = 200;
+export const MAX_TEXT = 200;
 /** Of a command or a path. */
 export const MAX_LINE = 4096;
 
-/** A line of text after a key, or null when the key does not edit. */
+/** For a field of a form, whose arrows do something else, so that its cursor is always at the end. */
 export function edited(text: string, key: string, limit: number = MAX_TEXT): string | null {
-  if (key === "backspace") return [...text].slice(0, -1).join("");
-  if (key === "ctrl-u") return "";
-  return [...key].length === 1 ? (text + key).slice(0, limit) : null;
+  const line = editLine({ text, behind: 0 }, key === "delete" ? "backspace" : key, limit);
+  return line && (line.text !== text || /^(.|backspace|ctrl-[uw])$/u.test(key)) ? line.text : null;
 }
 
 /** The item `steps` from `current`, going round at the ends. */

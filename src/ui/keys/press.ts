@@ -3,6 +3,7 @@ import { printable } from "../../core/strings.ts";
 import { pastePath, pickerKey, pickerTakesText } from "../picker/keys.ts";
 import { BINDINGS } from "./bindings.ts";
 import { MAX_LINE } from "./key.ts";
+import { inserted } from "./line-editing.ts";
 import { answerPrompt } from "./prompts.ts";
 import type { Session } from "./session.ts";
 
@@ -21,7 +22,8 @@ export function paste(session: Session, text: string): void {
   const { prompt, picker } = session.store.state;
   if (!prompt && picker && pastePath(session, picker, printable(text.trim()))) return;
   if (prompt && "text" in prompt) {
-    const line = prompt.text + text.trim().replace(/\\\r?\n|\\\r|\t/g, " ");
+    const pasted = text.trim().replace(/\\\r?\n|\\\r|\t/g, " ");
+    const line = inserted({ text: prompt.text, behind: prompt.behind ?? 0 }, pasted).text;
     // A part of a command, or one whose lines were run together, would do something else.
     const fits = line.length <= MAX_LINE && printable(line) === line;
     const problem = `Nothing was pasted: this takes one line of up to ${MAX_LINE} characters.`;

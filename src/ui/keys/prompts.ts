@@ -4,13 +4,15 @@ import { EXIT, UserError } from "../../core/errors.ts";
 import { joined, plural } from "../../core/strings.ts";
 import { formatElapsed } from "../../core/units.ts";
 import { programOf } from "../../text/program.ts";
+import { jobTitle } from "../../text/result.ts";
 import { runningCommands } from "../jobs/model.ts";
 import { clip } from "../screen/cells.ts";
 import { describeJobs } from "../state/jobs.ts";
 import type { Prompt, State } from "../state/state.ts";
-import { stopOrAsk } from "./actions.ts";
-import { queueCommand } from "./command-actions.ts";
-import { cycled, edited, MAX_LINE } from "./key.ts";
+import { startCheck, stopOrAsk } from "./actions.ts";
+import { queueCommand, rerunWith } from "./command-actions.ts";
+import { cycled, MAX_LINE, MAX_TEXT } from "./key.ts";
+import { editLine, withCursor } from "./line-editing.ts";
 import { compareTags } from "./result-actions.ts";
 import type { Session } from "./session.ts";
 
@@ -48,21 +50,42 @@ export function promptText(state: State, prompt: Prompt): { question: string; hi
   if (prompt.kind === "stop") {
     const commands = runningCommands(state.queue).filter(({ id }) => prompt.jobs.some((job) => job.id === id));
     const grace = formatElapsed(Math.max(0, ...commands.map(({ command }) => command?.graceSeconds ?? 0)));
-    const who =
-      prompt.jobs.length === 1 ? "It gets" : `${commands.map(({ workload }) => workload).join(", ")} will get`;
+    const who = prompt.jobs.length === 1 ? "It gets" : `${clip(commands.map(jobTitle).join(", "), 80)} will get`;
+    const all: Hint[] = prompt.tagged
+      ? [["a", `all ${prompt.tagged.length} of ${clip(prompt.jobs[0]?.tag ?? "", 30)}`]]
+      : [];
     return {
-      question: `Stop ${describeJobs(prompt.jobs)}? ${who} SIGTERM, and SIGKILL after ${grace}.`,
+      question:
+        commands.length > 0
+          ? `Stop ${describeJobs(prompt.jobs)}? ${who} SIGTERM, and SIGKILL after ${grace}.`
+          : `Take ${describeJobs(prompt.jobs)} out of the queue?`,
+      hints: [["y", commands.length > 0 ? "stop" : "take it out"], ...all, ["n", "cancel"]],
+    };
+  }
+  if (prompt.kind === "check")
+    return {
+      question: "Check the GPUs? It puts every free one under full load for about a minute.",
       hints: [
-        ["y", "stop"],
+        ["y", "check"],
         ["n", "cancel"],
       ],
     };
-  }
-  if (prompt.kind === "command") {
-    // The end of a long line is what is being typed.
-    const typed = prompt.text.length > state.columns ? `…${prompt.text.slice(-state.columns)}` : prompt.text;
+  const typed = (text: string): string => withCursor({ text, behind: prompt.behind ?? 0 }, state.columns);
+  if (prompt.kind === "rerun")
     return {
-      question: joined([prompt.problem, `Queue on ${prompt.choices[0]?.words}: ${typed}_`], " "),
+      question: joined(
+        [prompt.problem, `Run ${clip(jobTitle(prompt.result), 40)} again, adding: ${typed(prompt.text)}`],
+        " ",
+      ),
+      hints: [
+        ["Enter", "queue"],
+        ["Esc", "cancel"],
+        ["--lr 1e-4", "or other arguments"],
+      ],
+    };
+  if (prompt.kind === "command") {
+    return {
+      question: joined([prompt.problem, `Queue on ${prompt.choices[0]?.words}: ${typed(prompt.text)}`], " "),
       hints: [
         ["Enter", "queue"],
         ["Tab", "other GPUs"],
@@ -85,15 +108,15 @@ export function promptText(state: State, prompt: Prompt): { question: string; hi
     const kinds: Hint =
       prompt.kind === "tags" ? ["A, B", "as in: before, after"] : [".html", ".md .csv .json .svg .png"];
     return {
-      question: joined([prompt.problem, `${asks}: ${prompt.text}_`], " "),
+      question: joined([prompt.problem, `${asks}: ${typed(prompt.text)}`], " "),
       hints: [["Enter", prompt.kind === "tags" ? "compare" : "save"], ["Ctrl-U", "clear"], ["Esc", "cancel"], kinds],
     };
   }
   if (prompt.kind === "filter") {
     const examples: Hint[] =
-      state.focus === "history" ? [["words", "or workload: device: tag: status: since: until:"]] : [];
+      state.focus === "history" ? [["words", "or name: device: tag: status: since: until:"]] : [];
     return {
-      question: `Filter: ${state[filterOf(state)]}_`,
+      question: `Filter: ${typed(state[filterOf(state)])}`,
       hints: [["Enter", "keep"], ["Esc", "clear"], ...examples],
     };
   }
@@ -129,10 +152,11 @@ function answerQuit(session: Session, key: string): void {
   }
 }
 
-function editFilter({ store, jobs }: Session, key: string): void {
+function editFilter({ store, jobs }: Session, prompt: Prompt, key: string): void {
   const name = filterOf(store.state);
-  const text = key === "escape" ? "" : (edited(store.state[name], key) ?? store.state[name]);
-  store.set({ [name]: text, ...((key === "enter" || key === "escape") && { prompt: null }) });
+  const line = { text: key === "escape" ? "" : store.state[name], behind: prompt.behind ?? 0 };
+  const { text, behind } = editLine(line, key, MAX_TEXT) ?? line;
+  store.set({ [name]: text, prompt: key === "enter" || key === "escape" ? null : { ...prompt, behind } });
   if (name === "historyFilter") jobs?.loadHistory();
 }
 
@@ -145,6 +169,7 @@ async function submitText(session: Session, prompt: TextPrompt): Promise<void> {
   try {
     if (prompt.kind === "tags") await compareTags(session, prompt.text);
     else if (prompt.kind === "command") await queueCommand(session, prompt);
+    else if (prompt.kind === "rerun") await rerunWith(session, prompt.result, prompt.text);
     else {
       const path = await live?.saveResults(prompt.results, prompt.text.trim(), prompt.comparison);
       store.say(`Wrote ${exported(prompt)} to ${path}.`);
@@ -157,17 +182,21 @@ async function submitText(session: Session, prompt: TextPrompt): Promise<void> {
 
 function editText(session: Session, prompt: TextPrompt, key: string): void {
   if (key === "enter") void submitText(session, prompt);
-  else if (key === "tab" && prompt.kind === "command")
-    session.store.set({ prompt: { ...prompt, choices: [...prompt.choices.slice(1), ...prompt.choices.slice(0, 1)] } });
-  else
+  else if (key.endsWith("tab") && prompt.kind === "command") {
+    const at = key === "tab" ? 1 : -1;
     session.store.set({
-      prompt: key === "escape" ? null : { ...prompt, text: edited(prompt.text, key, MAX_LINE) ?? prompt.text },
+      prompt: { ...prompt, choices: [...prompt.choices.slice(at), ...prompt.choices.slice(0, at)] },
     });
+  } else {
+    const line = editLine({ text: prompt.text, behind: prompt.behind ?? 0 }, key, MAX_LINE);
+    session.store.set({ prompt: key === "escape" ? null : { ...prompt, ...line } });
+  }
 }
 
 function confirmed(session: Session, prompt: Prompt): void {
   const { store, live, jobs } = session;
   if (prompt.kind === "stop") jobs?.inTurn(() => stopOrAsk(session, prompt.jobs, prompt.thenQuit, true));
+  else if (prompt.kind === "check") startCheck(session);
   else if (prompt.kind === "signal") {
     live?.signal(prompt.target, prompt.signal);
     store.say(`Sent ${prompt.signal} to PID ${prompt.target.pid}.`);
@@ -181,7 +210,7 @@ function confirmed(session: Session, prompt: Prompt): void {
 export function answerPrompt(session: Session, prompt: Prompt, key: string): void {
   const { store } = session;
   if (prompt.kind === "quit") answerQuit(session, key.toLowerCase());
-  else if (prompt.kind === "filter") editFilter(session, key);
+  else if (prompt.kind === "filter") editFilter(session, prompt, key);
   else if ("text" in prompt) editText(session, prompt, key);
   else if (prompt.kind === "in-use") {
     store.set({ prompt: null });
@@ -193,6 +222,8 @@ export function answerPrompt(session: Session, prompt: Prompt, key: string): voi
     store.set({ prompt: null });
     try {
       if (key === "y") confirmed(session, prompt);
+      else if (key === "a" && prompt.kind === "stop" && prompt.tagged)
+        confirmed(session, { ...prompt, jobs: prompt.tagged });
     } catch (error) {
       store.complain(error);
     }

@@ -1,13 +1,13 @@
 // The keys that act on a result or a waiting job, in the queue, the history or its own page.
 import { UserError } from "../../core/errors.ts";
 import { compareResults, runKey } from "../../core/pairing.ts";
-import { commandAgain, requestAgain } from "../../core/request.ts";
+import { requestAgain } from "../../core/request.ts";
 import type { Result } from "../../core/result.ts";
+import { rerunRequest } from "../../text/command-again.ts";
 import { selectedStored } from "../history/model.ts";
 import { type QueueRow, rowById, selectedRow } from "../jobs/model.ts";
-import { describeJobs } from "../state/jobs.ts";
 import type { State } from "../state/state.ts";
-import { writable } from "./actions.ts";
+import { askToStop, writable } from "./actions.ts";
 import { showPage } from "./navigation.ts";
 import type { Session } from "./session.ts";
 
@@ -33,7 +33,7 @@ export function runAgain(session: Session): void {
   const jobs = result && writable(session);
   if (!result || !jobs) return;
   const { kind, command } = result;
-  if (kind === "command" && command) jobs.inTurn(() => jobs.addCommand(commandAgain(result, command)));
+  if (kind === "command" && command) jobs.inTurn(() => jobs.addCommand(rerunRequest(result, command)));
   else jobs.run(async () => requestAgain(result));
 }
 
@@ -50,12 +50,7 @@ export function remove(session: Session): void {
         : "A check's results are its evidence. The history's filter tag:check lists them.",
     );
   else if (row.queued.status === "running") store.say("It is running: x stops it.");
-  else {
-    jobs.inTurn(async () => {
-      await jobs.runs.stop([row.order.id]);
-      store.say(`Took ${describeJobs([row.order])} out of the queue.`);
-    });
-  }
+  else askToStop(session, [row.order]);
 }
 
 export function reorder(session: Session, steps: number): void {

@@ -19,11 +19,14 @@ export function plot(
   label: (value: number) => string,
   /** What no value can pass, such as 100%. */
   most: number = Number.POSITIVE_INFINITY,
+  /** With this, each value has one column, and the labels this many. */
+  labelColumns?: number,
 ): Line[] {
   const known = series.filter((value): value is number => Number.isFinite(value));
-  const labelWidth = Math.max(...[Math.min(...known), Math.max(...known)].map((value) => label(value).length)) + 2;
+  const labelWidth =
+    labelColumns ?? Math.max(...[Math.min(...known), Math.max(...known)].map((value) => label(value).length)) + 2;
   if (known.length < 2 || width - labelWidth < 8) return [];
-  const values = resample(known, width - labelWidth - 3);
+  const values = labelColumns ? known : resample(known, width - labelWidth - 3);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   // A flat series would collapse, and a hair of noise would fill the chart as if it mattered.
   const margin = Math.max(0, (Math.max(Math.abs(high), Math.abs(low)) * 0.05 || 1) - (high - low)) / 2;

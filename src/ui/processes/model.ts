@@ -1,6 +1,7 @@
 import { type ListedProcess, listedProcesses, maxKnown, sumKnown } from "../../core/gpu-processes.ts";
 import { joined } from "../../core/strings.ts";
 import { placeOf, programOf } from "../../text/program.ts";
+import { rowById } from "../jobs/model.ts";
 import type { State } from "../state/state.ts";
 
 /** A launcher starts its ranks together. The same command typed again into one shell comes later than this. */
@@ -11,7 +12,7 @@ export interface ProcessRow extends ListedProcess {
   /** The first is `process`. The figures are of all together. */
   ranks: ListedProcess[];
   cpuPercent: number | null;
-  /** The workload, when it is one of our own jobs. */
+  /** Its name, when it is one of our own jobs. */
   ourJob: string | null;
   /** What the Command column shows. */
   title: string;
@@ -46,8 +47,8 @@ function isRankOf({ process: first, gpuIndexes: taken }: ProcessRow, { process, 
   );
 }
 
-function rowsOf(listed: readonly ListedProcess[], { queue }: State): ProcessRow[] {
-  const running = queue.jobs.filter((entry) => entry.status === "running");
+function rowsOf(listed: readonly ListedProcess[], state: State): ProcessRow[] {
+  const running = state.queue.jobs.filter((entry) => entry.status === "running");
   const rows: ProcessRow[] = [];
   for (const each of listed) {
     const { process } = each;
@@ -60,8 +61,8 @@ function rowsOf(listed: readonly ListedProcess[], { queue }: State): ProcessRow[
       job.cpuPercent = sumKnown(job.cpuPercent, process.cpuPercent);
       continue;
     }
-    const ourJob =
-      (!process.foreign && running.find(({ progress }) => progress?.pid === process.pid)?.job.workload) || null;
+    const own = running.find(({ job: { id }, progress }) => id === process.queuedJob || progress?.pid === process.pid);
+    const ourJob = own && !process.foreign ? (rowById(state, own.job.id)?.order.name ?? own.job.workload) : null;
     const title = ourJob
       ? `[our job] ${ourJob}`
       : joined([process.foreign && "[host PID]", programOf(process).line], " ");

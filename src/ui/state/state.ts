@@ -49,13 +49,21 @@ export type Page =
 export type GpuChoice = { words: string } & Pick<CommandRequest, "gpus" | "devices">;
 
 /** A question at the foot of the screen, which takes all keys until it is answered. */
-export type Prompt =
+export type Prompt = Question & {
+  /** How many characters of its text follow the cursor. */
+  behind?: number;
+};
+
+type Question =
   | { kind: "quit" | "filter" }
   | { kind: "tags"; text: string; problem?: string }
   | { kind: "export"; text: string; problem?: string; results: Result[]; comparison?: Comparison }
   /** `choices` are the GPUs that it may ask for, the chosen one first. */
   | { kind: "command"; text: string; problem?: string; choices: GpuChoice[] }
-  | { kind: "stop"; jobs: Order[]; thenQuit: boolean }
+  | { kind: "rerun"; text: string; problem?: string; result: Result }
+  | { kind: "check" }
+  /** `tagged` are all the unfinished jobs with the tag of these. */
+  | { kind: "stop"; tagged?: Order[]; jobs: Order[]; thenQuit: boolean }
   /** `answer` queues the run, now or for when the GPU is free. */
   | { kind: "in-use"; use: string; answer(wait: boolean): void }
   | { kind: "delete"; result: Result }

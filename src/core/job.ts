@@ -144,6 +144,7 @@ export const progressSchema = z.object({
   series: maybe(z.array(seriesSchema)),
   /** Of a command: what its output says, what is wrong while it is stuck or its loss is nan, and its course so far. */
   output: outputSchema.optional(),
+  printedAt: z.string().optional(),
   answer: answerSchema.optional(),
   curve: curveSchema.optional(),
 });

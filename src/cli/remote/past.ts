@@ -37,7 +37,8 @@ const usageSchema = z.object({
       gpuIndexes: z.array(z.number()),
       gpuSeconds: z.number(),
       firstSeen: z.string(),
-      lastSeen: z.string(), roundedSeconds: z.number().default(0),
+      lastSeen: z.string(),
+      roundedSeconds: z.number().default(0),
     }),
   ),
 });

@@ -6,27 +6,23 @@ const ptxAsText = {
   transform: (text: string, id: string) => (id.endsWith(".ptx") ? `export default ${JSON.stringify(text)};` : null),
 };
 
-const shared = { env: { ORT_DISABLE_TELEMETRY: "1" }, setupFiles: ["test/support/isolate.ts"], hookTimeout: 120_000 };
+/** The files with a large matrix, which `npm test` samples. */
+const MATRICES = [
+  "test/runner/faults.test.ts",
+  "test/check/cloud-machines.test.ts",
+  "test/workloads/model-matrix.test.ts",
+];
+const full = Boolean(process.env.FULL_MATRIX);
 
 export default defineConfig({
+  plugins: [ptxAsText],
   test: {
+    include: full ? MATRICES : ["test/**/*.test.ts"],
+    env: { ORT_DISABLE_TELEMETRY: "1" },
+    setupFiles: ["test/support/isolate.ts"],
     reporters: ["default", "./test/support/skip-reporter.ts"],
     maxWorkers: 2,
-    projects: [
-      {
-        plugins: [ptxAsText],
-        test: {
-          ...shared,
-          name: "quick",
-          include: ["test/**/*.test.ts"],
-          exclude: ["test/long/**"],
-          testTimeout: 90_000,
-        },
-      },
-      {
-        plugins: [ptxAsText],
-        test: { ...shared, name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 },
-      },
-    ],
+    hookTimeout: 120_000,
+    testTimeout: full ? 900_000 : 300_000,
   },
 });

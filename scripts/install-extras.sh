@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Installs what the tests need beyond npm, on Debian or Ubuntu: system packages, and a conda-forge prefix in .extras/.
 # With --bench it adds the peers that `npm run bench` measures against.
-# With --browser it adds Chromium, in which `npm run test:long` opens an exported report.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 system=(openssh-client dataset-fashion-mnist build-essential libvulkan1 tmux procps iproute2 xz-utils git zsh fish strace clang-14)
 conda=("mesa-lavapipe>=26" "cuda-nvml-dev>=13")
-if [[ " $* " == *" --browser "* ]]; then system+=(chromium); fi
+# Ubuntu's is a snap, and its images for CI have Chromium already.
+command -v chromium >/dev/null || system+=(chromium)
 if [[ " $* " == *" --bench "* ]]; then conda+=(numpy "libblas=*=*openblas") system+=(btop); fi
 
 if ! dpkg -s "${system[@]}" >/dev/null 2>&1; then

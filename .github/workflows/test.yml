@@ -16,7 +16,7 @@ jobs:
         os: [ubuntu-24.04, macos-15]
         node: [20, 24]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 40
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
@@ -35,6 +35,6 @@ jobs:
           npm ci
           npm run lint
           npm run typecheck
-          npx vitest run --project quick test/measure test/results/compare test/results/history test/ui/drawing test/runner/execute
+          npx vitest run test/measure test/results/compare test/results/history test/ui/drawing test/bench/execute
           node bin/gpubench-tui.js snapshot
           node bin/gpubench-tui.js run suite-quick --device cpu

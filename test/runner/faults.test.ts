@@ -7,10 +7,16 @@ import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 import { withstandFaults } from "../support/faults.ts";
+import { FULL_MATRIX } from "../support/matrix.ts";
 import { BIN } from "../support/paths.ts";
 
-test("40 faults lose nothing, run nothing twice and leave nothing behind", { timeout: 240_000 }, async (context) => {
-  expect((await withstandFaults(context, 40, 1)).size).toBeGreaterThan(5);
+const count = Number(process.env.FAULTS ?? (FULL_MATRIX ? 1000 : 60));
+const seed = Number(process.env.FAULT_SEED ?? (FULL_MATRIX ? 2 : 1));
+
+test(`${count} faults among two users kill no command, run nothing twice and leave nothing behind`, {
+  timeout: 240_000 + count * 3000,
+}, async (context) => {
+  expect((await withstandFaults(context, count, seed)).size).toBeGreaterThan(count >= 1000 ? 10 : 5);
 });
 
 test("a run opens no network socket, in any of its processes", async (context) => {

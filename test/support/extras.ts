@@ -32,7 +32,7 @@ const EXTRA = {
   zsh: { path: "/usr/bin/zsh", why: `zsh is missing; ${INSTALL}` },
   fish: { path: "/usr/bin/fish", why: `fish is missing; ${INSTALL}` },
   strace: { path: "/usr/bin/strace", why: `strace is missing; ${INSTALL}` },
-  chromium: { path: "/usr/bin/chromium", why: `Chromium is missing; ${INSTALL} --browser` },
+  chromium: { path: "/usr/bin/chromium", why: `Chromium is missing; ${INSTALL}` },
   fashionMnist: { path: "/usr/share/datasets/fashion-mnist", why: `dataset-fashion-mnist is missing; ${INSTALL}` },
   sshd: { path: join(EXTRAS, "../servers/usr/sbin/sshd"), why: `sshd is missing; ${INSTALL}` },
   tmux: { path: "/usr/bin/tmux", why: `tmux is missing; ${INSTALL}` },

@@ -11,7 +11,7 @@ export interface Target {
   kind: "cpu" | "gpu" | "software";
   /** Where the engine alone does not say what runs. */
   backend?: string;
-  /** Its contract is tested by `npm run test:long`. */
+  /** Its contract is tested in a file of its own, beside the others. */
   slow?: boolean;
   /** Skips the test when what it needs is missing. */
   env(context: TestContext): NodeJS.ProcessEnv;
@@ -85,7 +85,7 @@ export const MODEL_TARGETS: Target[] = TARGETS.filter(({ engine }) =>
   ["ort-cpu", "ort-webgpu", "torch"].includes(engine),
 );
 
-/** Each model takes seconds on each engine, so the contract test runs only these. test/long has them all. */
+/** Each model takes seconds on each engine, so the contract test runs only these. model-matrix.test.ts has them all. */
 export const IN_CONTRACT = (workload: string): boolean =>
   !workload.startsWith("train-") &&
   workload !== "llm" &&

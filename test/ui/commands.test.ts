@@ -27,7 +27,7 @@ test("a command is queued on a GPU, watched as it prints, and stopped only after
   await tui.see(/▶ +train.sh +GPU 1 +running/);
   await tui.see(/1 +H100.*train.sh +reserved/);
   tui.press("l");
-  await tui.see(/on GPU-0+-.*1 .*\n│ +20% /);
+  await tui.see(/on 1 .*\n│ +20% /);
   expect(tui.text()).not.toContain("10%");
   writeFileSync(go, "");
   await tui.see(/│ 50 /);

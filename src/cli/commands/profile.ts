@@ -21,6 +21,7 @@ const NOTHING_TRACED = { kernelCount: 0, gpuBusySeconds: null, kernels: [], step
 
 export interface ProfileFlags {
   pySpy: boolean;
+  tag?: string;
   interval?: number;
   pid?: number;
   duration?: number;
@@ -34,9 +35,12 @@ function printTimeline(output: Output, report: Report): void {
   output.table(["", "", ""], rows);
 }
 
+/** With the tag that its result gets. */
+type Tagged = Settings & { tag?: string };
+
 /** Stores the result, and prints the document or else the figures and the diagnoses. */
-function present(settings: Settings, result: Result, document: object, readings?: Report): void {
-  const problem = keepProfile(settings, result);
+function present(settings: Tagged, result: Result, document: object, readings?: Report): void {
+  const problem = keepProfile(settings, { ...result, tag: settings.tag ?? null });
   // Like `time`, it leaves stdout to a command that it ran.
   const output = new Output(
     settings,
@@ -57,7 +61,7 @@ function present(settings: Settings, result: Result, document: object, readings?
   if (problem) output.warn(problem);
 }
 
-async function presentRecorded(settings: Settings, recorded: Recorded, traced?: Traced): Promise<number> {
+async function presentRecorded(settings: Tagged, recorded: Recorded, traced?: Traced): Promise<number> {
   const readings = reportOf(recorded);
   const report = traced ? withTrace(readings, traced) : readings;
   // Set first, so that it holds even if the reader of our output has gone.
@@ -73,14 +77,14 @@ async function presentRecorded(settings: Settings, recorded: Recorded, traced?: 
   return process.exitCode;
 }
 
-async function readTraces(settings: Settings, paths: string[]): Promise<number> {
+async function readTraces(settings: Tagged, paths: string[]): Promise<number> {
   const trace = await readTrace(paths, new Output(settings).progress("Reading traces"));
   const diagnoses = diagnoseTrace(trace);
   present(settings, traceResult(paths, trace, diagnoses), { diagnoses, trace });
   return EXIT.done;
 }
 
-async function watch(settings: Settings, pid: number, flags: ProfileFlags): Promise<number> {
+async function watch(settings: Tagged, pid: number, flags: ProfileFlags): Promise<number> {
   const { pySpy, interval: intervalMs, duration: durationMs = WATCH_MS } = flags;
   const stopping = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopping.abort());
@@ -90,7 +94,7 @@ async function watch(settings: Settings, pid: number, flags: ProfileFlags): Prom
   return presentRecorded(settings, await recording.finally(() => output.transient(null)));
 }
 
-async function run(settings: Settings, command: string[], { pySpy, interval, torch }: ProfileFlags): Promise<number> {
+async function run(settings: Tagged, command: string[], { pySpy, interval, torch }: ProfileFlags): Promise<number> {
   requireWritable(settings);
   const typed = process.argv.slice(-command.length);
   if (command[0] === "" || command.some((word, at) => word !== typed[at])) {
@@ -117,7 +121,8 @@ async function run(settings: Settings, command: string[], { pySpy, interval, tor
   }
 }
 
-export function profile(settings: Settings, args: string[], flags: ProfileFlags): Promise<number> {
+export function profile(given: Settings, args: string[], flags: ProfileFlags): Promise<number> {
+  const settings: Tagged = { ...given, tag: flags.tag };
   const { pid, duration, torch, trace } = flags;
   if (settings.replay !== null) throw new UserError("A replay has no program to profile. Leave out --replay.");
   if (duration !== undefined && pid === undefined)

@@ -1,3 +1,4 @@
+import type { CheckReport } from "../../core/check.ts";
 import { EXIT } from "../../core/errors.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { serversOn } from "../../core/server.ts";
@@ -8,6 +9,7 @@ import { type DeviceRow, hostRow, servedRow } from "../../text/device-row.ts";
 import { formatTime } from "../../text/facts.ts";
 import { gpuConditions } from "../../text/gpu-state.ts";
 import { serverLine } from "../../text/server.ts";
+import { checksHere, failedCheckLines, withFailedCheck } from "../failed-checks.ts";
 import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 
@@ -41,14 +43,17 @@ function cells({ index, name, busyPercent, memory, temperature, power, clock, st
   ];
 }
 
-export function printSnapshot(output: Output, snapshot: Snapshot): void {
+export function printSnapshot(output: Output, snapshot: Snapshot, checks: readonly CheckReport[] = []): void {
   const { time, stale, host, gpus, servers = [], notices } = snapshot;
   const driver = known(gpus.find((gpu) => gpu.driverVersion)?.driverVersion, (version) => `driver ${version}`);
   const heading = joined([host.name, driver, known(time, formatTime)], " · ");
   if (heading) output.line(heading);
   output.table(
     ["#", "Name", ">Busy", ">Memory", ">Temp", ">Power", ">Clock", "State"],
-    [...gpus.map((gpu) => servedRow(gpu, serversOn(snapshot, gpu)[0])), hostRow(host, stale)].map(cells),
+    [
+      ...gpus.map((gpu) => withFailedCheck(servedRow(gpu, serversOn(snapshot, gpu)[0]), checks)),
+      hostRow(host, stale),
+    ].map(cells),
   );
   const processes = gpus.flatMap((gpu) =>
     (gpu.processes ?? []).map(({ pid, foreign, user, memoryBytes, command, name }) => [
@@ -70,6 +75,7 @@ export function printSnapshot(output: Output, snapshot: Snapshot): void {
       tone === "bad" ? `GPU ${gpu.index}, ${words}: ${advice}` : [],
     ),
   );
+  troubles.unshift(...failedCheckLines(gpus, checks));
   if (troubles.length + notices.length > 0) output.line();
   for (const trouble of troubles) output.line(trouble, "bad");
   for (const { message, fix, kind } of notices)
@@ -80,6 +86,6 @@ export async function snapshot(settings: Settings): Promise<number> {
   const reading = await (settings.replay === null ? current(settings) : lastRecorded(settings.replay));
   const output = new Output(settings);
   if (settings.json) output.json(reading);
-  else printSnapshot(output, reading);
+  else printSnapshot(output, reading, checksHere(settings));
   return EXIT.done;
 }

@@ -94,7 +94,7 @@ test("bad data is refused before anything is queued", async () => {
   expect((await json("history")).results).toEqual([]);
 });
 
-// A software adapter is slow at this, so it is left to test/long.
+// A software adapter is slow at this, so it is left to model-matrix.test.ts.
 test.for(MODEL_TARGETS.filter(({ kind }) => kind === "cpu"))(
   "train-mnist learns generated data on $engine",
   async (target, context) => {

@@ -23,7 +23,7 @@ test.for(runners.map((target) => [target.backend ?? target.engine, target] as co
     await tui.see(/✓ +matmul 64 .*FLOP\/s/);
 
     tui.press("c");
-    // A whole check of cards takes a minute, and test/long has it.
+    // A whole check of cards takes a minute, and test/check has it.
     if (kind === "gpu") {
       await tui.see(/Checking: .*GPU 1 /s);
       tui.press("x");

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { MODELS } from "../../src/workloads/models/list.ts";
 import { box } from "../support/box.ts";
 import { need } from "../support/extras.ts";
+import { sampled } from "../support/matrix.ts";
 import { MODEL_TARGETS } from "../support/targets.ts";
 import { expectIndependentOutputs } from "../workloads/models/match.ts";
 
@@ -15,14 +16,14 @@ const RUNS = [
 const SLOW_IN_SOFTWARE = /^(vgg19|unet|alexnet|bert-base) .*train|^train-cifar/;
 
 test("every model matches an independent definition", () => {
-  expectIndependentOutputs(MODELS.map(({ name }) => name));
+  expectIndependentOutputs(sampled(MODELS, 4).map(({ name }) => name));
 });
 
 describe.for(MODEL_TARGETS)("$engine", (target) => {
   const runs = RUNS.map((run) => run.join(" ")).filter(
     (run) => target.kind !== "software" || !SLOW_IN_SOFTWARE.test(run),
   );
-  test.for(runs)("%s", async (run, context) => {
+  test.for(sampled(runs, 8, MODEL_TARGETS.indexOf(target)))("%s", async (run, context) => {
     const short = run.startsWith("train-") ? [] : ["--samples", "1", "--warmup", "0"];
     const args = [...run.split(" "), "--quick", ...short, "--engine", target.engine, "--device", target.device];
     const [result] = (await box(target.env(context)).json("run", ...args)).results;
@@ -33,7 +34,7 @@ describe.for(MODEL_TARGETS)("$engine", (target) => {
   });
 });
 
-test.for(["infer", "train"])("bf16 passes the check on torch, in %s mode", async (mode, context) => {
+test.for(sampled(["infer", "train"], 2))("bf16 passes the check on torch, in %s mode", async (mode, context) => {
   const set = ["--set", "dtype=bf16", "--set", `mode=${mode}`];
   const { json } = box({ GPUBENCH_TUI_PYTHON: need(context, "torch") });
   const { results } = await json("run", "resnet50", "--quick", "--samples", "1", "--engine", "torch", ...set);

@@ -7,6 +7,7 @@ import { openRecording } from "../../src/telemetry/replay/open.ts";
 import { checkBox, said } from "../check/machine.ts";
 import type { Settings } from "../standins/nvml.ts";
 import { captures } from "../support/extras.ts";
+import { sampled } from "../support/matrix.ts";
 import { ROOT } from "../support/paths.ts";
 
 /**
@@ -121,7 +122,7 @@ test("the captures hold as many distinct machines, and as many with whole cards,
   expect([MACHINES.length, MACHINES.filter(({ settings }) => !settings["gpu0.vgpu"]).length]).toEqual([62, 48]);
 });
 
-test.for(MACHINES)("$file passes, and does not with planted faults", async ({ settings }, context) => {
+test.for(sampled(MACHINES, 12))("$file passes, and does not with planted faults", async ({ settings }, context) => {
   const { check, cuda } = checkBox(context, settings, { burnSeconds: 1 });
   const healthy = await check("--quick");
   expect([healthy, ...healthy.devices].flatMap((each) => said(each, "warn") + said(each, "fail") || [])).toEqual([]);

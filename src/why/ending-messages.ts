@@ -131,14 +131,14 @@ export const ENDING_MESSAGES: readonly (readonly [RegExp, Ending?])[] = [
   [/CalledProcessError: .{0,4000}died with <Signals\.(?<signal>\w+)/],
   [new RegExp(String.raw`DataLoader worker \(pid \d+\) is killed by signal: ${WORDS}`)],
   [
-    /(?:Detected|Caught|Received) KeyboardInterrupt|(?:^|[\]:] ?|\^C)KeyboardInterrupt:? *$|Keyboard interruption in main thread|^\^C|^Aborted!$/,
+    /(?:Detected|Caught|Received) KeyboardInterrupt|(?<!(?:except|raise) |[a-z,] |\()KeyboardInterrupt:? *$|srun: interrupt \(one more|Keyboard interruption in main thread|^\^C|^Aborted!$/,
     CTRL_C,
   ],
   [/Received (?<signal>SIGTERM): 15/],
   // Open MPI, MPICH, UCX, glog and Python's faulthandler.
   [/noticed that process rank \d+ .{0,100}exited on signal (?<signal>\d+)/],
   [
-    /(?:APPLICATION TERMINATED WITH THE EXIT STRING: .{0,40}\(signal|KILLED BY SIGNAL:|rank \d+ died from signal) (?<signal>\d+)/,
+    /(?:APPLICATION TERMINATED WITH THE EXIT STRING: .{0,40}\(signal|KILLED BY SIGNAL:|rank \d+ died from signal|^Command terminated by signal) (?<signal>\d+)/,
   ],
   [/Caught signal (?<signal>\d+) \(/],
   [new RegExp(String.raw`\] Signal: ${WORDS} \(\d+\)`)],
@@ -157,14 +157,14 @@ export const ENDING_MESSAGES: readonly (readonly [RegExp, Ending?])[] = [
   [new RegExp(String.raw`(?:^|\]|^\d+: )${WORDS}(?: \(core dumped\)|: \d+)? *$`)],
   // Summaries that say only that something failed.
   [
-    /ChildFailedError:|Error executing job with overrides|MPI_ABORT was invoked|exited with non-zero status, thus causing|Primary job +terminated normally, but|BAD TERMINATION OF ONE|wandb: .{0,60}(?:\(failed [1-9]|Program failed with code)/,
+    /ChildFailedError:|Error executing job with overrides|^Exited with exit code [1-9]|^Command exited with non-zero status|MPI_ABORT was invoked|exited with non-zero status, thus causing|Primary job +terminated normally, but|BAD TERMINATION OF ONE|wandb: .{0,60}(?:\(failed [1-9]|Program failed with code)/,
     FAILED,
   ],
 ];
 
 /** Exceptions that only report another process's failure. */
 export const ECHOES =
-  /DataLoader worker \(pid\(s\) .{0,200}exited unexpectedly|CalledProcessError|Engine(?:Dead|Generate)Error|Engine core initialization failed|Engine process failed to start|WorkerProc initialization failed|(?:Ray)?Actor(?:Died|Unavailable)?Error|WorkerCrashedError|TuneError|BrokenP(?:ipeError|rocessPool)|EOFError|ConnectionResetError|\b_?queue\.Empty|Pin memory thread exited|communicator was aborted|subprocesses has abruptly died|CancelledError/;
+  /DataLoader worker \(pid\(s\) .{0,200}exited unexpectedly|CalledProcessError|Engine(?:Dead|Generate)Error|Engine core initialization failed|Engine process failed to start|WorkerProc initialization failed|(?:Ray)?Actor(?:Died|Unavailable)?Error|WorkerCrashedError|TuneError|BrokenP(?:ipeError|rocessPool)|EOFError$|ConnectionResetError|\b_?queue\.Empty|Pin memory thread exited|communicator was aborted|subprocesses has abruptly died|CancelledError/;
 
 /** Exceptions whose message holds another process's traceback. */
 export const WRAPPERS =
@@ -176,7 +176,7 @@ export const HELPER_ENDED =
 
 /** Errors that are not exceptions with a traceback, such as argparse's and the shell's. */
 export const PLAIN_ERRORS =
-  /\.py: error: |python[\d.]*: (?:can't open file|No module named)|: line \d+: \S+: (?:command not found|No such file or directory|Permission denied)|^(?:ba|da)?sh: (?:\d+: )?\S+: (?:command )?not found|execve\(\): \S+: No such file|FATAL Flags parsing error|\bwhat\(\): +\S|^Error: No such (?:option|command)|^thread '.{0,80}' panicked at/;
+  /\.py: error: |python[\d.]*: (?:can't open file|No module named)|: line \d+: \S+: (?:command not found|No such file or directory|Permission denied)|^(?:ba|da)?sh: (?:\d+: )?\S+: (?:command )?not found|execve\(\): \S+: No such file|srun: error: Unable to (?:allocate|create step)|FATAL Flags parsing error|\bwhat\(\): +\S|^Error: No such (?:option|command)|^thread '.{0,80}' panicked at/;
 
 /** The run got past whatever came before. */
 export const SUCCESSES =

@@ -30,6 +30,13 @@ export const ADVICE = {
     "One rank came late or never. Look for code that only some ranks run, and uneven data. If one evaluates or saves for that long, raise init_process_group's timeout.",
 };
 
+export const SHARED_MEMORY: Omit<Rule, "pattern"> = {
+  cause: "shared-memory",
+  kind: "",
+  says: "Shared memory (/dev/shm) ran out",
+  advice: ADVICE.shm,
+};
+
 const rows = (cause: Cause, ...rules: Omit<Rule, "cause">[]): Rule[] => rules.map((rule) => ({ cause, ...rule }));
 
 export const ERROR_MESSAGES: readonly Rule[] = [
@@ -57,18 +64,14 @@ export const ERROR_MESSAGES: readonly Rule[] = [
   ...rows(
     "shared-memory",
     {
-      kind: "dataloader",
+      ...SHARED_MEMORY,
       pattern:
         /insufficient shared memory \(shm\)|workers are out of shared memory|unable to allocate shared memory\(shm\)|unable to (?:write to|resize) file <\/torch_/,
-      says: "Shared memory (/dev/shm) ran out",
-      advice: ADVICE.shm,
     },
     {
-      kind: "nccl",
+      ...SHARED_MEMORY,
       pattern:
         /Error while creating shared memory segment|failed to extend \/dev\/shm\/|posix_fallocate failed : No space left|No space left on device:? \W?\/(?:dev\/shm|psm_)/,
-      says: "Shared memory (/dev/shm) ran out",
-      advice: ADVICE.shm,
     },
   ),
   ...rows(
@@ -127,7 +130,7 @@ export const ERROR_MESSAGES: readonly Rule[] = [
     {
       kind: "",
       pattern:
-        /(?:CUDA|HIP|XPU|MPS backend) out of memory|(?:CUDA|HIP|Cuda|cuda)(?: runtime)? (?:[Ee]rror|failure)\b.{0,60}out of memory|Triton Error \[\w+\]: out of memory|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|hipErrorOutOfMemory|HSA_STATUS_ERROR_OUT_OF_RESOURCES|cudaMalloc\w* failed: out of memory|CU(?:BLAS|DNN|SPARSE|SOLVER)_STATUS_ALLOC_FAILED|Failed to CUDA [cm]alloc|(?:RESOURCE_EXHAUSTED|Resource exhausted): .{0,200}(?:[Oo]ut of memory|[Ff]ailed to allocate)|OOM when allocating|ResourceExhaustedError:|ran out of memory trying to allocate|(?:torch|cuda|cuda\.memory)\.OutOfMemoryError(?::|$)|Failed to allocate memory for requested buffer|No executable batch size found/,
+        /(?:CUDA|HIP|XPU|MPS backend) out of memory|(?:CUDA|HIP|Cuda|cuda)(?: runtime)? (?:[Ee]rror|failure)\b.{0,60}out of memory|Triton Error \[\w+\]: out of memory|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|hipErrorOutOfMemory|HSA_STATUS_ERROR_OUT_OF_RESOURCES|cudaMalloc\w*(?: retry)? failed: out of memory|CUDA: out of memory|Out of memory error on GPU|CU(?:BLAS|DNN|SPARSE|SOLVER)_STATUS_ALLOC_FAILED|Failed to CUDA [cm]alloc|(?:RESOURCE_EXHAUSTED|Resource exhausted): .{0,200}(?:[Oo]ut of memory|[Ff]ailed to allocate)|OOM when allocating|ResourceExhaustedError:|ran out of memory trying to allocate|(?:torch|cuda|cuda\.memory)\.OutOfMemoryError(?::|$)|Failed to allocate memory for requested buffer|No executable batch size found/,
       says: "It ran out of GPU memory",
       advice: ADVICE.gpuMemory,
     },
@@ -151,15 +154,15 @@ export const ERROR_MESSAGES: readonly Rule[] = [
     {
       kind: "no-gpu",
       pattern:
-        /No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is detected|CUDA_ERROR_NO_DEVICE|Found no NVIDIA driver|Torch not compiled with CUDA enabled|ProcessGroupNCCL is only supported with GPUs|doesn't have NCCL built in|No supported gpu backend found|CUDA (?:driver )?initialization failed|CUDA unknown error - this may be due to|Unable to initialize backend '(?:cuda|gpu|rocm)'|Unknown backend: 'gpu' requested|but torch\.cuda\.is_available\(\) is False|Failed to infer device type|your machine only has: \[\]|CUDAAccelerator`? can not run|Total available GPUs 0(?:\.0)? is less|setup doesn't support bf16\/gpu|couldn't communicate with the NVIDIA driver|could not select device driver/,
+        /No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is detected|CUDA_ERROR_NO_DEVICE|Found no NVIDIA driver|Torch not compiled with CUDA enabled|ProcessGroupNCCL is only supported with GPUs|doesn't have NCCL built in|No supported gpu backend found|CUDA (?:driver )?initialization failed|CUDA unknown error - this may be due to|Error: Unable to initialize backend '(?:cuda|gpu|rocm)'|Unknown backend: 'gpu' requested|but torch\.cuda\.is_available\(\) is False|Failed to infer device type|your machine only has: \[\]|CUDAAccelerator`? can not run|Total available GPUs 0(?:\.0)? is less|setup doesn't support bf16\/gpu|couldn't communicate with the NVIDIA driver|could not select device driver/,
       says: "It found no GPU that it can use",
       advice: ADVICE.doctor,
     },
     {
       kind: "library",
       pattern:
-        /lib(?:cu|nv|nccl|torch|c10|amdhip|hip|roc|rccl)[\w-]*\.so[\w.]*: (?:cannot open shared object file|undefined symbol|version)|(?:Import|OS)Error: .{0,400}(?:undefined symbol: (?:_ZN\w{0,3}(?:c10|at|torch|caffe2)|_*(?:cu|nccl|nv|hip|iJIT))|version `(?:GLIBC|CXXABI))|Could not load library libcu|Unable to load any of \{libcu|cuDNN version incompatibility|Loaded runtime CuDNN library|CUDNN_STATUS_\w*VERSION_MISMATCH|compiled with different CUDA (?:major )?versions|detected CUDA version .{0,20}mismatches|Installed CUDA version .{0,20}does not match|operator torchvision::nms does not exist|CUDA Setup failed despite GPU|CUDA_HOME (?:does not exist|environment variable is not set)|libdevice not found|Unsupported \.version [\d.]+; current version/,
-      says: "A GPU library is missing, or was built for another version",
+        /lib(?:cu|nv|nccl|torch|c10|amdhip|hip|roc|rccl)[\w-]*\.so[\w.]*: (?:cannot open shared object file|undefined symbol|version)|(?:Import|OS)Error: .{0,400}(?:undefined symbol: |version `(?:GLIBC|CXXABI))|Could not load library libcu|Unable to load any of \{libcu|cuDNN version incompatibility|Loaded runtime CuDNN library|CUDNN_STATUS_\w*VERSION_MISMATCH|compiled with different CUDA (?:major )?versions|detected CUDA version .{0,20}mismatches|Installed CUDA version .{0,20}does not match|operator torchvision::nms does not exist|CUDA Setup failed despite GPU|CUDA_HOME (?:does not exist|environment variable is not set)|libdevice not found|Unsupported \.version [\d.]+; current version/,
+      says: "A native library is missing, or was built for another version",
       advice: ADVICE.doctor,
     },
   ),

@@ -6,16 +6,14 @@ import { type ProcessSummary, peakOf, type Summary } from "../core/summary.ts";
 import type { Answer } from "../core/why.ts";
 import { formatTime } from "../text/facts.ts";
 import { explainLog, quoted } from "./explain-log.ts";
-import type { CardMemory } from "./gpu-memory.ts";
+import { type CardMemory, fullest } from "./gpu-memory.ts";
 import { memoryKills } from "./kernel-records.ts";
-import { NO_EVIDENCE, pidsIn, withMachineEvidence } from "./machine-evidence.ts";
+import { NO_EVIDENCE, pidsIn, withMachineEvidence, XID_BEFORE_END_MS } from "./machine-evidence.ts";
 import { readLogFile } from "./read-log.ts";
 
 /** A launcher takes this long to end the other ranks and print its summary. */
 const SLACK_MS = 45_000;
 const LOOK_BACK_MS = 6 * 3_600_000;
-/** NCCL's watchdog waits ten minutes before it reports a rank that is gone. */
-export const XID_BEFORE_END_MS: number = 12 * 60_000;
 
 /** Those that left their GPUs as the log ended, if they are the log's own. A copied log has the time of its copying. */
 function processesOf(
@@ -65,13 +63,6 @@ function cardMemory(summaries: readonly Summary[], own: readonly ProcessSummary[
     };
   });
   return fullest(cards);
-}
-
-/** An error numbers cards as its process sees them, so the one that ran out is taken to be the fullest. */
-export function fullest(cards: readonly CardMemory[]): CardMemory | undefined {
-  const used = ({ points }: CardMemory): number =>
-    Math.max(0, ...points.slice(-3).map((each) => (each.ownBytes ?? 0) + (each.otherBytes ?? 0)));
-  return cards.toSorted((a, b) => used(b) - used(a))[0];
 }
 
 export async function explainFile(path: string, past: Past, sysroot = "/"): Promise<Answer> {

@@ -3,6 +3,7 @@ import { UserError } from "../core/errors.ts";
 import type { Gpu } from "../core/reading.ts";
 import { type Answer, answerOf } from "../core/why.ts";
 import { systemTable } from "../profile/process-table.ts";
+import { followTree } from "../profile/tree.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { serverOfProcess } from "../telemetry/servers/find.ts";
 import { readServers } from "../telemetry/servers/watch.ts";
@@ -37,9 +38,10 @@ async function watchProcess(
   const feed = watchSampler({ ...sampler, intervalMs: 500 }, (snapshot) => {
     gpus = snapshot.stale ? [] : snapshot.gpus;
   });
-  const seen = await observe(launcherOf(pid), { seconds, cardsOf: (pids) => ownCards(gpus, pids, granted) }).finally(
-    feed.stop,
-  );
+  const seen = await observe(followTree(launcherOf(pid), systemTable, true), {
+    seconds,
+    cardsOf: (pids) => ownCards(gpus, pids, granted),
+  }).finally(feed.stop);
   if (seen.processes.length === 0)
     throw new UserError(`Process ${pid} ended while it was watched. Give its log: gpubench-tui why FILE`);
   return seen;

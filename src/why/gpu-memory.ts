@@ -130,3 +130,10 @@ export function explainGpuMemory(
       "Cap the length of a batch or use a smaller one, evaluate under torch.no_grad(), and keep no tensors from step to step.",
   };
 }
+
+/** An error numbers cards as its process sees them, so the one that ran out is taken to be the fullest. */
+export function fullest(cards: readonly CardMemory[]): CardMemory | undefined {
+  const used = ({ points }: CardMemory): number =>
+    Math.max(0, ...points.slice(-3).map((each) => (each.ownBytes ?? 0) + (each.otherBytes ?? 0)));
+  return cards.toSorted((a, b) => used(b) - used(a))[0];
+}

@@ -13,6 +13,8 @@ import type { MemoryKill, XidRecord } from "./kernel-records.ts";
 /** Uncorrectable memory and NVLink errors, and a card that is gone. A program can cause most others, even fatal ones. */
 const HARDWARE_XIDS = [48, 64, 74, 79, 94, 95, 140, 171, 172];
 const NVLINK_5_XIDS = { from: 144, to: 150 };
+/** NCCL's watchdog waits ten minutes before it reports a rank that is gone. */
+export const XID_BEFORE_END_MS: number = 12 * 60_000;
 const FULL_BYTES = MIB;
 const FULL_SHM_SHARE = 0.9;
 
@@ -32,6 +34,7 @@ export interface MachineEvidence {
   memoryLimitBytes: number | null;
   /** On its cards, from its last progress to its end. */
   xids: (XidRecord & { gpuIndex: number })[];
+  lostGpus: number[];
   /** Where it worked and wrote, as it ended. */
   disks: Space[];
   /** At its fullest. */
@@ -43,6 +46,7 @@ export const NO_EVIDENCE: MachineEvidence = {
   cgroupKill: false,
   memoryLimitBytes: null,
   xids: [],
+  lostGpus: [],
   disks: [],
   sharedMemory: null,
 };
@@ -65,10 +69,14 @@ const spaceWords = ({ path, freeBytes, totalBytes, outOfInodes }: Space): string
   );
 
 /** The log says that something ended it from outside or below, and not what. */
-const isOpen = ({ cause, kind }: Answer): boolean => cause === "unknown" || kind === "peer-gone" || kind === "echo";
+export const isOpen = ({ cause, kind }: Answer): boolean =>
+  cause === "unknown" || kind === "peer-gone" || kind === "echo";
 
 function withKill(answer: Answer, { kill, cgroupKill, memoryLimitBytes }: MachineEvidence): Answer {
-  const fits = isOpen(answer) || ["killed", "host-out-of-memory", "collective-timeout"].includes(answer.cause);
+  const fits =
+    isOpen(answer) ||
+    ["killed", "host-out-of-memory"].includes(answer.cause) ||
+    (kill && answer.cause === "collective-timeout");
   if (!(kill || cgroupKill) || !fits) return answer;
   const limit = kill?.byCgroup === false ? null : memoryLimitBytes;
   const message = joined([
@@ -93,7 +101,7 @@ function isHardware({ code, line }: XidRecord): boolean {
   return HARDWARE_XIDS.includes(code) || (isNvlink5 && explainXid(code, line).grade === "fail");
 }
 
-function withXids(answer: Answer, { xids }: MachineEvidence): Answer {
+function withXids(answer: Answer, { xids, lostGpus }: MachineEvidence): Answer {
   const distinct = xids.filter(
     (xid, at) => xids.findIndex(({ code, gpuIndex }) => code === xid.code && gpuIndex === xid.gpuIndex) === at,
   );
@@ -109,16 +117,17 @@ function withXids(answer: Answer, { xids }: MachineEvidence): Answer {
     ["hardware", "kernel-fault", "crashed", "collective-timeout"].includes(answer.cause) ||
     answer.kind === "no-gpu" ||
     (answer.cause === "exception" && /CUDA|cuda|CUBLAS|CUDNN|cuDNN|NCCL|Xla/.test(answer.message));
+  const hardware = { ...answer, cause: "hardware", evidence } as const;
+  if (!fault && fits && lostGpus.length > 0)
+    return {
+      ...hardware,
+      kind: "lost",
+      message: `The driver lost GPU ${lostGpus.join(", ")} as the job failed.`,
+      advice: ADVICE.check,
+    };
   if (!fault || !fits) return { ...answer, evidence };
   const advice = `${explainXid(fault.code, fault.line).advice} ${ADVICE.check}`;
-  return {
-    ...answer,
-    cause: "hardware",
-    kind: "xid",
-    message: `${words(fault)}, as the job failed.`,
-    evidence,
-    advice,
-  };
+  return { ...hardware, kind: "xid", message: `${words(fault)}, as the job failed.`, advice };
 }
 
 function withSpace(answer: Answer, { disks, sharedMemory: shm }: MachineEvidence): Answer {

@@ -1,8 +1,7 @@
 // Watches a program's processes and cards for a while, without pausing it.
 import { setTimeout as delay } from "node:timers/promises";
 import type { Gpu } from "../core/reading.ts";
-import { systemTable } from "../profile/process-table.ts";
-import { followTree, type TreeProcess } from "../profile/tree.ts";
+import type { TreeProcess, TreeReading } from "../profile/tree.ts";
 import type { Frame } from "./frames.ts";
 import {
   allThreadsLocked,
@@ -117,8 +116,10 @@ async function readStacks(seen: Observation, pythons: readonly Observed[]): Prom
 }
 
 /** Its processes are empty when the program is not there, or ended meanwhile. */
-export async function observe(rootPid: number, { seconds, cardsOf, needsStacks }: Watching): Promise<Observation> {
-  const read = followTree(rootPid, systemTable, true);
+export async function observe(
+  read: () => TreeReading,
+  { seconds, cardsOf, needsStacks }: Watching,
+): Promise<Observation> {
   const [first, startMs] = [read(), performance.now()];
   const before = new Map(first.alive.map((each) => [each.pid, { ...each, bytes: movedBytes(each.pid) }]));
   const processes = describe(first.alive);

@@ -133,7 +133,10 @@ export class ProgressReader {
   private printedAtMs: number;
   private aliveAtMs: number;
 
-  constructor(startedAtMs: number) {
+  /** `earlier` is the curve so far, of a job that is taken over. */
+  constructor(startedAtMs: number, earlier?: Curve | null) {
+    for (const point of earlier?.points ?? []) this.points.add(point);
+    for (const seconds of earlier?.stepSeconds ?? []) this.stepTimes.add(seconds);
     this.startedAtMs = this.printedAtMs = this.aliveAtMs = startedAtMs;
   }
 

@@ -11,7 +11,7 @@ import { lineEnd, WholeLines } from "./lines.ts";
 import { lastLineOf, StepReader } from "./progress.ts";
 import { Scanner } from "./scan.ts";
 
-const PIECE_BYTES = 64 * KIB;
+export const PIECE_BYTES: number = 64 * KIB;
 /** Every line is read in this much of a log's start and end. The middle is skimmed, and progress taken from each piece's end. */
 const IN_FULL = 256 * KIB;
 const END_OF_PIECE = 600;

@@ -67,6 +67,14 @@ function behind(first: Clue, clues: readonly Clue[]): Clue {
 const explainsVague = ({ text, rule }: Clue): boolean =>
   /NCCL WARN|not compatible|ailed to allocate/.test(text) && !/port-in-use|infiniband/.test(rule?.kind ?? "");
 
+/** An abort is how C++ reports an exception, whose message is on the next line. */
+function thrownAt(abort: Clue, clues: readonly Clue[]): Clue {
+  const thrown = clues.find(
+    ({ offset, line, text }) => offset > abort.offset && line <= abort.line + 6 && text.includes("what():"),
+  );
+  return thrown ? { ...thrown, rule: thrown.rule ?? abort.rule, level: "fatal" } : abort;
+}
+
 function rootAmong(all: readonly Clue[]): Clue | null {
   const handled = new Set(all.flatMap(({ during }) => during?.clue ?? []));
   const clues = all.filter((clue) => !handled.has(clue)).map(startOfChain);
@@ -75,22 +83,11 @@ function rootAmong(all: readonly Clue[]): Clue | null {
   // Once one process has failed, the launcher or the scheduler ends the rest.
   const isCleanUp = (clue: Clue): boolean =>
     clue.offset > summaryAt && ["interrupted", "killed"].includes(causeOfClue(clue));
-  const own = fatal.filter((clue) => !clue.echo && !isSummary(clue) && !isCleanUp(clue));
+  const own = fatal
+    .map((clue) => (clue.rule?.kind === "abort" ? thrownAt(clue, clues) : clue))
+    .filter((clue) => !clue.echo && !isSummary(clue) && !isCleanUp(clue));
   const errors = clues.filter(({ level, echo }) => level === "error" && !echo);
-  // An abort is how C++ reports an exception, whose message is on the next line.
-  const aborted = own[0]?.rule?.kind === "abort" ? own[0] : null;
-  const thrown =
-    aborted &&
-    clues.find(
-      (clue) =>
-        clue.offset > aborted.offset &&
-        clue.line <= aborted.line + 6 &&
-        clue.level !== "hint" &&
-        !isSignalled(clue) &&
-        !isSummary(clue),
-    );
   const first =
-    (thrown?.rule ? thrown : null) ??
     own[0] ??
     errors.find((clue) => isSpecific(clue) && !isLoss(clue)) ??
     errors.find(({ inThread }) => !inThread) ??

@@ -12,7 +12,7 @@ import {
   SUCCESSES,
   WRAPPERS,
 } from "./ending-messages.ts";
-import { ERROR_MESSAGES } from "./error-messages.ts";
+import { ERROR_MESSAGES, SHARED_MEMORY } from "./error-messages.ts";
 import { type Frame, frameIn, isUsersOwn } from "./frames.ts";
 import { lineEnd, lineStart, plain } from "./lines.ts";
 
@@ -41,7 +41,7 @@ const IGNORED = /Exception ignored (?:in|on|while)|--- Logging error ---|Error i
 /** Tracebacks that start in these end nothing. */
 const CLEAN_UP = /^(?:_run_finalizers|__del__|_exitfunc|emit)$/;
 const WARNING =
-  /\bWARN(?:ING)?\b|[a-z]Warning: |\b[Ww]arning\b|\bINFO\b|\bDEBUG\b|(?:^|[[\s:])[WIV]\d{3,4} \d\d:|\[W | [WI] (?:tensorflow|external)\//;
+  /(?<!=)\b(?:WARN(?:ING)?|INFO|DEBUG)\b|\[[WID]\] |[a-z]Warning: |\b[Ww]arning\b|(?:^|[[\s:])[WIV]\d{3,4} \d\d:|\[W | [WI] (?:tensorflow|external)\//;
 /** The program says that it goes on, or is TensorFlow or XLA, which log these as errors and go on. */
 const HANDLED =
   /failed call to cuInit|\.cc:\d+\] [Ff]ailed to allocate |[Rr]etrying|[Ss]kipping|[Ff]alling back|will retry|attempting to recover|[Rr]educing batch|[Ii]gnoring/;
@@ -77,6 +77,7 @@ interface Traceback {
   /** It began with its heading. Other lists of frames only say where a program is. */
   headed: boolean;
   inThread: boolean;
+  inSemaphore?: boolean;
   frame: Frame | null;
   /** Where its unindented lines start, past any prefix. */
   column: number;
@@ -253,6 +254,7 @@ export class Scanner {
     if (ignored) open.level = "harmless";
     if (!frame) return true;
     open.column = Math.max(0, line.indexOf("File ") - 2);
+    open.inSemaphore = /multiprocessing.(?:synchronize|shared_memory)\.py$/.test(frame.file);
     if (isUsersOwn(frame)) open.frame = frame;
     if (open.frame && this.scripts.size < MAX_CLUES) this.scripts.add(basename(open.frame.file));
     // faulthandler lists the innermost frame first, after the signal.
@@ -282,9 +284,10 @@ export class Scanner {
     const plainAt = found || exception ? -1 : line.search(PLAIN_ERRORS);
     if (!found?.rule && !exception && plainAt < 0) return found !== null || named !== null;
     if (exception) this.tracebacks.delete(rank);
-    if (exception && open?.level === "harmless") return true;
+    if (exception && open?.level === "harmless" && found?.rule?.kind !== "ctrl-c") return true;
 
-    const rule = found?.rule ?? null;
+    // A semaphore is a file in /dev/shm.
+    const rule = found?.rule?.kind === "full" && open?.inSemaphore ? SHARED_MEMORY : (found?.rule ?? null);
     const at = exception ? line.length - exception.length : (found?.at ?? plainAt);
     const warned = WARNING.test(line.slice(0, Math.max(at, exception ? 0 : 200))) || (!exception && HANDLED.test(line));
     let level: Clue["level"] = warned ? "hint" : "error";

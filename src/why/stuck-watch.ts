@@ -1,6 +1,7 @@
 // Finds that a running job is stuck. While its output moves, this costs one comparison for each look.
 import type { Gpu } from "../core/reading.ts";
 import type { Answer } from "../core/why.ts";
+import type { TreeReading } from "../profile/tree.ts";
 import { plainlyWorks } from "./activity.ts";
 import { judge } from "./judge.ts";
 import { observe } from "./observe.ts";
@@ -19,11 +20,16 @@ export function allowedQuietSeconds({ usualGapSeconds }: Pace, leastSeconds: num
   return Math.max(leastSeconds, QUIET_GAPS * (usualGapSeconds ?? 0));
 }
 
+interface Watched {
+  stopIfStuckSeconds: number | null;
+  readTree(): TreeReading;
+  cards(): Gpu[];
+}
+
 export class StuckWatch {
   /** Null unless it is stuck now. */
   answer: Answer | null = null;
-  private readonly rootPid: number;
-  private readonly cardsOf: (pids: readonly number[]) => Gpu[];
+  private readonly job: Watched;
   private leastSeconds: number;
   private pace: Pace | null = null;
   private watching = false;
@@ -31,17 +37,17 @@ export class StuckWatch {
   /** When its processes were last seen at work. */
   private workedAtMs = 0;
 
-  /** A user who will have it stopped after `stopAfterSeconds` has said that no pause of the job's is that long. */
-  constructor(rootPid: number, cardsOf: (pids: readonly number[]) => Gpu[], stopAfterSeconds: number | null = null) {
-    this.rootPid = rootPid;
-    this.cardsOf = cardsOf;
-    this.leastSeconds = Math.min(QUIET_SECONDS, stopAfterSeconds ?? QUIET_SECONDS);
+  /** A user who will have it stopped after some time has said that no pause of the job's is that long. */
+  constructor(job: Watched, earlier: Answer | null = null) {
+    this.job = job;
+    this.answer = earlier;
+    this.leastSeconds = Math.min(QUIET_SECONDS, job.stopIfStuckSeconds ?? QUIET_SECONDS);
   }
 
   /** Never waits: `answer` changes later. */
   look(pace: Pace, nowMs: number): void {
     const sinceMs = Date.parse(this.answer?.stuckSince ?? "");
-    if (this.answer && pace.aliveAtMs !== this.pace?.aliveAtMs) {
+    if (this.answer && this.pace && pace.aliveAtMs !== this.pace.aliveAtMs) {
       // It came back by itself, so pauses of that length are its habit.
       this.leastSeconds = Math.max(this.leastSeconds, (2 * (pace.aliveAtMs - sinceMs)) / 1000);
       this.answer = null;
@@ -61,9 +67,9 @@ export class StuckWatch {
 
   private async watch(pace: Pace, allowed: number): Promise<void> {
     const seconds = Math.min(WATCHED_SECONDS.most, Math.max(WATCHED_SECONDS.least, SHARE.watched * allowed));
-    const seen = await observe(this.rootPid, {
+    const seen = await observe(this.job.readTree, {
       seconds,
-      cardsOf: this.cardsOf,
+      cardsOf: this.job.cards,
       needsStacks: (soFar) => !plainlyWorks(soFar),
     });
     if (seen.processes.length === 0 || this.pace?.aliveAtMs !== pace.aliveAtMs) return;

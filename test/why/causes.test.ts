@@ -20,6 +20,10 @@ const LAST_LINES: Partial<Record<Cause, string[]>> = {
     "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).",
     "RuntimeError: unable to write to file </torch_12_34_0>: No space left on device (28)",
     "Error while creating shared memory segment /dev/shm/nccl-Ab12 (size 9637888)",
+    traceback("OSError: [Errno 28] No space left on device").replace(
+      "torch/nn/modules/module",
+      "multiprocessing/synchronize",
+    ),
   ],
   "disk-full": [
     "OSError: [Errno 122] Disk quota exceeded",
@@ -132,6 +136,7 @@ const LAST_LINES: Partial<Record<Cause, string[]>> = {
     "n1:7:7 [0] ras/client_support.cc:160 NCCL WARN Call to bind failed: Address already in use",
     "n1:7:7 [0] NCCL INFO NET/Plugin: libnccl-net.so: cannot open shared object file: No such file or directory",
     "2025-01-01 10:00:00.0: E external/xla/xla/stream_executor/cuda/cuda_platform.cc:51] failed call to cuInit: CUDA_ERROR_NO_DEVICE",
+    "10:00:00.160 [I] Unable to initialize backend 'rocm': it has no such attribute",
     "WARNING: CUDA out of memory, halving the batch",
     "CUDA out of memory. Retrying with batch 16",
     '    except torch.cuda.OutOfMemoryError:\n        print("CUDA out of memory")',
@@ -147,9 +152,12 @@ const LAST_LINES: Partial<Record<Cause, string[]>> = {
 describe("one message", () => {
   const cases = Object.entries(LAST_LINES).flatMap(([cause, lines]) => lines.map((line) => [cause, line] as const));
 
-  test.each(cases)("%s: %s", async (cause, line) => {
-    expect((await explained(steps(1, 4), line)).cause).toBe(cause);
-  });
+  test.each(cases.map(([cause, text]) => [cause, text.split("\n").at(-1), text]))(
+    "%s: %s",
+    async (cause, _, line = "") => {
+      expect((await explained(steps(1, 4), line)).cause).toBe(cause);
+    },
+  );
 
   test("every row of the tables has an example here", () => {
     const lines = cases.flatMap(([cause, text]) => (cause === "none" ? [] : text.split("\n")));

@@ -1,7 +1,10 @@
 """One process, which trains or fails in the way that the first argument names."""
 
+# Following these frameworks' types would add a minute to the lint.
+# mypy: ignore-errors
 import sys
 import time
+from importlib import import_module
 
 import torch
 from torch.utils.data import DataLoader
@@ -40,14 +43,14 @@ def loop(rate: float) -> None:
 
 
 def trainer() -> None:
-    from transformers import Trainer, TrainerCallback, TrainingArguments
+    hf = import_module("transformers")
 
-    class Pause(TrainerCallback):
+    class Pause(hf.TrainerCallback):
         def on_evaluate(self, args, state, control, **kwargs):
             if state.global_step == 6:
                 pause()
 
-    arguments = TrainingArguments(
+    arguments = hf.TrainingArguments(
         "out",
         max_steps=12,
         logging_steps=2,
@@ -58,14 +61,13 @@ def trainer() -> None:
         use_cpu=True,
         report_to=[],
     )
-    Trainer(Model(), arguments, train_dataset=DATA, eval_dataset=DATA, callbacks=[Pause()]).train()
+    hf.Trainer(Model(), arguments, train_dataset=DATA, eval_dataset=DATA, callbacks=[Pause()]).train()
 
 
 def lightning() -> None:
-    import lightning as L
-    from lightning.pytorch.callbacks import TQDMProgressBar
+    pl = import_module("lightning.pytorch")
 
-    class Module(L.LightningModule):
+    class Module(pl.LightningModule):
         def __init__(self) -> None:
             super().__init__()
             self.model = Model()
@@ -82,7 +84,7 @@ def lightning() -> None:
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
-    fit = L.Trainer(max_epochs=2, accelerator="cpu", logger=False, callbacks=[TQDMProgressBar()]).fit
+    fit = pl.Trainer(max_epochs=2, accelerator="cpu", logger=False, callbacks=[pl.callbacks.TQDMProgressBar()]).fit
     fit(Module(), DataLoader(DATA, batch_size=4), DataLoader(DATA, batch_size=1))
 
 

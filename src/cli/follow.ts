@@ -5,6 +5,7 @@ import { EXIT, UserError } from "../core/errors.ts";
 import { isMeasuring, type Job, type QueuedJob, type QueueState } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
+import { outputNow } from "../core/why.ts";
 import type { QueueClient } from "../queue/client.ts";
 import type { ResultStore } from "../results/store.ts";
 import { noResult, pausedLine, progressOf } from "./job-progress.ts";
@@ -33,6 +34,11 @@ export function queuedEntry(entry: QueuedJob): object {
     paused: entry.status === "waiting" && entry.paused,
     heldBy: (entry.status === "waiting" && entry.heldBy) || null,
     pid: progress?.pid ?? null,
+    ...(entry.job.command && {
+      cause: progress?.answer?.cause ?? null,
+      answer: progress?.answer,
+      output: outputNow(progress),
+    }),
     progress: progress && { phase: progress.phase, fraction: progress.fraction, trying: progress.trying },
   };
 }

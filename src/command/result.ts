@@ -2,8 +2,8 @@
 import { deviceLabel } from "../core/device.ts";
 import { type CommandJob, withDevices } from "../core/job.ts";
 import { type Result, resultSchema } from "../core/result.ts";
-import { joined } from "../core/strings.ts";
 import { formatBytes, formatElapsed } from "../core/units.ts";
+import type { Answer, Curve, JobOutput } from "../core/why.ts";
 import { diagnose } from "../profile/diagnose.ts";
 import { larger, sumIfAllKnown } from "../profile/nullable-math.ts";
 import { cannotRun, noFolder } from "./refusals.ts";
@@ -25,12 +25,11 @@ export interface Ending {
 /** A shorter gap is that of a runner which is started again. */
 const NOTABLE_GAP_SECONDS = 15;
 
-export function verdictOf({ id, command }: CommandJob, { launched, exit, cut }: Ending): Cut {
+export function verdictOf({ command }: CommandJob, { launched, exit, cut }: Ending): Cut {
   if (cut) return cut;
   const failed = (reason: string): Cut => ({ status: "failed", reason });
   if (launched?.refused === "no-folder") return failed(noFolder(command.cwd));
   if (launched?.refused) return failed(cannotRun(command.argv[0] ?? "", launched.refused));
-  const log = `\`gpubench-tui queue log ${id}\` has what it printed.`;
   if (!launched && exit?.exitCode !== 0) {
     const reason =
       "It was not started: the process that starts it was killed or failed. runner.log in the state directory may say why.";
@@ -44,9 +43,40 @@ export function verdictOf({ id, command }: CommandJob, { launched, exit, cut }: 
     };
   }
   if (exit.exitCode === 0) return { status: "ok", reason: null };
-  if (!exit.signal) return failed(`It ended with exit status ${exit.exitCode}. ${log}`);
-  const cause = exit.signal === "SIGKILL" && "If nobody sent that, memory may have run out: see `sudo dmesg`.";
-  return failed(joined([`It was ended by ${exit.signal}.`, cause, log], " "));
+  return failed(exit.signal ? `It was ended by ${exit.signal}.` : `It ended with exit status ${exit.exitCode}.`);
+}
+
+/** Where the queue itself ended it, or saw nothing of its end. */
+export function knownCause(
+  { status, reason, problem }: Result,
+  { cut, launched }: Ending,
+): Pick<Answer, "cause" | "message"> | null {
+  const message = reason ?? "";
+  if (problem === "runner-died") return { cause: "unknown", message };
+  if (launched?.refused) return { cause: "exception", message };
+  if (!cut) return null;
+  if (status === "stopped") return { cause: "interrupted", message };
+  return { cause: problem === "stuck" ? "stuck" : problem === "deadline" ? "time-limit" : "unknown", message };
+}
+
+/** One that died or was stuck gets no advice on speed. */
+export function withFindings(
+  result: Result,
+  ending: Ending,
+  { output, answer, curve }: { output: JobOutput; answer: Answer | null; curve: Curve },
+): Result {
+  const died = result.status === "failed" || answer?.stacks.length;
+  return {
+    ...result,
+    reason: result.status === "failed" && answer && !knownCause(result, ending) ? answer.message : result.reason,
+    cause: answer?.cause ?? "none",
+    answer: answer ?? undefined,
+    output,
+    diagnoses: result.diagnoses?.filter(
+      ({ kind }) => !died || (kind === "leaking" && answer?.cause.endsWith("out-of-memory")),
+    ),
+    detail: { ...result.detail, curve },
+  };
 }
 
 function totalEnergy(all: readonly Result["energy"][]): Result["energy"] {

@@ -4,20 +4,22 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { MachineEvent } from "../core/event.ts";
 import type { CommandJob, Progress } from "../core/job.ts";
 import { withInstances } from "../core/mig.ts";
-import type { Snapshot } from "../core/reading.ts";
+import type { Gpu, Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { joined, plural } from "../core/strings.ts";
 import { formatSeconds } from "../core/units.ts";
+import type { Answer } from "../core/why.ts";
 import { holdsGpuOpen } from "../profile/reach.ts";
 import type { TreeProcess } from "../profile/tree.ts";
 import type { Queue } from "../queue/queue.ts";
 import { CommandLog } from "../results/command-log.ts";
 import { watchFolder } from "../system/folder-watch.ts";
 import type { MachineWatch } from "../telemetry/machine-watch.ts";
-import { jobOnOtherGpu, jobOverMemory } from "../text/work-events.ts";
+import { jobInTrouble, jobOnOtherGpu, jobOverMemory } from "../text/work-events.ts";
+import { JobFollower } from "../why/job-follower.ts";
 import { killAfterGrace, terminate } from "./ending.ts";
 import { CommandProcesses, type KnownProcess, lives } from "./processes.ts";
-import { type Cut, commandResult, type Ending, verdictOf } from "./result.ts";
+import { type Cut, commandResult, type Ending, knownCause, verdictOf, withFindings } from "./result.ts";
 import { RunFolder } from "./run-folder.ts";
 import { CommandWatch, type SavedCommandWatch } from "./watch.ts";
 
@@ -30,6 +32,8 @@ const SAVE = { share: 0.05, leastMs: 2000, mostMs: 600_000 };
 const SETTLE_MS = 1000;
 const DRAIN_MS = 5000;
 const POLL_MS = 10;
+/** A job that ends this soon after it was last seen stuck, as by NCCL's watchdog, ended of that. */
+const STUCK_TO_THE_END_MS = 120_000;
 
 export interface CommandContext {
   queue: Queue;
@@ -48,6 +52,8 @@ export class RunningCommand {
   private readonly progress: Progress;
   private readonly startedAtMs: number;
   private cut: (Cut & { signalledAtMs?: number }) | undefined;
+  private readonly follower: JobFollower;
+  private lastStuck: { answer: Answer; atMs: number } | undefined;
   private savedAtMs = 0;
   private wake = (): void => {};
 
@@ -63,6 +69,41 @@ export class RunningCommand {
     this.cut = this.folder.read("cut");
     const from = before === undefined ? { saved: this.folder.read<SavedCommandWatch>("watch") } : { before };
     this.watch = new CommandWatch(job, this.startedAtMs, from);
+    const { cwd, attempts, stopIfStuckSeconds } = job.command;
+    this.follower = new JobFollower(
+      {
+        startedAtMs: this.startedAtMs,
+        cwd: cwd ?? "/",
+        log: this.log,
+        logOffset: attempts.at(-1)?.logEndOffset ?? 0,
+        stopIfStuckSeconds,
+        readTree: () => this.processes.look(),
+        cards: () => this.cards(),
+      },
+      progress,
+    );
+  }
+
+  /** The latest readings of the cards that it was given or seen on. */
+  private cards(): Gpu[] {
+    const ids = this.watch.devices.map(({ watch: { device } }) => device.cardId ?? device.id);
+    return this.context.machine.latest?.gpus.filter(({ id }) => ids.includes(id)) ?? [];
+  }
+
+  private tellOf(answer: Answer | undefined): void {
+    if (answer && answer.cause !== this.progress.answer?.cause) this.context.note(jobInTrouble(this.job, answer));
+  }
+
+  private followOutput(): void {
+    const findings = this.follower.look(this.processes.alive);
+    if (findings) {
+      this.tellOf(findings.answer);
+      this.publish(findings);
+    }
+    const { answer, isOverdue } = this.follower.stuck;
+    if (answer) this.lastStuck = { answer, atMs: Date.now() };
+    if (answer && isOverdue)
+      this.cut ??= { status: "failed", reason: `${answer.message} --stop-if-stuck ended it.`, problem: "stuck" };
   }
 
   /** Ends it, unless it has ended or is being ended already. */
@@ -119,6 +160,7 @@ export class RunningCommand {
       this.publish({ phase: this.progress.phase === "stopping" ? "stopping" : "running", pid: launched.pid });
     }
     this.watch.addTree(this.processes.look());
+    this.followOutput();
     const ageMs = Date.now() - this.startedAtMs;
     if (Date.now() - this.savedAtMs > Math.min(SAVE.mostMs, Math.max(SAVE.leastMs, SAVE.share * ageMs))) this.save();
   }
@@ -215,6 +257,19 @@ export class RunningCommand {
     ];
     ending.warnings = warnings.flatMap((each) => each || []);
     this.log.giveToOwner();
-    return commandResult(job, ending, this.watch);
+    const result = commandResult(job, ending, this.watch);
+    const { answer: stuck = null, atMs = 0 } = this.lastStuck ?? {};
+    const found = await this.follower.conclude({
+      atMs: Date.parse(result.finishedAt),
+      pid: launched?.pid ?? null,
+      exitCode: exit?.exitCode ?? null,
+      signal: exit?.signal ?? null,
+      known: knownCause(result, ending),
+      gpus: context.machine.latest?.gpus ?? [],
+      samples: this.watch.samples(0).gpus,
+      stuck: this.cut?.problem === "stuck" || Date.now() - atMs < STUCK_TO_THE_END_MS ? stuck : null,
+    });
+    if (found.answer?.cause === "nan-loss") this.tellOf(found.answer);
+    return withFindings(result, ending, found);
   }
 }

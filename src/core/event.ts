@@ -1,3 +1,5 @@
+import type { Cause } from "./why.ts";
+
 const SEVERITIES = ["good", "info", "warning", "serious"] as const;
 
 type EventKind =
@@ -16,6 +18,8 @@ type EventKind =
   | "driver-hung"
   | "driver-back"
   | "job-ended"
+  | "job-stuck"
+  | "nan-loss"
   | "job-retried"
   | "job-on-other-gpu"
   | "job-over-memory"
@@ -32,6 +36,8 @@ export interface MachineEvent {
   /** Which of its kind it is: a throttle's reason, a fault's code, an Xid's number, a PID, or a job's id. */
   subject: string | null;
   message: string;
+  /** Of a queued command that has ended or is in trouble. */
+  cause?: Cause;
 }
 
 /** A kind from a later version passes. */

@@ -10,6 +10,8 @@ export const PROBLEMS = [
   "no-room",
   "out-of-memory",
   "deadline",
+  /** --stop-if-stuck ended a command. */
+  "stuck",
   "too-hot",
   "gpu-lost",
   "crashed",

@@ -87,6 +87,16 @@ export type Curve = z.infer<typeof curveSchema>;
 export type StackGroup = z.infer<typeof stackGroupSchema>;
 export type Answer = z.infer<typeof answerSchema>;
 
+/** What a running command's progress says of its output, with the silence counted up to now. */
+export function outputNow(progress: { output?: JobOutput; printedAt?: string } | null): JobOutput | null {
+  if (!progress?.output) return null;
+  const silentMs = Date.now() - Date.parse(progress.printedAt ?? "");
+  return {
+    ...progress.output,
+    silentSeconds: Number.isNaN(silentMs) ? null : Math.max(0, Math.round(silentMs / 1000)),
+  };
+}
+
 export const answerOf = (known: Pick<Answer, "cause" | "message"> & Partial<Answer>): Answer =>
   answerSchema.parse(known);
 

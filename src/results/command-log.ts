@@ -35,6 +35,13 @@ export class CommandLog {
     return this.end(this.offsets().at(-1));
   }
 
+  /** The offset after its last byte, and when that was written. */
+  latest(): { endOffset: number; writtenAtMs: number } {
+    const piece = this.offsets().at(-1) ?? 0;
+    const { size = 0, mtimeMs = 0 } = statSync(this.path(piece), { throwIfNoEntry: false }) ?? {};
+    return { endOffset: piece + size, writtenAtMs: mtimeMs };
+  }
+
   /** Makes ready for a run, whose output follows this line of ours. Gives the offset of that output. */
   begin(line = ""): number {
     makePrivateFolder(this.folder);

@@ -1,3 +1,4 @@
+import type { QueueState } from "../core/job.ts";
 import { joined, known } from "../core/strings.ts";
 import { formatElapsed, formatNumber, formatSeconds } from "../core/units.ts";
 import type { Answer, Cause, JobOutput, StackGroup } from "../core/why.ts";
@@ -60,11 +61,26 @@ export function stuckText(answer: Answer | null | undefined, nowMs: number): str
   return joined(["stuck", known(answer.stuckSince, (time) => formatElapsed((nowMs - Date.parse(time)) / 1000))], " ");
 }
 
+/** For how long the job on this GPU has been stuck. Null unless it is. */
+export function stuckMsOn({ jobs }: QueueState, gpuId: string): number | null {
+  for (const entry of jobs) {
+    const since = entry.status === "running" && entry.progress?.answer?.stuckSince;
+    if (since && entry.job.devices.some(({ id, cardId }) => (cardId ?? id) === gpuId))
+      return Date.now() - Date.parse(since);
+  }
+  return null;
+}
+
 /** `ranks 0, 2`, or `PID 4100` for what has no rank. */
 export function groupName({ pids, ranks }: Pick<StackGroup, "pids" | "ranks">): string {
   const [noun, numbers] = ranks.length > 0 ? ["rank", ranks] : ["PID", pids];
   const more = numbers.length > 8 ? ` and ${numbers.length - 8} more` : "";
   return `${noun}${numbers.length > 1 ? "s" : ""} ${numbers.slice(0, 8).join(", ")}${more}`;
+}
+
+/** For the top of a job's page: why it died or is stuck, or else how far it has come. */
+export function jobFacts(answer: Answer | undefined, output: JobOutput | null = null): Fact[] {
+  return answer ? answerFacts({ ...answer, output }) : facts([["Progress", output && progressText(output)]]);
 }
 
 /** The cause comes first. */

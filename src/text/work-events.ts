@@ -7,20 +7,29 @@ import type { CommandJob, Device, Job } from "../core/job.ts";
 import type { Result } from "../core/result.ts";
 import { joined } from "../core/strings.ts";
 import { formatBytes } from "../core/units.ts";
+import type { Answer } from "../core/why.ts";
 import { checkHeadline } from "./check.ts";
 import { devicesLabel } from "./command.ts";
 import { jobTitle, outcome } from "./result.ts";
 
 export function jobEnded(result: Result): MachineEvent {
-  const { status, device, finishedAt, reason } = result;
+  const { status, device, finishedAt, reason, cause, answer } = result;
   const severity = ({ ok: "good", stopped: "info", skipped: "warning", failed: "serious", wrong: "serious" } as const)[
     status
   ];
   const message = joined(
-    [`${jobTitle(result)} on ${devicesLabel(result)} has ended: ${outcome(result)}`, reason],
+    [`${jobTitle(result)} on ${devicesLabel(result)} has ended: ${outcome(result)}`, reason ?? answer?.message],
     ". ",
   );
-  return { time: finishedAt, kind: "job-ended", severity, gpuIndex: device.index, subject: result.id, message };
+  return {
+    time: finishedAt,
+    kind: "job-ended",
+    severity: cause === "nan-loss" ? "warning" : severity,
+    gpuIndex: device.index,
+    subject: result.id,
+    message,
+    cause,
+  };
 }
 
 function aboutJob(kind: MachineEvent["kind"], job: Job, gpuIndex: number | null, words: string): MachineEvent {
@@ -36,6 +45,17 @@ export function jobOnOtherGpu(job: Job, device: Device): MachineEvent {
 export function jobOverMemory(job: CommandJob, device: Device, bytes: number): MachineEvent {
   const words = `holds ${formatBytes(bytes)} of ${deviceLabel(device)}, and its --gpu-memory is ${formatBytes(job.command.gpuMemoryBytes)}`;
   return aboutJob("job-over-memory", job, device.index, words);
+}
+
+/** For an answer whose cause is `stuck` or `nan-loss`. */
+export function jobInTrouble(job: Job, { cause, message }: Answer): MachineEvent {
+  const [kind, words] =
+    cause === "stuck" ? (["job-stuck", "is stuck"] as const) : (["nan-loss", "has diverged"] as const);
+  return {
+    ...aboutJob(kind, job, job.device.index, `on ${devicesLabel(job)} ${words}. ${message}`),
+    severity: "serious",
+    cause,
+  };
 }
 
 export function jobRetried(job: CommandJob, { reason }: Attempt): MachineEvent {

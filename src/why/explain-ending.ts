@@ -72,7 +72,8 @@ export function withStuck(answer: Answer, stuck: Answer | null, logged: Answer):
     answer.cause === "stuck" && logged.cause !== "none"
       ? [`Its log may say why: ${logged.evidence[0] ?? logged.message}`]
       : [];
-  if (answer.cause === "stuck") return { ...stuck, output: answer.output, evidence: [...error, ...stuck.evidence] };
+  if (answer.cause === "stuck")
+    return { ...stuck, message: answer.message, output: answer.output, evidence: [...error, ...stuck.evidence] };
   const where =
     answer.cause === "collective-timeout" && stuck.rank !== null ? { rank: stuck.rank, frame: stuck.frame } : {};
   return { ...answer, ...where, stacks: stuck.stacks, evidence: [...answer.evidence, `Before that: ${stuck.message}`] };

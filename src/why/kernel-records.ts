@@ -1,8 +1,7 @@
 // The kernel's records of kills for memory and of Xids, with their times.
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { KIB } from "../core/units.ts";
-import { readKernelLog } from "../telemetry/faults/kernel-log.ts";
+import { readJournal, readKernelLog, readKmsg } from "../telemetry/faults/kernel-log.ts";
 import { locateCgroups } from "../telemetry/host/cgroup-paths.ts";
 import { decimal, keyedNumber, readLine, readLink, readText } from "../telemetry/kernel-files.ts";
 
@@ -31,10 +30,9 @@ const wallMs = (seconds: number): number => Date.now() - Number(process.hrtime.b
 
 function kernelText(sysroot: string): string | null {
   try {
-    if (sysroot !== "/") return readText(join(sysroot, "dev/kmsg"));
-    return execFileSync("dmesg", { encoding: "utf8", stdio: "pipe", timeout: 1500, maxBuffer: 2 ** 26 });
+    return readKmsg(join(sysroot, "dev/kmsg"));
   } catch {
-    return null;
+    return sysroot === "/" ? readJournal() : null;
   }
 }
 

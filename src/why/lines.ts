@@ -8,8 +8,8 @@ const MAX_QUOTE_LENGTH = 400;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
 const ESCAPES = /\x1b(?:\[[0-?]{0,40}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))|[\x08\0]+/g;
 
-/** Without colours, cursor movements and backspaces. */
-export const plain = (line: string): string => line.replace(ESCAPES, "");
+/** Without colours, cursor movements and backspaces, and the hard spaces of a paste from a web page. */
+export const plain = (line: string): string => line.replace(ESCAPES, "").replaceAll("\u00a0", " ");
 
 export function shortened(line: string, length: number = MAX_QUOTE_LENGTH): string {
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;

@@ -11,7 +11,7 @@ import { HIDDEN_NAN, LOSS, SUMMARY } from "./progress-formats.ts";
 /** Of each piece that is fed, only the end is read, so that a job that floods its log costs no more than another. */
 export const FEED_BYTES = 16_384;
 const READ_OF_LINE = 1000;
-const MAX_POINTS = 400;
+const MAX_POINTS = 200;
 const RECENT = 15;
 /** One batch may give nan, and the next be fine. At the end of a run, there is no next one to wait for. */
 const NAN_READINGS = { running: 3, ended: 2 };
@@ -121,6 +121,7 @@ export interface Pace {
 
 /** Follows a running job. */
 export class ProgressReader {
+  printedAtMs: number;
   private readonly startedAtMs: number;
   private readonly decoder = new StringDecoder();
   private readonly lines = new WholeLines();
@@ -130,7 +131,6 @@ export class ProgressReader {
   private recent: { gapSeconds: number; stepSeconds: number | null }[] = [];
   private last: { count: Count; atMs: number } | null = null;
   private lastLine = "";
-  private printedAtMs: number;
   private aliveAtMs: number;
 
   /** `earlier` is the curve so far, of a job that is taken over. */
@@ -157,7 +157,7 @@ export class ProgressReader {
     if (reader.steps > steps && reader.count) this.noteStep(reader.count, atMs);
     if (reader.steps > steps || reader.loss !== loss)
       this.points.add({
-        atSeconds: (atMs - this.startedAtMs) / 1000,
+        atSeconds: Math.round(atMs - this.startedAtMs) / 1000,
         step: reader.count?.step ?? null,
         loss: reader.loss,
       });
@@ -171,19 +171,17 @@ export class ProgressReader {
     // The first step holds the start-up.
     const made = last.count.epoch === count.epoch && last.count.step > 0 ? count.step - last.count.step : 0;
     const stepSeconds = made > 0 ? gapSeconds / made : null;
-    if (stepSeconds !== null) this.stepTimes.add(stepSeconds);
+    if (stepSeconds !== null) this.stepTimes.add(Number(stepSeconds.toPrecision(5)));
     this.recent = [...this.recent.slice(1 - RECENT), { gapSeconds, stepSeconds }];
   }
 
-  /** Give no time once the job has ended. */
-  output(nowMs: number | null): JobOutput {
-    const output = this.reader.output(this.lastLine, nowMs === null);
+  output(): JobOutput {
+    const output = this.reader.output(this.lastLine, false);
     const timed = this.recent.flatMap(({ stepSeconds }) => stepSeconds ?? []);
     output.stepSeconds ??= timed.length > 0 ? median(timed) : null;
-    if (nowMs === null) return output;
     const { step, total, stepSeconds } = output;
     if (step !== null && total !== null && stepSeconds !== null) output.secondsLeft ??= (total - step) * stepSeconds;
-    return { ...output, silentSeconds: Math.max(0, Math.round((nowMs - this.printedAtMs) / 1000)) };
+    return output;
   }
 
   curve(): Curve {

@@ -30,30 +30,39 @@ export class StuckWatch {
   /** Null unless it is stuck now. */
   answer: Answer | null = null;
   private readonly job: Watched;
-  private leastSeconds: number;
+  /** From the job's GPUBENCH_TUI_STUCK_AFTER. */
+  afterSeconds: number | null = null;
+  /** Twice the longest pause that it came back from, after it had been taken for stuck. */
+  private habitSeconds = 0;
   private pace: Pace | null = null;
   private watching = false;
   private nextMs = 0;
   /** When its processes were last seen at work. */
-  private workedAtMs = 0;
+  private workedAtMs: number;
 
-  /** A user who will have it stopped after some time has said that no pause of the job's is that long. */
   constructor(job: Watched, earlier: Answer | null = null) {
     this.job = job;
     this.answer = earlier;
-    this.leastSeconds = Math.min(QUIET_SECONDS, job.stopIfStuckSeconds ?? QUIET_SECONDS);
+    this.workedAtMs = Date.parse(earlier?.stuckSince ?? "") || 0;
+  }
+
+  /** Whether the user asked for it to be stopped by now. */
+  get isOverdue(): boolean {
+    const stuckMs = Date.now() - Date.parse(this.answer?.stuckSince ?? "");
+    return stuckMs >= 1000 * (this.job.stopIfStuckSeconds ?? Infinity);
   }
 
   /** Never waits: `answer` changes later. */
   look(pace: Pace, nowMs: number): void {
     const sinceMs = Date.parse(this.answer?.stuckSince ?? "");
     if (this.answer && this.pace && pace.aliveAtMs !== this.pace.aliveAtMs) {
-      // It came back by itself, so pauses of that length are its habit.
-      this.leastSeconds = Math.max(this.leastSeconds, (2 * (pace.aliveAtMs - sinceMs)) / 1000);
+      this.habitSeconds = Math.max(this.habitSeconds, (2 * (pace.aliveAtMs - sinceMs)) / 1000);
       this.answer = null;
     }
     this.pace = pace;
-    const allowed = allowedQuietSeconds(pace, this.leastSeconds);
+    // A user who will have it stopped after some time has said that no pause of the job's is that long.
+    const least = this.afterSeconds ?? Math.min(QUIET_SECONDS, this.job.stopIfStuckSeconds ?? QUIET_SECONDS);
+    const allowed = allowedQuietSeconds(pace, Math.max(least, this.habitSeconds));
     if (this.watching || nowMs < this.nextMs || nowMs - pace.aliveAtMs < allowed * 1000) return;
     this.watching = true;
     this.watch(pace, allowed)

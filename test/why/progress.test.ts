@@ -4,7 +4,7 @@ import { ProgressReader } from "../../src/why/progress.ts";
 function after(...pieces: string[]) {
   const reader = new ProgressReader(0);
   for (const [at, piece] of pieces.entries()) reader.feed(Buffer.from(piece), 1000 * (at + 1));
-  return { reader, output: reader.output(1000 * pieces.length) };
+  return { reader, output: reader.output() };
 }
 
 const bar = (step: number, total: number, label = ""): string =>
@@ -83,10 +83,8 @@ test("times steps by their arrival, also of lines that come in halves", () => {
     step: 30,
     stepSeconds: 0.1,
     secondsLeft: 7,
-    silentSeconds: 0,
     lastLine: "step 30/100 loss 1",
   });
-  expect(reader.output(63_000).silentSeconds).toBe(60);
   expect(reader.curve()).toEqual({
     points: [3, 2, 1].map((loss, at) => ({ atSeconds: at + 1, step: 10 * (at + 1), loss })),
     stepSeconds: [0.1, 0.1],
@@ -106,7 +104,7 @@ test("a long run's curve stays bounded and covers all of it", () => {
   const { points, stepSeconds } = after(
     ...Array.from({ length: 5000 }, (_, at) => `step ${at}/5000 loss 1\n`),
   ).reader.curve();
-  expect(Math.max(points.length, stepSeconds.length)).toBeLessThanOrEqual(400);
+  expect(Math.max(points.length, stepSeconds.length)).toBeLessThanOrEqual(200);
   expect([points[0]?.step, points.at(-1)!.step! > 4950]).toEqual([0, true]);
 });
 

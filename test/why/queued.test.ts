@@ -1,20 +1,22 @@
 // Real programs that fail in real ways, in the queue.
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmdirSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, type TestContext, test } from "vitest";
 import { memoryCgroupOf } from "../../src/why/kernel-records.ts";
+import { commands, IDLE, needHostPids } from "../command/commands.ts";
 import { box, gpuBox } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
+import { screen } from "../support/screen.ts";
 import { until } from "../support/until.ts";
-import { outOfMemory, traceback } from "./logs.ts";
 import { RANKS, SINGLE, torchrun, withPySpy } from "./programs.ts";
 
 type Box = ReturnType<typeof box>;
 
-const cpuBox = (context: TestContext): Box => box({ ...withPySpy(context), GLOO_SOCKET_IFNAME: "lo", HF_HUB_OFFLINE: "1" });
+const cpuBox = (context: TestContext): Box =>
+  box({ ...withPySpy(context), GLOO_SOCKET_IFNAME: "lo", HF_HUB_OFFLINE: "1" });
 
 async function add({ cli }: Box, command: string[], ...options: string[]): Promise<string> {
   const gpus = options.includes("--gpus") ? [] : ["--gpus", "0"];
@@ -29,8 +31,10 @@ async function ended(machine: Box, id: string) {
   return { result, answer };
 }
 
-const run = async (machine: Box, command: string[], ...options: string[]) => ended(machine, await add(machine, command, ...options));
-const eventsOf = async ({ json }: Box, kind: string) => (await json("events")).events.filter((event) => event.kind === kind);
+const run = async (machine: Box, command: string[], ...options: string[]) =>
+  ended(machine, await add(machine, command, ...options));
+const eventsOf = async ({ json }: Box, kind: string) =>
+  (await json("events")).events.filter((event) => event.kind === kind);
 
 /** The command, with a file system of 4 MB at this path that only it sees. */
 function withSmall(context: TestContext, path: string, command: string[]): string[] {
@@ -42,18 +46,40 @@ describe("real failures", { timeout: 240_000 }, () => {
   test("an exception on one of three ranks", async (context) => {
     const machine = cpuBox(context);
     const { result, answer } = await run(machine, torchrun(context, 3, "raise"));
-    expect(answer).toMatchObject({ cause: "exception", rank: 1, frame: "evaluate (ranks.py:15)", message: "ValueError: the labels are out of range", output: { step: 4, total: 10 } });
+    expect(answer).toMatchObject({
+      cause: "exception",
+      rank: 1,
+      frame: "evaluate (ranks.py:15)",
+      message: "ValueError: the labels are out of range",
+      output: { step: 4, total: 10 },
+    });
     expect(result).toMatchObject({ status: "failed", cause: "exception", diagnoses: [] });
-    expect(await eventsOf(machine, "job-ended")).toMatchObject([{ cause: "exception", message: expect.stringContaining("labels are out of range") }]);
+    expect(await eventsOf(machine, "job-ended")).toMatchObject([
+      { cause: "exception", message: expect.stringContaining("labels are out of range") },
+    ]);
     expect((await machine.json("why")).answers).toMatchObject([{ id: result.id, cause: "exception" }]);
   });
 
   test("a deadlock, which is stopped when that was asked for", async (context) => {
     const machine = cpuBox(context);
-    const { result, answer } = await run(machine, torchrun(context, 3, "deadlock"), "--stop-if-stuck", "4s", "--grace", "5s");
-    expect(answer).toMatchObject({ cause: "stuck", rank: 1, frame: "evaluate (ranks.py:19)", stacks: [{ ranks: [1] }, { ranks: [0, 2] }] });
+    const { result, answer } = await run(
+      machine,
+      torchrun(context, 3, "deadlock"),
+      "--stop-if-stuck",
+      "4s",
+      "--grace",
+      "5s",
+    );
+    expect(answer).toMatchObject({
+      cause: "stuck",
+      rank: 1,
+      frame: "evaluate (ranks.py:19)",
+      stacks: [{ ranks: [1] }, { ranks: [0, 2] }],
+    });
     expect(result).toMatchObject({ status: "failed", cause: "stuck", diagnoses: [] });
-    expect(await eventsOf(machine, "job-stuck")).toMatchObject([{ subject: result.id, message: expect.stringContaining("rank 1") }]);
+    expect(await eventsOf(machine, "job-stuck")).toMatchObject([
+      { subject: result.id, message: expect.stringContaining("rank 1") },
+    ]);
   });
 
   test("a kill for memory, which a kill by hand is not taken for", async (context) => {
@@ -62,7 +88,9 @@ describe("real failures", { timeout: 240_000 }, () => {
       mkdirSync(folder);
       onTestFinished(() => rmdirSync(folder));
       for (const name of ["memory.max", "memory.limit_in_bytes", "memory.swap.max", "memory.swappiness"])
-        spawnSync("sh", ["-c", `test -e ${name} && echo ${name.includes("swap") ? 0 : 2 ** 26} > ${name}`], { cwd: folder });
+        spawnSync("sh", ["-c", `test -e ${name} && echo ${name.includes("swap") ? 0 : 2 ** 26} > ${name}`], {
+          cwd: folder,
+        });
     } catch {
       context.skip("this user may not make a cgroup");
     }
@@ -82,7 +110,10 @@ describe("real failures", { timeout: 240_000 }, () => {
 
   test("a full disk", async (context) => {
     const disk = scratch();
-    const { answer } = await run(box(), withSmall(context, disk, [need(context, "torch"), SINGLE, "save", join(disk, "model.pt")]));
+    const { answer } = await run(
+      box(),
+      withSmall(context, disk, [need(context, "torch"), SINGLE, "save", join(disk, "model.pt")]),
+    );
     expect(answer.cause).toBe("disk-full");
   });
 
@@ -99,7 +130,11 @@ describe("real failures", { timeout: 240_000 }, () => {
   test("a loss that became nan", async (context) => {
     const machine = box();
     const { result, answer } = await run(machine, [need(context, "torch"), SINGLE, "diverge", "0"]);
-    expect(result).toMatchObject({ status: "ok", cause: "nan-loss", output: { step: 12, loss: null, lossIsNan: true } });
+    expect(result).toMatchObject({
+      status: "ok",
+      cause: "nan-loss",
+      output: { step: 12, loss: null, lossIsNan: true },
+    });
     expect(answer.message).toMatch(/nan since step [23]/);
     expect(await eventsOf(machine, "nan-loss")).toHaveLength(1);
   });
@@ -117,17 +152,84 @@ describe("real failures", { timeout: 240_000 }, () => {
   });
 });
 
-describe("what only the machine knows", () => {
-  /** It puts itself on the stand-in card, changes these readings, and fails once the test has seen them. */
-  async function failOn(context: TestContext, settings: string, log: string, seen: (gpu) => unknown) {
-    const machine = gpuBox(context, { count: 1, "gpu0.processes": "none", "gpu0.util": 0, "gpu0.usedMib": 0 });
-    const path = join(scratch(), "log");
-    writeFileSync(path, `${log}\n`);
-    const script = `printf '${settings}\\n' $$ >> "$NVML_STANDIN_CONTROL"; until [ -e "$0.go" ]; do sleep 0.1; done; cat "$0"; exit 1`;
-    const id = await add(machine, ["sh", "-c", script, path], "--gpus", "1");
-    await until("the runner to see it", async () => seen((await machine.json("queue")).jobs[0] ?? {}));
-    writeFileSync(`${path}.go`, "");
-    return ended(machine, id);
-  }
-  void failOn; void outOfMemory; void traceback; void readFileSync;
+describe("on a stand-in card", () => {
+  const onCard = (context: TestContext, settings = {}) =>
+    commands(gpuBox(context, { count: 1, ...IDLE, "gpu0.processes": "none", ...settings }, withPySpy(context)));
+  const set = (...lines: string[]): string =>
+    `printf '%s\\n' ${lines.map((line) => `"gpu0.${line}"`).join(" ")} >> "$NVML_STANDIN_CONTROL"`;
+  const fail = (error: string): string => `echo '${error}'; exit 1`;
+
+  test("a CUDA error is put down to the card only with an Xid that no program causes", async (context) => {
+    const machine = onCard(context);
+    const causeWith = async (xid: number) => {
+      const id = await machine.add(
+        `sleep 1; ${set(`xid ${xid}`)}; sleep 2; ${fail("RuntimeError: CUDA error: unspecified launch failure")}`,
+      );
+      const { cause, answer } = await machine.ended(id);
+      return [cause, answer.evidence.at(-1)];
+    };
+    expect(await causeWith(31)).toEqual(["kernel-fault", expect.stringContaining("GPU 0 had Xid 31")]);
+    expect(await causeWith(48)).toEqual(["hardware", expect.stringContaining("Xid 48")]);
+    expect((await machine.ended(await machine.add(fail("RuntimeError: CUDA error: misaligned address")))).cause).toBe(
+      "kernel-fault",
+    );
+  });
+
+  test("an out-of-memory is told as a neighbour's doing, or as growth", async (context) => {
+    needHostPids(context);
+    const machine = onCard(context);
+    const error = fail("RuntimeError: CUDA error: out of memory");
+    const shared = await machine.ended(
+      await machine.add(`${set(`processes $$:20000 ${process.pid}:60000`, "usedMib 80000")}; sleep 3; ${error}`),
+    );
+    expect(shared.answer).toMatchObject({ kind: "neighbour", message: expect.stringContaining(`PID ${process.pid}`) });
+    machine.nvml.set({ "gpu0.processes": "none", "gpu0.usedMib": 0 });
+    const grow = `for i in $(seq 40); do ${set("processes $$:$((i * 2000))", "usedMib $((i * 2000))")}; sleep 0.4; done`;
+    expect((await machine.ended(await machine.add(`${grow}; ${error}`))).answer.kind).toBe("growing");
+  });
+
+  test("a mismatch gets doctor's fix", async (context) => {
+    const machine = onCard(context);
+    const { cause, answer } = await machine.ended(
+      await machine.queue("--", need(context, "torch"), "-c", "import torch; torch.ones(1).cuda()"),
+    );
+    expect([cause, answer.advice]).toEqual(["software-mismatch", expect.stringMatching(/ install .*torch/)]);
+  }, 120_000);
+
+  test("a stuck job shows in the lists, on its page and to the hook, and goes on until it comes back", async (context) => {
+    const machine = onCard(context);
+    const hooked = join(machine.folder, "hooked");
+    await machine.cli("record", "start", "--on-event", `cat >> ${hooked}`);
+    const script = `for i in 1 2 3; do echo "step $i/9 loss 2"; done; until [ -e go ]; do sleep 0.5; done; echo "step 4/9 loss 1"; sleep 600`;
+    const id = await machine.queue("--", "env", "GPUBENCH_TUI_STUCK_AFTER=3s", "sh", "-c", script);
+    expect(await machine.event("job-stuck")).toMatchObject({ subject: id, cause: "stuck", gpuIndex: 0 });
+    await until("the hook", () => existsSync(hooked) && readFileSync(hooked, "utf8").includes('"cause":"stuck"'));
+    expect(await machine.result(id)).toMatchObject({
+      status: "running",
+      cause: "stuck",
+      output: { step: 3, total: 9 },
+    });
+    expect((await machine.cli("show", id)).stdout).toMatch(/^Why +It has got nowhere/);
+    expect((await machine.json("why")).answers).toMatchObject([{ id, cause: "stuck" }]);
+    expect((await machine.cli("snapshot")).stdout).toMatch(/ stuck \d+s/);
+    const tui = screen({ env: machine.env, columns: 120, rows: 40 });
+    await tui.see(/H100.* stuck \d+s/);
+    tui.press("y");
+    await tui.see(/Why +It has got nowhere.*Progress +step 3\/9/s);
+    machine.release("go");
+    await until("it to be well again", async () => (await machine.entry(id)).cause === null);
+    await machine.cli("queue", "stop", id);
+    expect((await machine.result(id)).cause).toBe("interrupted");
+  }, 120_000);
+});
+
+test.each([
+  ["echo no data; exit 3", [], "unknown", /exit status 3/],
+  ["kill -SEGV $$", [], "crashed", /segmentation fault/],
+  ["sleep 60", ["--timeout", "1s"], "time-limit", /--timeout/],
+  [`echo "ValueError: bad key hf_${"a".repeat(30)}"; exit 1`, [], "exception", /^ValueError: bad key \*\*\*$/],
+])("`%s` ends with its cause", async (script, options, cause, reason) => {
+  const machine = commands(box());
+  const result = await machine.ended(await machine.add(script, "--gpus", "0", ...options));
+  expect([result.cause, result.reason]).toEqual([cause, expect.stringMatching(reason)]);
 });

@@ -1,12 +1,15 @@
+import { statSync } from "node:fs";
 import { EXIT, messageOf, UserError } from "../../core/errors.ts";
 import { formatSeconds } from "../../core/units.ts";
 import type { Answer } from "../../core/why.ts";
 import { RecordStore } from "../../record/store.ts";
+import { matchId } from "../../results/store.ts";
 import { answerFacts } from "../../text/why.ts";
 import { explainFile } from "../../why/explain-file.ts";
 import { explainProcess, WATCH_SECONDS } from "../../why/explain-process.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
+import type { JobQuestions } from "../why-jobs.ts";
 
 export interface WhyFlags {
   pid?: number;
@@ -28,6 +31,17 @@ function print(settings: Settings, answers: readonly Answered[], withTitles: boo
   }
 }
 
+const jobs = async (settings: Settings): Promise<JobQuestions> =>
+  new (await import("../why-jobs.ts")).JobQuestions(settings);
+
+/** A file that is there goes before an id, which may be given by its start or end. */
+async function answerFor(what: string, settings: Settings, seconds: number): Promise<Answered> {
+  if (!/^[a-z\d]+$/.test(what) || statSync(what, { throwIfNoEntry: false })?.isFile())
+    return { file: what, ...(await explainFile(what, new RecordStore(settings.stateDir), settings.sampler.sysroot)) };
+  const questions = await jobs(settings);
+  return questions.answer(matchId(what, questions.ids(), "job or file"), seconds);
+}
+
 export async function why(settings: Settings, given: string[], { pid, duration }: WhyFlags): Promise<number> {
   if (settings.replay !== null)
     throw new UserError("A replay has no job to explain. Give the job's log: gpubench-tui why FILE");
@@ -46,12 +60,11 @@ export async function why(settings: Settings, given: string[], { pid, duration }
       ...(await explainProcess(pid, settings.sampler, seconds).finally(() => output.transient(null))),
     });
   }
-  for (const file of given) {
+  const isAll = pid === undefined && given.length === 0;
+  if (isAll) answers.push(...(await (await jobs(settings)).troubled()));
+  for (const what of given) {
     try {
-      answers.push({
-        file,
-        ...(await explainFile(file, new RecordStore(settings.stateDir), settings.sampler.sysroot)),
-      });
+      answers.push(await answerFor(what, settings, seconds));
     } catch (error) {
       // One bad file among many leaves the others' answers standing.
       if (!(error instanceof UserError) || given.length === 1) throw error;
@@ -59,6 +72,8 @@ export async function why(settings: Settings, given: string[], { pid, duration }
       status = error.exitStatus;
     }
   }
-  print(settings, answers, given.length > 1);
+  print(settings, answers, isAll || given.length > 1);
+  if (isAll && answers.length === 0 && !settings.json)
+    output.line("None of your jobs is stuck, or failed in the last day. For any other, give its log or --pid.");
   return status;
 }

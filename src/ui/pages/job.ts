@@ -5,6 +5,7 @@ import { speedUpsOf } from "../../core/speed-up.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../../core/units.ts";
 import { jobTitle, orderFacts, resultFacts } from "../../text/result.ts";
 import { describeSpeedUp } from "../../text/speed-up.ts";
+import { jobFacts } from "../../text/why.ts";
 import { distributionLines } from "../figures/distribution.ts";
 import { repeatedLines } from "../figures/trend.ts";
 import { rowById } from "../jobs/model.ts";
@@ -76,7 +77,7 @@ function withOutput(above: Line[], state: State, { id, kind }: Order, width: num
 function resultLines(result: Result, state: State, width: number, height: number): Line[] {
   const { results, unicode } = state;
   const { samplesSeconds, series, timeline } = result.detail;
-  const facts = resultFacts(result);
+  const facts = [...jobFacts(result.answer, result.output), ...resultFacts(result)];
   // The plot comes straight after the figures, so that a small terminal shows it without scrolling.
   const split = facts.findIndex(({ label }) => label === "Step") + 1 || facts.length;
   const aligned = facts.map((fact) => ({
@@ -105,7 +106,7 @@ function resultLines(result: Result, state: State, width: number, height: number
 function queuedLines(queued: QueuedJob, width: number, unicode: boolean): Line[] {
   const progress = queued.status === "running" ? queued.progress : null;
   return [
-    ...factLines(orderFacts(queued.job), width),
+    ...factLines([...jobFacts(progress?.answer, progress?.output), ...orderFacts(queued.job)], width),
     BLANK,
     progressLine(queued, width, unicode),
     ...seriesLines(progress?.series ?? [], width),

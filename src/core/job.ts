@@ -133,11 +133,6 @@ export const progressSchema = z.object({
   owners: z.array(z.object({ pid: z.number().int().positive(), identity: z.string() })).optional(),
   /** It has a folder under running/, through which any runner can follow it. */
   kept: z.boolean().optional(),
-  /** Of a command: what its output shows, and when it last printed. `answer` is there while it is stuck or its loss is nan. */
-  output: outputSchema.optional(),
-  printedAt: z.string().optional(),
-  curve: curveSchema.optional(),
-  answer: answerSchema.optional(),
   /** Those that it was given as it started. */
   devices: z.array(deviceSchema).optional(),
   /** What a search is trying: `batch=8`. */

@@ -99,9 +99,3 @@ export function outputNow(progress: { output?: JobOutput; printedAt?: string } |
 
 export const answerOf = (known: Pick<Answer, "cause" | "message"> & Partial<Answer>): Answer =>
   answerSchema.parse(known);
-
-/** Whether the same command may well succeed if it is run again. */
-export function mayPass({ cause, kind }: Pick<Answer, "cause" | "kind">): boolean {
-  if (cause === "gpu-out-of-memory") return kind === "neighbour";
-  return ["hardware", "collective-timeout", "network", "killed", "crashed", "stuck"].includes(cause);
-}

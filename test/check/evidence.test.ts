@@ -13,7 +13,7 @@ import { ResultStore } from "../../src/results/store.ts";
 import { memtest } from "../../src/workloads/hardware/memtest.ts";
 import { FAULT } from "../standins/cuda.ts";
 import { pretendCuda } from "../standins/torch.ts";
-import { gpuBox } from "../support/box.ts";
+import { gpuBox, isRunning } from "../support/box.ts";
 import { scratch, start as startCli } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 import { until } from "../support/until.ts";
@@ -146,12 +146,15 @@ describe("healthy machines", () => {
   test("a stage whose Python is killed from outside blames no card", async (context) => {
     const { options, cuda, env } = checkBox(context, { count: 1 }, { burnSeconds: 60 });
     const noCublas = { GPUBENCH_TUI_CUBLAS: scratch(), PRETEND_LOG: join(scratch(), "log") };
-    const { ended } = startCli(["check", "--json", ...options, "--python", pretendCuda(context)], {
-      ...env,
-      ...noCublas,
-    });
-    const holder = () => /^gpu0\.context (\d+)$/m.exec(readFileSync(cuda.env.NVML_STANDIN_CONTROL, "utf8"))?.[1];
-    process.kill(Number(await until("its Python to hold the card", holder)), "SIGTERM");
+    const python = ["--python", pretendCuda(context)];
+    const { ended, output } = startCli(["check", "--json", ...options, ...python], { ...env, ...noCublas });
+    await until("the burn to be queued", () => output.stderr.includes("Checking: "));
+    // The probe's Python held the card before.
+    const holder = () =>
+      [...readFileSync(cuda.env.NVML_STANDIN_CONTROL, "utf8").matchAll(/^gpu0\.context (\d+)$/gm)]
+        .map(([, pid]) => Number(pid))
+        .find((pid, at) => at > 0 && isRunning(pid));
+    process.kill(await until("the burn's Python to hold the card", holder), "SIGTERM");
     const report = JSON.parse((await ended).stdout);
     expect(report.verdict).toBe("not-judged");
     expect(said(report.devices[0], "not-judged")).toMatch(/^compute: .*ended from outside/m);

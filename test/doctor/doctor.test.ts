@@ -74,7 +74,7 @@ describe("PyTorch 2.9.1 for CUDA 12.8", () => {
 
 test("a PyTorch for the CPU gets one cause and fix from doctor, run and profile", async (context) => {
   const python = need(context, "torch");
-  const { doctor, json } = machine(context, python, { "all.cudaVersion": 12040 });
+  const { doctor, json, cli } = machine(context, python, { "all.cudaVersion": 12040 });
   const report = await doctor();
   const [{ message, advice }] = report.findings;
   expect(message).toMatch(/is a CPU-only build/);
@@ -85,7 +85,8 @@ test("a PyTorch for the CPU gets one cause and fix from doctor, run and profile"
   expect(queued.stderr).toMatch(/uses the CPU, with its defaults \(.*model=/);
   expect(queued.stderr).toContain(`${message} ${advice}`);
 
-  const { diagnoses } = await json("profile", "--", python, "-c", "import time; time.sleep(3)");
+  const { stdout } = await cli("profile", "--json", "--", python, "-c", "import time; time.sleep(3)");
+  const { diagnoses } = JSON.parse(stdout);
   expect(diagnoses[0]).toMatchObject({ kind: "gpu-unused", advice, evidence: expect.arrayContaining([message]) });
 });
 

@@ -94,3 +94,9 @@ export function xidList(xids: readonly { code: number }[], count: number | null)
   const more = (count ?? 0) > xids.length ? ` and ${(count ?? 0) - xids.length} more` : "";
   return xids.length === 0 ? "none while watched" : xids.map(({ code }) => code).join(", ") + more;
 }
+
+/** The latest of the most serious, unless all are only notes. */
+export function worstXid<T extends { code: number }>(xids: readonly T[] | null): T | undefined {
+  const latest = (grade: Xid["grade"]): T | undefined => xids?.findLast(({ code }) => explainXid(code).grade === grade);
+  return latest("fail") ?? latest("warn");
+}

@@ -2,6 +2,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { boundedEvents } from "../../src/core/bounded-events.ts";
 import { gpuDevice } from "../../src/core/device.ts";
 import { anyUse } from "../../src/core/in-use.ts";
 import { withDefaults } from "../../src/core/params.ts";
@@ -107,6 +108,18 @@ describe("on record", () => {
     expect(told).toMatch(/Xid 48: double-bit/);
     expect(told).toMatch(/\d+ more Xid errors/);
   });
+});
+
+test("the screen's list of events keeps a serious one through a flood of others", () => {
+  const event = (subject: string, severity: "serious" | "warning") =>
+    ({ time: null, kind: "xid", severity, gpuIndex: 0, subject, message: "" }) as const;
+  const flood = Array.from({ length: 50 }, (_, at) => event(at % 2 ? "13" : "109", at % 2 ? "warning" : "serious"));
+  expect(boundedEvents([event("48", "serious"), ...flood], 4).map(({ subject }) => subject)).toEqual([
+    "48",
+    "13",
+    "109",
+    "13",
+  ]);
 });
 
 describe("healthy machines", () => {

@@ -3,10 +3,11 @@ import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, type TestContext, test } from "vitest";
 import { kernelFiles, said } from "../check/machine.ts";
+import { machines } from "../remote/ssh/sshd.ts";
 import { standinCuda } from "../standins/cuda.ts";
 import type { Settings } from "../standins/nvml.ts";
 import { box } from "../support/box.ts";
-import { scratch } from "../support/cli.ts";
+import { cli, scratch } from "../support/cli.ts";
 import { need, needExtra } from "../support/extras.ts";
 
 function machine(context: TestContext, python: string, settings: Settings = {}, env: NodeJS.ProcessEnv = {}) {
@@ -74,7 +75,7 @@ describe("PyTorch 2.9.1 for CUDA 12.8", () => {
 
 test("a PyTorch for the CPU gets one cause and fix from doctor, run and profile", async (context) => {
   const python = need(context, "torch");
-  const { doctor, json, cli } = machine(context, python, { "all.cudaVersion": 12040 });
+  const { doctor, json, env } = machine(context, python, { "all.cudaVersion": 12040 });
   const report = await doctor();
   const [{ message, advice }] = report.findings;
   expect(message).toMatch(/is a CPU-only build/);
@@ -85,7 +86,7 @@ test("a PyTorch for the CPU gets one cause and fix from doctor, run and profile"
   expect(queued.stderr).toMatch(/uses the CPU, with its defaults \(.*model=/);
   expect(queued.stderr).toContain(`${message} ${advice}`);
 
-  const { stdout } = await cli("profile", "--json", "--", python, "-c", "import time; time.sleep(3)");
+  const { stdout } = await cli(["profile", "--json", "--", python, "-c", "import time; time.sleep(3)"], env);
   const { diagnoses } = JSON.parse(stdout);
   expect(diagnoses[0]).toMatchObject({ kind: "gpu-unused", advice, evidence: expect.arrayContaining([message]) });
 });
@@ -118,4 +119,18 @@ describe("without PyTorch", () => {
     const report = await withPackages(context, { torch: "import os; os.abort()" });
     expect(said(report, "fail")).toMatch(/^pytorch: .*does not load: it ended with SIGABRT/);
   });
+});
+
+test("it answers for other machines, each with its own Python", async (context) => {
+  const env = { ...standinCuda(context).env, CUDA_VISIBLE_DEVICES: "" };
+  const far = await machines(context, { hidden: { env }, bare: {} });
+  const { status, stdout } = await cli(
+    ["doctor", "--json", "--python", need(context, "python"), ...far.flags],
+    far.env,
+  );
+  expect(JSON.parse(stdout).findings).toContainEqual(
+    expect.objectContaining({ host: "hidden", rule: "cuda", verdict: "fail" }),
+  );
+  expect(JSON.parse(stdout).hosts.map(({ exitStatus }) => exitStatus)).toEqual([1, 3]);
+  expect(status).toBe(1);
 });

@@ -16,7 +16,7 @@ const FORMATS =
 
 /** A line of /dev/kmsg, `dmesg` with any kind of time, or the kernel's in syslog and the journal. */
 export const KERNEL_LINE: RegExp =
-  /^\s*(\d+,\d+,\d+,[-c+]\S*;|(<\d+>|kern +:\w+ *: )?\S{0,8}\[\s*\d+\.\d{6}\]|\[\w{3}\s\w{3}\s+\d+\s[\d:]{8}\s\d{4}\]|Linux version \d)|\skernel:\s|NVRM:\s|SXid\s\(/;
+  /^\s*(\d+,\d+,\d+,[-c+]\S*;|(<\d+>|kern +:\w+ *: )?\S{0,8}\[\s*\+?\d+\.\d{6}[\] ]|\d{4}-\d\d-\d\dT[\d:]{8},\d{6}[+-][\d:]{4,5}\s\D|\[\w{3}\s\w{3}\s+\d+\s[\d:]{8}\s\d{4}\]|Linux version \d)|\skernel:\s|NVRM:\s|SXid\s\(/;
 
 /** What people try that cannot be replayed. The first that matches wins. */
 const NEAR_MISSES: readonly (readonly [RegExp, string])[] = [

@@ -1,3 +1,4 @@
+import { boundedEvents } from "../../core/bounded-events.ts";
 import { alike, eventMs, inOrder, type MachineEvent } from "../../core/event.ts";
 import type { State } from "./state.ts";
 
@@ -10,7 +11,7 @@ let last: (Pick<State, "events" | "pastEvents"> & { all: MachineEvent[] }) | und
 /** Those that were recorded and those that this screen has seen, oldest first. */
 export function allEvents({ events, pastEvents, replay }: State): MachineEvent[] {
   if (last?.events === events && last.pastEvents === pastEvents) return last.all;
-  const recorded = pastEvents?.slice(-LISTED_EVENTS) ?? [];
+  const recorded = boundedEvents(pastEvents ?? [], LISTED_EVENTS);
   const isRecorded = (seen: MachineEvent): boolean =>
     recorded.some((old) => alike(old, seen) && Math.abs(eventMs(old) - eventMs(seen)) < SAME_WITHIN_MS);
   // After a seek, a trouble is seen later than it began. The whole file's events have the right time.

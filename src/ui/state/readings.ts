@@ -1,3 +1,4 @@
+import { boundedEvents } from "../../core/bounded-events.ts";
 import type { MachineEvent } from "../../core/event.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { EventWatch } from "../../text/events.ts";
@@ -32,7 +33,7 @@ export class Readings {
 
   /** Gives all the events so far. */
   note(events: readonly MachineEvent[]): MachineEvent[] {
-    if (events.length > 0) this.events = [...this.events, ...events].slice(-MAX_EVENTS);
+    if (events.length > 0) this.events = boundedEvents([...this.events, ...events], MAX_EVENTS);
     return this.events;
   }
 }

@@ -13,8 +13,11 @@ export function spins({
   smActivePercent,
   powerWatts,
   powerLimitWatts,
+  throttleReasons,
 }: Gpu): boolean {
   if ((utilizationPercent ?? 0) < FULLY_BUSY_PERCENT || powerWatts === null || !powerLimitWatts) return false;
+  // The draw that is reported is a mean, and a card that reaches its cap at all is at work.
+  if (throttleReasons?.includes("power-cap")) return false;
   const share = powerWatts / powerLimitWatts;
   if (share < MOST_POWER_SHARE.alone) return true;
   if ((memoryBusyPercent ?? 0) > MOST_PERCENT.memory || (smActivePercent ?? 0) > MOST_PERCENT.sm) return false;

@@ -2,7 +2,7 @@ import type { QueueState } from "../core/job.ts";
 import { joined, known } from "../core/strings.ts";
 import { formatElapsed, formatNumber, formatSeconds } from "../core/units.ts";
 import type { Answer, Cause, JobOutput, StackGroup } from "../core/why.ts";
-import { type Fact, facts, type Tone } from "./facts.ts";
+import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 
 const FRAMES_SHOWN = 4;
 
@@ -85,12 +85,13 @@ export function jobFacts(answer: Answer | undefined, output: JobOutput | null = 
 
 /** The cause comes first. */
 export function answerFacts(answer: Answer): Fact[] {
-  const { cause, message, evidence, rank, line, frame, output, stacks, advice } = answer;
+  const { cause, message, evidence, rank, line, frame, output, stacks, advice, stuckSince } = answer;
   const listed = (label: string, lines: readonly string[]): [string, string][] =>
     lines.map((text, at) => [at === 0 ? label : "", text]);
   return facts([
     ["Why", message, causeTone(cause)],
     ["Where", joined([known(rank, (at) => `rank ${at}`), frame, known(line, (at) => `line ${at} of the log`)])],
+    ["Since", known(stuckSince, formatTime)],
     ...listed("Evidence", evidence),
     ...stacks.flatMap((group) => listed(groupName(group), group.frames.slice(0, FRAMES_SHOWN))),
     ["Progress", output && progressText(output)],

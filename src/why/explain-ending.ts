@@ -1,8 +1,10 @@
 // The answer for a queued command that has ended: its log, how it ended, and what the machine saw.
 import type { Gpu } from "../core/reading.ts";
+import { known } from "../core/strings.ts";
 import { type Answer, answerOf } from "../core/why.ts";
 import { whyPythonCannotUseGpus } from "../doctor/pytorch.ts";
 import type { GpuSamples } from "../profile/samples.ts";
+import { formatTime } from "../text/facts.ts";
 import { endingBySignal, endingByStatus } from "./ending-messages.ts";
 import { endingAnswer, explainLog, nanAnswer, nanWords, quoted } from "./explain-log.ts";
 import { type CardMemory, fullest } from "./gpu-memory.ts";
@@ -76,16 +78,24 @@ export function withStuck(answer: Answer, stuck: Answer | null, logged: Answer):
     return { ...stuck, message: answer.message, output: answer.output, evidence: [...error, ...stuck.evidence] };
   const where =
     answer.cause === "collective-timeout" && stuck.rank !== null ? { rank: stuck.rank, frame: stuck.frame } : {};
-  return { ...answer, ...where, stacks: stuck.stacks, evidence: [...answer.evidence, `Before that: ${stuck.message}`] };
+  return {
+    ...answer,
+    ...where,
+    stacks: stuck.stacks,
+    evidence: [
+      ...answer.evidence,
+      `It had been stuck${known(stuck.stuckSince, (time) => ` since ${formatTime(time)}`) ?? ""}. ${stuck.message}`,
+    ],
+  };
 }
 
 /** Null when nothing went wrong. */
 export async function explainEnding(log: Log, ended: Ended, traces: JobTraces): Promise<Answer | null> {
   const { output } = log;
-  const { signal, exitCode, known, cards } = ended;
+  const { signal, exitCode, known: told, cards } = ended;
   const card = fullest(ended.samples.map((samples) => cardMemory(samples, cards, traces)));
-  const logged = explainLog(log, !known && !signal && exitCode !== 0, card);
-  if (known) return withStuck(answerOf({ ...known, output }), ended.stuck, logged);
+  const logged = explainLog(log, !told && !signal && exitCode !== 0, card);
+  if (told) return withStuck(answerOf({ ...told, output }), ended.stuck, logged);
   if (exitCode === 0) return logged.cause === "nan-loss" ? logged : output.lossIsNan ? nanAnswer(output) : null;
   const lines = log.errors.clues.map(({ text }) => text);
   const evidence = traces.evidence({

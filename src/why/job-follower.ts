@@ -100,6 +100,7 @@ export class JobFollower {
     if (!printed && this.published?.stuck === stuck.answer) return null;
     this.published = { stuck: stuck.answer };
     const output = progress.output();
+    if (stuck.answer) output.secondsLeft = null;
     const answer = stuck.answer ?? (output.lossIsNan ? { ...nanAnswer(output), output: null } : undefined);
     return { output, answer, curve: progress.curve(), printedAt: new Date(progress.printedAtMs).toISOString() };
   }

@@ -138,7 +138,10 @@ function idleAs(seen: Observation, workers: readonly Observed[], midway: boolean
 }
 
 /** `quietSeconds` is how long it is known to have got nowhere. `midway` is whether it has steps left to make. */
-export function judge(seen: Observation, { midway = false, quietSeconds = seen.seconds } = {}): Answer {
+export function judge(
+  seen: Observation,
+  { midway = false, quietSeconds }: { midway?: boolean; quietSeconds?: number } = {},
+): Answer {
   const workers = seen.processes.filter(({ isWorker }) => isWorker);
   const groups = groupsOf(workers);
   const [odd, next] = groups;
@@ -162,11 +165,12 @@ export function judge(seen: Observation, { midway = false, quietSeconds = seen.s
     });
   return answerOf({
     cause: "stuck",
-    message: `It has got nowhere for ${formatElapsed(quietSeconds)}: ${whereAll(groups)}.`,
+    message: `It gets nowhere: ${whereAll(groups)}.`,
     advice: adviceFor(groups, seen),
     rank: odd?.members.length === 1 && (next || workers.length === 1) ? (odd.members[0]?.rank ?? null) : null,
     frame: odd ? ownFrame(odd) : null,
-    stuckSince: new Date(Date.now() - quietSeconds * 1000).toISOString(),
+    stuckSince: known(quietSeconds, (seconds) => new Date(Date.now() - seconds * 1000).toISOString()),
     ...common,
+    evidence: [`Nothing in it worked in the ${formatElapsed(seen.seconds)} that it was watched.`, ...common.evidence],
   });
 }

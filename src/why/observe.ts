@@ -20,7 +20,8 @@ const LOOKS = 4;
 const MAX_STACKS = 64;
 const PYTHON = /^python/i;
 /** They run beside any job, and say nothing of it. */
-const BYSTANDERS = /resource_tracker|wandb|gpu_stats|torch_shm_manager|tensorboard|nvidia-smi|(?:^|\/)py-spy/;
+const BYSTANDERS =
+  /multiprocessing\.resource_tracker|^wandb-service|-m wandb service|^(?:\S+ )?(?:\S*\/)?(?:wandb-core|gpu_stats|torch_shm_manager|tensorboard|nvidia-smi|py-spy)(?: |$)/;
 /** They start the processes that do the work, or wait to be given some. */
 const ATTENDANTS =
   /(?:^|\/)(?:(?:ba|da|z|k|fi)?sh|env|time|timeout|tee|uv|mpirun|mpiexec|orted|prterun)(?: |$)|^\S+ (?:-\w )*(?:\S*\/(?:torchrun|accelerate|deepspeed)|-m (?:torch\.distributed\.\w+|deepspeed\.launcher\.launch))(?: |$)|compile_worker|forkserver/;
@@ -80,7 +81,7 @@ function describe(members: readonly TreeProcess[]): Observed[] {
   if (first && !ATTENDANTS.test(first.command) && !all.some(({ rank }) => rank === 0)) first.rank = 0;
   const hasRanks = all.some(({ rank }) => rank !== null);
   return all
-    .filter(({ command }) => !BYSTANDERS.test(command.split(" --")[0] ?? "") || /\.py\b/.test(command))
+    .filter(({ command }) => !BYSTANDERS.test(command))
     .map(({ pid, command, rank }) => {
       const isWorker = hasRanks ? rank !== null : !ATTENDANTS.test(command);
       return {

@@ -47,7 +47,7 @@ describe("real programs", { timeout: 180_000 }, () => {
     ["sleeps", "time.sleep(600)", "none", /^It is idle/],
     ["serves", "s = socket.create_server(('127.0.0.1', 0)); threading.Event().wait()", "none", /listens/],
     ["is a notebook's kernel", "select.select([], [], [])  # ipykernel_launcher", "none", /idle notebook/],
-    ["waits for its own lock", "l = threading.Lock(); l.acquire(); l.acquire()", "stuck", /got nowhere/],
+    ["waits for its own lock", "l = threading.Lock(); l.acquire(); l.acquire()", "stuck", /gets nowhere/],
     ["is stopped", "os.kill(os.getpid(), 19)", "stuck", /stopped by a signal/],
   ] as const)("a Python that %s", async ([, code, cause, words], context) => {
     const { pid } = await running(

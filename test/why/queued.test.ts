@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, type TestContext, test } from "vitest";
 import { memoryCgroupOf } from "../../src/why/kernel-records.ts";
 import { commands, IDLE, needHostPids } from "../command/commands.ts";
+import { machines } from "../remote/ssh/sshd.ts";
 import { box, gpuBox } from "../support/box.ts";
-import { scratch } from "../support/cli.ts";
+import { cli, scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 import { screen } from "../support/screen.ts";
 import { until } from "../support/until.ts";
@@ -18,9 +19,19 @@ type Box = ReturnType<typeof box>;
 const cpuBox = (context: TestContext): Box =>
   box({ ...withPySpy(context), GLOO_SOCKET_IFNAME: "lo", HF_HUB_OFFLINE: "1" });
 
-async function add({ cli }: Box, command: string[], ...options: string[]): Promise<string> {
+async function add(machine: Box, command: string[], ...options: string[]): Promise<string> {
   const gpus = options.includes("--gpus") ? [] : ["--gpus", "0"];
-  const { stdout, stderr } = await cli("queue", "add", ...gpus, ...options, "--", "env", "-C", scratch(), ...command);
+  const { stdout, stderr } = await machine.cli(
+    "queue",
+    "add",
+    ...gpus,
+    ...options,
+    "--",
+    "env",
+    "-C",
+    scratch(),
+    ...command,
+  );
   expect(stdout, stderr).toMatch(/^\w+\n$/);
   return stdout.trim();
 }
@@ -209,13 +220,13 @@ describe("on a stand-in card", () => {
       cause: "stuck",
       output: { step: 3, total: 9 },
     });
-    expect((await machine.cli("show", id)).stdout).toMatch(/^Why +It has got nowhere/);
+    expect((await machine.cli("show", id)).stdout).toMatch(/^Why +It gets nowhere/);
     expect((await machine.json("why")).answers).toMatchObject([{ id, cause: "stuck" }]);
     expect((await machine.cli("snapshot")).stdout).toMatch(/ stuck \d+s/);
     const tui = screen({ env: machine.env, columns: 120, rows: 40 });
     await tui.see(/H100.* stuck \d+s/);
     tui.press("y");
-    await tui.see(/Why +It has got nowhere.*Progress +step 3\/9/s);
+    await tui.see(/Why +It gets nowhere.*Progress +step 3\/9/s);
     machine.release("go");
     await until("it to be well again", async () => (await machine.entry(id)).cause === null);
     await machine.cli("queue", "stop", id);
@@ -232,4 +243,18 @@ test.each([
   const machine = commands(box());
   const result = await machine.ended(await machine.add(script, "--gpus", "0", ...options));
   expect([result.cause, result.reason]).toEqual([cause, expect.stringMatching(reason)]);
+});
+
+test("with --host, why answers for the host that has the job, in the shell and on the screen", async (context) => {
+  const [a, b] = [box(), commands(box())];
+  const { id } = await b.ended(await b.add("echo 'KeyError: lr'; exit 1", "--gpus", "0"));
+  const { flags, env } = await machines(context, { a: { env: a.env }, b: { env: b.env } });
+  for (const asked of [[id], []]) {
+    const { status, stdout } = await cli(["why", ...asked, "--json", ...flags], env);
+    expect([status, JSON.parse(stdout).answers]).toMatchObject([0, [{ id, host: "b", cause: "exception" }]]);
+  }
+  const tui = screen({ args: ["--host", "b"], env, columns: 120, rows: 40 });
+  await tui.see("KeyError");
+  tui.press("\ty");
+  await tui.see(/Why: .*Why +KeyError: lr/s);
 });

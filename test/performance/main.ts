@@ -13,6 +13,7 @@ import { benchHistory } from "./history.ts";
 import { benchKernels } from "./kernels.ts";
 import { benchLlm } from "./llm.ts";
 import { benchModels } from "./models.ts";
+import { benchQueue } from "./queue.ts";
 import { benchRecording } from "./recording.ts";
 import { benchReplay } from "./replay.ts";
 import { benchResponse } from "./response.ts";
@@ -23,6 +24,7 @@ import { benchTrace } from "./trace.ts";
 const PARTS: Record<string, () => Promise<Figure[]>> = {
   throughput: benchThroughput,
   bystanders: benchBystanders,
+  queue: benchQueue,
   response: benchResponse,
   footprint: benchFootprint,
   recording: benchRecording,

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { GIB } from "../../src/core/units.ts";
+import { RecordStore } from "../../src/record/store.ts";
 import { box, gpuBox } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { HOUR, madeUpProcess, madeUpReading, recordPast } from "../support/recorded.ts";
@@ -43,6 +44,42 @@ test("record start records and runs the hook until record stop, and a second sta
   const { coveredSeconds, gpus } = await machine.json("usage");
   expect(coveredSeconds).toBeGreaterThan(0);
   expect(gpus).toMatchObject([{ meanUtilizationPercent: 10, throttledSeconds: 0 }, { meanUtilizationPercent: 11 }]);
+});
+
+test("a hook that is set while an older process records is run, once", async () => {
+  const [config, heard] = [settings(""), join(scratch(), "heard")];
+  const machine = box(config);
+  await machine.json("record", "start");
+  writeFileSync(join(config.XDG_CONFIG_HOME, "gpubench-tui/settings.toml"), `on-event = "cat >> '${heard}'"`);
+  await machine.cli("queue", "add", "--", "true");
+  await until("the hook", () => linesOf(heard).length > 0);
+  await machine.json("record", "stop");
+  await machine.untilNothingRuns();
+  expect(linesOf(heard)).toMatchObject([{ kind: "job-ended" }]);
+});
+
+test("a program's GPU time and its times are the same once its hour is thinned", async () => {
+  const { stateDir, json } = box();
+  const startMs = Math.floor(Date.now() / HOUR) * HOUR - 5 * 24 * HOUR;
+  const gpusAt = (seconds: number) => (seconds <= 100 || seconds > 338 ? 0 : seconds <= 296 ? 1 : 8);
+  const processes = [madeUpProcess(7, { command: "python train.py", memoryBytes: GIB })];
+  recordPast(stateDir, startMs, startMs + 590_000, 1000, (ms) =>
+    madeUpReading(
+      ms,
+      Array.from({ length: 8 }, (_, gpu) => ({ processes: gpu < gpusAt((ms - startMs) / 1000) ? processes : [] })),
+    ),
+  );
+  new RecordStore(stateDir).tidy();
+  expect(readdirSync(join(stateDir, "record")).filter((name) => name.endsWith(".thin.jsonl"))).toHaveLength(1);
+  expect((await json("usage", "--since", "6d")).programs).toMatchObject([
+    {
+      gpuSeconds: 196 + 8 * 42,
+      gpuIndexes: [0, 1, 2, 3, 4, 5, 6, 7],
+      firstSeen: new Date(startMs + 100_000).toISOString(),
+      lastSeen: new Date(startMs + 338_000).toISOString(),
+      roundedSeconds: 0,
+    },
+  ]);
 });
 
 test("a hook from the settings that fails is reported with its last words", async () => {

@@ -24,7 +24,7 @@ test("a check names the card that is slow only beside other hosts' cards", async
   terminal.press(`jjj${KEY.enter}`);
   await terminal.see("b: GPU 0");
   await terminal.lose("Asking nvidia-smi");
-  terminal.press("c");
+  terminal.press("cy");
   await until("the check on b", async () => (await slow!.json("queue")).jobs.length > 0);
   expect((await fast!.json("queue")).jobs).toEqual([]);
   terminal.press("q");

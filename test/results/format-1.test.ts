@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CheckStore } from "../../src/check/store.ts";
 import { checkBox } from "../check/machine.ts";
-import { box } from "../support/box.ts";
+import { box, gpuBox } from "../support/box.ts";
 import { ROOT } from "../support/paths.ts";
 
 const FIXTURE = join(ROOT, "test/fixtures/state-1");
@@ -36,6 +36,24 @@ test("its check and baseline open, and its paused job still runs", async () => {
   await json("queue", "resume");
   await json("queue", "wait");
   expect((await json("history", "--tag", "waiting")).results).toMatchObject([{ status: "ok", params: { rows: 300 } }]);
+});
+
+// The same of release 0.1.0 with commands. The stand-ins' two paths were taken out of its waiting command's variables.
+test("a state directory with a recording, a command's log and a waiting command opens, and the command runs", async (context) => {
+  const { cli, json, stateDir } = gpuBox(context, { count: 2, "all.util": 0, "all.usedMib": 0 });
+  cpSync(`${FIXTURE}-commands`, stateDir, { recursive: true });
+  const results = readdirSync(join(stateDir, "results"))
+    .sort()
+    .map((name) => stored(`../state-1-commands/results/${name}`).result);
+  expect(await json("export", "--format", "json", "night")).toMatchObject({ results });
+  expect((await cli("queue", "log", results[0].id)).stdout).toBe("step 1 loss 2.5\nstep 2 loss 1.5\n");
+  // A recording is thinned and removed as it ages, by whoever records.
+  const period = ["--since", "2026-12-29T19:00Z", "--until", "2026-12-29T19:06Z"];
+  expect((await json("usage", ...period)).programs[0]).toMatchObject({ program: "sh", gpuIndexes: [0] });
+  expect((await json("events", ...period)).events).toMatchObject(results.map(({ id }) => ({ subject: id })));
+  const [waiting] = (await json("queue", "resume")).jobs;
+  expect((await cli("queue", "log", waiting.id, "--follow")).stdout).toBe("hello on 0\n");
+  expect((await cli("history", "rerun", results[1].id)).stderr).toContain("variables were not kept");
 });
 
 /** Each path in a document, as `.gpus[].name`, with the types that it has there. Null has none. */

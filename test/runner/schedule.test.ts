@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { type Job, jobSchema, withDevices } from "../../src/core/job.ts";
 import { MOST_WITHOUT_GPU, type Situation, schedule } from "../../src/runner/schedule.ts";
 
-const gpu = (index: number) => ({ id: `g${index}`, name: "card", kind: "gpu", index });
+const gpu = (index: number) => ({ id: `g${index}`, name: "card", kind: "gpu", index, memoryBytes: 80 });
 const CPU = { id: "cpu", name: "CPU", kind: "cpu" };
 const ALL = [0, 1, 2, 3];
 const job = (id: string, more: object) =>
@@ -74,6 +74,22 @@ test("--after waits for success, holds no GPU meanwhile, and is skipped otherwis
     problem: "after-failed",
     devices: [],
   });
+});
+
+test("jobs that give their memory are packed onto a card, and do not starve one that wants it whole", () => {
+  const small = (id: string) => command(id, 1, { among: [0, 1], gpuMemoryBytes: 30 });
+  expect(plan([small("a"), small("b"), small("c"), command("whole", 1, { among: [0, 1] }), small("d")])).toMatchObject({
+    started: { a: [0], b: [0], c: [1] },
+    heldBy: { whole: "1 GPU (GPU 0: a (a) has it)", d: expect.any(String) },
+  });
+  expect(plan([small("b")], { running: [on(small("a"), 0)], roomBeside: () => 10 }).started).toEqual({ b: [1] });
+  expect(plan([small("b")], { running: [on(command("whole", 1), 0)] }).started).toEqual({ b: [1] });
+});
+
+test("a chain behind a failed job is skipped in one pass", () => {
+  const chain = Array.from({ length: 1000 }, (_, at) => command(`c${at + 1}`, 1, { dependencies: [`c${at}`] }));
+  const { commands } = plan(chain, { statusOf: (id) => (id === "c0" ? "failed" : "unfinished") });
+  expect(commands.filter(({ problem }) => problem === "after-failed")).toHaveLength(1000);
 });
 
 test("only so many run without a GPU", () => {

@@ -4,6 +4,8 @@ import { expect, test } from "vitest";
 import { standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
+import { need } from "../support/extras.ts";
+import { ROOT } from "../support/paths.ts";
 import { screen } from "../support/screen.ts";
 import { KEY } from "../support/terminal.ts";
 
@@ -56,10 +58,51 @@ test("a failed command's page ends with its last words, and R runs it again", as
   const tui = screen({ env: machine.env, rows: 40 });
   await tui.see(/CPU \d+%/);
   tui.press(`![ -e ${ran} ] || { touch ${ran}; echo no $((1 + 1)) >&2; exit 3; }${KEY.enter}`);
-  await tui.see("failed, exit 3");
+  await tui.see(/✗ .*status 3/);
   expect(existsSync(ran)).toBe(true);
   tui.press(KEY.enter);
   await tui.see(/The end of its output.*\n│ no 2/);
   tui.press("R");
   await tui.see(/✓ .*done in/);
+});
+
+test("a real training script is queued from the screen, runs on its card, is watched, and ends with its result", async (context) => {
+  const python = need(context, "torch");
+  const machine = box({ ...standinCuda(context).env, SHELL: "/bin/sh" });
+  const go = join(scratch(), "go");
+  const tui = screen({ env: machine.env, columns: 140, rows: 50 });
+  await tui.see("H100");
+  tui.press(`!${python} ${join(ROOT, "test/command/train.py")} --steps 60 --wait-for ${go}${KEY.enter}`);
+  await tui.see(/▶ +train.py +GPU 0 .*50%.*loss [\d.]+/);
+  writeFileSync(go, "");
+  await tui.see(/✓ +train.py +GPU 0 +done in .*loss/);
+  tui.press(KEY.enter);
+  await tui.see(/Loss.*┤/s);
+  tui.press("E");
+  await tui.see("Run train.py again, adding: _");
+  tui.press(`--lr 1e20${KEY.enter}`);
+  await tui.see(/! +train.py lr=1e20 +GPU \d +loss is nan since step/);
+});
+
+test("a prompt is edited as a shell's line is, and a whole tag is taken out after one question", async () => {
+  const machine = box({ SHELL: "/bin/sh" });
+  await machine.json("queue", "pause");
+  await machine.cli("queue", "add", "--tag", "night", "--sweep", "n=1,2,3", "--", "true");
+  const tui = screen({ env: machine.env });
+  await tui.see("night: 3 waiting");
+  tui.press("!cho one two three");
+  for (const key of ["\x17", "\x01", "e", "\x05", KEY.left, KEY.left, "\x1b[3~", "ice", KEY.end]) {
+    tui.press(key);
+    await tui.see("Queue on");
+  }
+  await tui.see("echo one twice _");
+  tui.press(KEY.escape);
+  await tui.lose("Queue on");
+  tui.press("\x1b[Z");
+  tui.press("}");
+  await tui.see(/n=2.*n=3.*n=1/s);
+  tui.press("d");
+  await tui.see("all 3 of night");
+  tui.press("a");
+  await tui.see("night: 3 stopped");
 });

@@ -22,7 +22,7 @@ test.for(runners.map((target) => [target.backend ?? target.engine, target] as co
     tui.press(KEY.enter);
     await tui.see(/✓ +matmul 64 .*FLOP\/s/);
 
-    tui.press("c");
+    tui.press("cy");
     // A whole check of cards takes a minute, and test/check has it.
     if (kind === "gpu") {
       await tui.see(/Checking: .*GPU 1 /s);

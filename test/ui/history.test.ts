@@ -59,6 +59,8 @@ test("the queue is paused, reordered, cut and resumed by hand, and a second scre
   tui.press("\tjj<<");
   await other.see(/matmul 33.*matmul 11.*matmul 22/s);
   tui.press("jd");
+  await tui.see("Take matmul 11 f32 on CPU out of the queue?");
+  tui.press("y");
   await other.see(/matmul 11 f32 +CPU +stopped/);
   tui.press("p");
   await other.see(/✓ +matmul 22/);
@@ -86,6 +88,9 @@ test("c starts a check in its own view, and x stops all of it", async (context) 
   const tui = screen({ env: machine.env });
   await tui.see("H100");
   tui.press("c");
+  await tui.see("Check the GPUs?");
+  expect((await machine.json("queue")).jobs).toEqual([]);
+  tui.press("y");
   await tui.see(/Health check.*Checking: .*GPU 1 /s);
   tui.press("x");
   await tui.see(/Check: NOT JUDGED/);
@@ -94,7 +99,7 @@ test("c starts a check in its own view, and x stops all of it", async (context) 
 
 test("c on a machine with no GPU judges nothing, and C shows that later", async () => {
   const { env } = box();
-  for (const key of ["c", "C"]) {
+  for (const key of ["cy", "C"]) {
     const tui = screen({ env });
     await tui.see(/CPU \d+%/);
     tui.press(key);

@@ -1,5 +1,6 @@
 // A card that failed its check may read as well as any other, so `snapshot` says so, as the screen does.
-import { finishedChecks } from "../check/finished.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { CheckReport } from "../core/check.ts";
 import { failedCheck } from "../core/failed-check.ts";
 import type { Gpu } from "../core/reading.ts";
@@ -9,9 +10,11 @@ import { formatTime } from "../text/facts.ts";
 import type { Settings } from "./settings.ts";
 
 /** A snapshot needs no state directory, so one that cannot be read is no reason to end it. */
-export function checksHere({ replay, stateDir }: Settings): CheckReport[] {
+export async function checksHere({ replay, stateDir }: Settings): Promise<CheckReport[]> {
+  if (replay !== null || !existsSync(join(stateDir, "checks"))) return [];
+  const { finishedChecks } = await import("../check/finished.ts");
   try {
-    return replay === null ? finishedChecks(stateDir)() : [];
+    return finishedChecks(stateDir)();
   } catch {
     return [];
   }

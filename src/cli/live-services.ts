@@ -16,7 +16,6 @@ import { QueueClient } from "../queue/client.ts";
 import { Recorder } from "../record/recorder.ts";
 import { RecordStore } from "../record/store.ts";
 import { ResultStore } from "../results/store.ts";
-import { watchSampler } from "../telemetry/feed.ts";
 import { fullReport } from "../telemetry/nvidia/report.ts";
 import { followChildren } from "../telemetry/processes/children.ts";
 import { signalProcess, signalRefusal } from "../telemetry/processes/signal.ts";
@@ -25,6 +24,7 @@ import { WORKLOADS } from "../workloads/list.ts";
 import { MODELS } from "../workloads/models/list.ts";
 import { findTarget } from "../workloads/targets.ts";
 import { choiceFrom, placeChosen } from "./choice.ts";
+import type { EarlyReadings } from "./early-readings.ts";
 import type { Settings } from "./settings.ts";
 import { thisMachine } from "./this-machine.ts";
 
@@ -158,23 +158,13 @@ function firstSelection(snapshot: Snapshot): ReturnType<Live["firstSelection"]> 
   }
 }
 
-export function liveServices(settings: Settings): Live {
+export function liveServices(settings: Settings, { watch }: EarlyReadings): Live {
   const { sampler, readonly } = settings;
-  // The sampler starts now, while the screen's code is still loading.
-  let early: Snapshot | null = null;
-  let listener = (snapshot: Snapshot): void => {
-    early = snapshot;
-  };
-  const feed = watchSampler({ ...sampler, stateDir: settings.stateDir }, (snapshot) => listener(snapshot));
-  process.on("exit", () => feed.stop());
   return {
     kind: "live",
     intervalMs: sampler.intervalMs,
     readonly,
-    watch(onSnapshot) {
-      listener = onSnapshot;
-      if (early) onSnapshot(early);
-    },
+    watch,
     firstSelection,
     runs: runsOf(settings),
     past: new RecordStore(settings.stateDir),

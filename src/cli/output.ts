@@ -1,10 +1,9 @@
 // Data goes to stdout, and everything else to stderr.
 
-import stringWidth from "string-width";
 import { ascii, terminalHasUnicode } from "../core/ascii.ts";
 import { printable, toJson } from "../core/strings.ts";
 import { type Cell, cellOf, type Fact, type Tone } from "../text/facts.ts";
-import { clip } from "../ui/screen/cells.ts";
+import { clip, widthOf } from "../ui/screen/cells.ts";
 import type { Line, Span } from "../ui/screen/grid.ts";
 import { PLAIN, transition } from "../ui/screen/style.ts";
 import type { Settings } from "./settings.ts";
@@ -98,7 +97,7 @@ export class Output {
       row.map((cell) => {
         const { text, tone } = cellOf(cell);
         const clean = this.clean(text);
-        return { text: clean, tone, width: stringWidth(clean) };
+        return { text: clean, tone, width: widthOf(clean) };
       }),
     );
     const widths = headings.map((_, column) =>

@@ -11,6 +11,8 @@ import { listIfThere } from "../system/files.ts";
 import { type Leases, leaseKey } from "../system/leases.ts";
 import { beyondReach } from "../system/limits.ts";
 import { jobEnded, jobRetried } from "../text/work-events.ts";
+import { envOf } from "./environment.ts";
+import { secretsOf } from "./known-secrets.ts";
 import { outlastLeftovers } from "./leftovers.ts";
 import { retryAfter } from "./retry.ts";
 import { RunFolder } from "./run-folder.ts";
@@ -113,7 +115,10 @@ export class Commands {
     try {
       const before = machine.latest;
       const progress = startCommand(job, submitter, { queue, gpus: before?.gpus ?? [], lease });
-      this.follow(new RunningCommand(job, progress, this.context, before), progress);
+      const run = new RunningCommand(job, progress, this.context, before);
+      const { variables, commands } = submitter.surroundings;
+      run.secrets = secretsOf(job.command.argv, envOf([...variables, ...(commands[job.id]?.set ?? [])]));
+      this.follow(run, progress);
       this.complaints.delete(job.id);
       this.context.changed(job);
     } catch (error) {

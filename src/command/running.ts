@@ -17,14 +17,17 @@ import { watchFolder } from "../system/folder-watch.ts";
 import type { MachineWatch } from "../telemetry/machine-watch.ts";
 import { jobInTrouble, jobOnOtherGpu, jobOverMemory } from "../text/work-events.ts";
 import { JobFollower } from "../why/job-follower.ts";
+import { environmentOf } from "../why/processes.ts";
 import { killAfterGrace, terminate } from "./ending.ts";
+import { secretsOf, without } from "./known-secrets.ts";
 import { CommandProcesses, type KnownProcess, lives } from "./processes.ts";
 import { type Cut, commandResult, type Ending, knownCause, verdictOf, withFindings } from "./result.ts";
 import { RunFolder } from "./run-folder.ts";
 import { CommandWatch, type SavedCommandWatch } from "./watch.ts";
 
-/** Between looks at its processes: until it has started, while it is young, and then. */
-const LOOK_MS = { starting: 50, young: 500, later: 2000 };
+/** Between looks at its processes: until it has started, during its first steps, so that a short run has step times, while it is young, and then. */
+const LOOK_MS = { starting: 50, firstSteps: 100, young: 500, later: 2000 };
+const FIRST_STEPS_MS = 3000;
 const YOUNG_MS = 10_000;
 /** A crash loses the readings of at most this share of the run, or of ten minutes. */
 const SAVE = { share: 0.05, leastMs: 2000, mostMs: 600_000 };
@@ -55,6 +58,9 @@ export class RunningCommand {
   private readonly follower: JobFollower;
   private lastStuck: { answer: Answer; atMs: number } | undefined;
   private savedAtMs = 0;
+  private firstStepAtMs: number | undefined;
+  /** From its arguments and its variables. They are kept out of what is quoted from its output. */
+  secrets: string[] = [];
   private wake = (): void => {};
 
   /** With `before`, it has just been started. Without, it is taken over from an earlier runner. */
@@ -95,10 +101,11 @@ export class RunningCommand {
   }
 
   private followOutput(): void {
-    const findings = this.follower.look(this.processes.alive);
+    const findings = without(this.secrets, this.follower.look(this.processes.alive));
+    if (findings?.output?.step != null) this.firstStepAtMs ??= Date.now();
     if (findings) {
       this.tellOf(findings.answer);
-      this.publish(findings);
+      this.publish({ answer: undefined, ...findings });
     }
     const { answer, isOverdue } = this.follower.stuck;
     if (answer) this.lastStuck = { answer, atMs: Date.now() };
@@ -157,6 +164,7 @@ export class RunningCommand {
     const launched = this.processes.main ? undefined : this.folder.launched();
     if (launched) {
       this.processes.main = launched;
+      if (this.secrets.length === 0) this.secrets = secretsOf(this.job.command.argv, environmentOf(launched.pid));
       this.publish({ phase: this.progress.phase === "stopping" ? "stopping" : "running", pid: launched.pid });
     }
     this.watch.addTree(this.processes.look());
@@ -168,8 +176,9 @@ export class RunningCommand {
   /** All commands wake together, on the clock's own grid. */
   private rest(): Promise<void> {
     const ageMs = Date.now() - this.startedAtMs;
-    const everyMs =
+    const usualMs =
       ageMs > YOUNG_MS ? LOOK_MS.later : this.processes.alive.length > 0 ? LOOK_MS.young : LOOK_MS.starting;
+    const everyMs = Date.now() - (this.firstStepAtMs ?? 0) < FIRST_STEPS_MS ? LOOK_MS.firstSteps : usualMs;
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, Math.min(everyMs - (Date.now() % everyMs), Math.max(POLL_MS, this.msLeft())));
       this.wake = () => {
@@ -259,7 +268,7 @@ export class RunningCommand {
     this.log.giveToOwner();
     const result = commandResult(job, ending, this.watch);
     const { answer: stuck = null, atMs = 0 } = this.lastStuck ?? {};
-    const found = await this.follower.conclude({
+    const concluded = await this.follower.conclude({
       atMs: Date.parse(result.finishedAt),
       pid: launched?.pid ?? null,
       exitCode: exit?.exitCode ?? null,
@@ -269,6 +278,7 @@ export class RunningCommand {
       samples: this.watch.samples(0).gpus,
       stuck: this.cut?.problem === "stuck" || Date.now() - atMs < STUCK_TO_THE_END_MS ? stuck : null,
     });
+    const found = without(this.secrets, concluded);
     if (found.answer?.cause === "nan-loss") this.tellOf(found.answer);
     return withFindings(result, ending, found);
   }

@@ -1,6 +1,8 @@
 // Takes out what says whose machine it is. Results keep gaining fields, so every string is looked at, wherever it is.
 import { basename } from "node:path";
+import type { Result } from "../core/result.ts";
 import { redact } from "../core/secrets.ts";
+import { answerOf } from "../core/why.ts";
 
 export interface Identity {
   /** Names to take out besides those that the document gives away itself. */
@@ -51,8 +53,10 @@ function gather(value: unknown, key: string, parent: string, learn: (text: strin
     for (const [, user = ""] of value.matchAll(/\/(?:home|Users)\/([\w.-]*\w)/g)) learn(user, "user");
   } else if (Array.isArray(value)) for (const item of value) gather(item, key, parent, learn);
   else if (value && typeof value === "object") {
-    const { kind, workload, name } = value as Record<string, unknown>;
-    if (kind === "command") for (const text of [workload, name]) if (typeof text === "string") learn(text, "command");
+    const { kind, workload, name, params = {} } = value as Partial<Result>;
+    const words = kind === "command" ? Object.values(params).filter((each) => Number.isNaN(Number(each))) : [];
+    if (kind === "command")
+      for (const text of [workload, name, ...words]) if (typeof text === "string") learn(text, "command");
     for (const [name, item] of Object.entries(value)) gather(item, name, key, learn);
   }
 }
@@ -64,6 +68,20 @@ function withoutProcesses(text: string): string {
     .replace(/\bpid='?[^,]*, name=[^,]*/g, "a process")
     .replace(/(^.*?in use: |, )?.*?\((?:host )?PID \d+\)/gsy, "$1a process")
     .replace(/\b(pid)[ =:]*\d+(?: \([^)]*\))?/gi, "$1 hidden");
+}
+
+/** What a command printed may be anything, so only its cause and its figures stay. */
+function withoutOwnWords(value: object): object {
+  const { kind, command, answer, output, reason } = value as Partial<Result>;
+  if (kind !== "command" || !command) return value;
+  const attempts = command.attempts?.map((attempt) => ({ ...attempt, reason: attempt.cause }));
+  return {
+    ...value,
+    command: { ...command, attempts },
+    output: output && { ...output, lastLine: null },
+    answer: answer && answerOf({ cause: answer.cause, kind: answer.kind, message: answer.cause, rank: answer.rank }),
+    reason: answer && reason?.includes(answer.message) && answer.cause !== "unknown" ? answer.cause : reason,
+  };
 }
 
 function knownNames(document: unknown, { hosts, users }: Identity): Map<string, Kind> {
@@ -119,7 +137,7 @@ export function anonymized<T>(document: T, identity: Identity): T {
     if (Array.isArray(value)) return value.map((item) => copy(item, key));
     if (!value || typeof value !== "object") return value;
     return Object.fromEntries(
-      Object.entries(value).map(([name, item]) => [
+      Object.entries(withoutOwnWords(value)).map(([name, item]) => [
         /^[a-z]+$|^p95$/i.test(name) ? name : scrubbed(name, false),
         copy(item, name),
       ]),

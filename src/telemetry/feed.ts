@@ -5,7 +5,8 @@ import type { SamplerOptions } from "./source.ts";
 
 const SLOW_DRIVER =
   "Waiting for the GPU driver to start, which can take a minute. With NVIDIA's, `sudo nvidia-smi -pm 1` (persistence mode) keeps it ready.";
-const RATE_WINDOW_MS = 250;
+/** Just over the 110 ms that the activity counters need between two samples. */
+const RATE_WINDOW_MS = 125;
 /** After this long, a one-off reading settles for what there is. */
 const PATIENCE_MS = 10_000;
 /** Whoever is about to use a GPU waits this long for its driver: one slow start, and a second try. */

@@ -1,6 +1,7 @@
 // Takes the terminal and draws the dashboard. Ink, React and the schemas take longer to load than all that comes
 // before, so they are loaded behind this first frame. Keys that are pressed meanwhile are kept for them.
 import type { ReadStream } from "node:tty";
+import type { Snapshot } from "../core/reading.ts";
 import { footLines } from "./foot.ts";
 import { layoutFor } from "./layout.ts";
 import { paintLines } from "./paint/text.ts";
@@ -8,12 +9,15 @@ import { placePanes } from "./panes.ts";
 import { Grid, Surface } from "./screen/grid.ts";
 import { Screen } from "./screen/screen.ts";
 import type { TerminalAbilities } from "./screen/writer.ts";
+import { Readings } from "./state/readings.ts";
 import { initialState } from "./state/state.ts";
 import { Store } from "./state/store.ts";
 
 export interface Opened {
   screen: Screen;
   store: Store;
+  /** Draws a reading before the rest has loaded. */
+  preview(snapshot: Snapshot): void;
 }
 
 interface Opening extends TerminalAbilities {
@@ -41,5 +45,9 @@ export function openScreen(keyboard: ReadStream, { unicode, color, mouse, readon
     paintLines(new Surface(frame), foot, 0, state.rows - foot.length);
   };
   screen.draw();
-  return { screen, store };
+  const preview = (snapshot: Snapshot): void => {
+    store.setReading(new Readings(intervalMs).add(snapshot));
+    screen.draw();
+  };
+  return { screen, store, preview };
 }

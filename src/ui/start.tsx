@@ -36,7 +36,7 @@ function watch({ store, ring }: Session, live: Live, jobs: Jobs): void {
   }
   const withoutReading = setTimeout(() => jobs.poll(), RESULTS_AT_LATEST_MS);
   live.watch((snapshot) => {
-    const first = !store.state.snapshot;
+    const first = readings.history.latestMs === null;
     if (first) {
       clearTimeout(withoutReading);
       const { id = null, warning } = live.firstSelection(snapshot);

@@ -93,13 +93,23 @@ test("a sweep's values stay text, in a shell too", async () => {
 });
 
 test("no secret of a command is in a list, an event, the recording or an anonymous export", async () => {
-  const { add, queue, cli } = commands(box());
+  const { add, queue, cli } = commands(box({ LOGIN_KEY: "aSECRETtoo" }));
   await add('PASS="my SECRET" ./train');
   await add('PASS="other SECRET" ./train --password SECRET');
+  await queue(
+    "--",
+    "sh",
+    "-c",
+    'echo Traceback; echo "ValueError: refused $2 and $LOGIN_KEY"; exit 1',
+    "sh",
+    "--password",
+    "SECRET",
+  );
   await queue("--sweep", "API_KEY=SECRET1,SECRET2", "--", "env", "HF_TOKEN=SECRET", "false");
   await cli("queue", "wait");
   for (const line of [
     "history",
+    "queue",
     "events --json",
     ...["json", "csv", "md", "html"].map((format) => `export --anonymous --format ${format}`),
   ]) {

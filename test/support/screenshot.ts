@@ -1,5 +1,5 @@
-// npm run screenshot: the README's picture, of a busy shared machine whose GPUs are stand-ins and say so.
-// With a folder after `--`: every view there instead, at three sizes, light and dark, on that machine and two others.
+// npm run screenshot: the README's picture, of a night's sweep on GPUs that are stand-ins and say so.
+// With a folder after `--`: every view there instead, at three sizes, light and dark, on that machine and three others.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,6 +10,7 @@ import { need, REQUIRED } from "./extras.ts";
 import { BIN, ROOT } from "./paths.ts";
 import { picture } from "./picture.ts";
 import { sharedBox } from "./shared-box.ts";
+import { sweepNight } from "./sweep-night.ts";
 import { KEY, openTerminal } from "./terminal.ts";
 
 const SIZES = [
@@ -20,6 +21,7 @@ const SIZES = [
 /** The keys that open each, from the dashboard. */
 const VIEWS = {
   dashboard: "",
+  job: `${KEY.tab}${KEY.enter}`,
   "every-gpu": "g",
   device: KEY.enter,
   process: `${KEY.tab}${KEY.tab}${KEY.enter}`,
@@ -60,9 +62,10 @@ function idle() {
   return { ...rig(standinNvml({ header: need(REQUIRED, "nvmlHeader"), folder: folder() }, settings).env), args: [] };
 }
 
-async function opened({ env, args }, columns: number, rows: number) {
+async function opened({ env, args, run = () => {} }, columns: number, rows: number) {
   const tui = openTerminal({ env, args, columns, rows });
   await tui.see(/CPU \d+%/);
+  await run();
   // A card is `held` after ten seconds, and rates need two readings.
   await delay(12_000);
   return tui;
@@ -71,7 +74,7 @@ async function opened({ env, args }, columns: number, rows: number) {
 const [target, ...chosen] = process.argv.slice(2);
 if (target) {
   mkdirSync(target, { recursive: true });
-  const machines = { busy, idle, "no-gpu": () => ({ ...rig(), args: [] }) };
+  const machines = { night: sweepNight, busy, idle, "no-gpu": () => ({ ...rig(), args: [] }) };
   for (const [name, make] of Object.entries(machines).filter(
     ([name]) => chosen.length === 0 || chosen.includes(name),
   )) {
@@ -92,7 +95,7 @@ if (target) {
     tui.close();
   }
 } else {
-  const tui = await opened(await busy(), 170, 44);
+  const tui = await opened(sweepNight(), 150, 42);
   writeFileSync(join(ROOT, "docs/screenshot.png"), await picture(tui.emulator));
   tui.close();
 }

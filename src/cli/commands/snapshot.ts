@@ -83,9 +83,12 @@ export function printSnapshot(output: Output, snapshot: Snapshot, checks: readon
 }
 
 export async function snapshot(settings: Settings): Promise<number> {
-  const reading = await (settings.replay === null ? current(settings) : lastRecorded(settings.replay));
+  const [reading, checks] = await Promise.all([
+    settings.replay === null ? current(settings) : lastRecorded(settings.replay),
+    settings.json ? [] : checksHere(settings),
+  ]);
   const output = new Output(settings);
   if (settings.json) output.json(reading);
-  else printSnapshot(output, reading, checksHere(settings));
+  else printSnapshot(output, reading, checks);
   return EXIT.done;
 }

@@ -1,12 +1,17 @@
 import { openSync } from "node:fs";
 import { basename } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { ReadStream } from "node:tty";
 import { terminalHasUnicode } from "../../core/ascii.ts";
 import { plural } from "../../core/strings.ts";
 import { tuneForIdling } from "../../system/v8-flags.ts";
-import { type Opened, openScreen } from "../../ui/open.ts";
-import type { Replay } from "../../ui/services.ts";
+import type { Opened } from "../../ui/open.ts";
+import type { Live, Replay } from "../../ui/services.ts";
+import { type EarlyReadings, startReadings } from "../early-readings.ts";
 import type { Settings } from "../settings.ts";
+
+/** Ink keeps the thread for longer than a healthy driver takes to answer, so it is loaded after the first reading. */
+const FIRST_READING_MS = 150;
 
 /** Standard input may be a pipe that holds the replay, with the keys still on the terminal. */
 export function findKeyboard({ json }: Settings): ReadStream | null {
@@ -26,7 +31,8 @@ async function replayOf(path: string): Promise<Replay> {
   return { kind: "replay", name: basename(path), recording, past: replayedPast(recording) };
 }
 
-export function openFor(keyboard: ReadStream, settings: Settings): Opened {
+export async function openFor(keyboard: ReadStream, settings: Settings): Promise<Opened> {
+  const { openScreen } = await import("../../ui/open.ts");
   const { ascii, color, mouse, readonly, sampler } = settings;
   return openScreen(keyboard, {
     unicode: !ascii && terminalHasUnicode(process.env),
@@ -37,15 +43,21 @@ export function openFor(keyboard: ReadStream, settings: Settings): Opened {
   });
 }
 
+async function liveAfterFirstReading(settings: Settings, readings: EarlyReadings, opened: Opened): Promise<Live> {
+  const first = await Promise.race([readings.first, delay(FIRST_READING_MS)]);
+  if (first) opened.preview(first);
+  return (await import("../live-services.ts")).liveServices(settings, readings);
+}
+
 export async function tui(settings: Settings): Promise<number> {
   const keyboard = findKeyboard(settings);
   if (!keyboard) return (await import("./snapshot.ts")).snapshot(settings);
   const { replay } = settings;
   // A file that cannot be replayed is refused before the screen opens.
-  const recorded = replay === null ? null : await replayOf(replay);
-  const opened = openFor(keyboard, settings);
+  const source = replay === null ? startReadings(settings) : await replayOf(replay);
+  const opened = await openFor(keyboard, settings);
   tuneForIdling();
-  const services = recorded ?? (await import("../live-services.ts")).liveServices(settings);
+  const services = "first" in source ? await liveAfterFirstReading(settings, source, opened) : source;
   const { startScreen } = await import("../../ui/start.tsx");
   const { status, unfinishedJobs } = await startScreen(services, opened);
   if (unfinishedJobs > 0 && !settings.readonly && !settings.quiet) {

@@ -7,7 +7,7 @@ export async function tui(fleet: Fleet): Promise<number> {
   const { settings, output } = fleet;
   const keyboard = findKeyboard(settings);
   if (!keyboard) return (await import("./readings.ts")).snapshot(fleet);
-  const opened = openFor(keyboard, settings);
+  const opened = await openFor(keyboard, settings);
   tuneForIdling();
   const { RemoteServices } = await import("./remote-services.ts");
   const hosts = fleet.hosts.map((host) => new RemoteServices(fleet, host));

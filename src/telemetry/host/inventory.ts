@@ -30,5 +30,5 @@ export async function completeInventory(inventory: Inventory): Promise<void> {
     const { distro, release: version } = await (await import("systeminformation/os-info")).default.osInfo();
     inventory.os = [distro, version].filter((part) => part && part !== "unknown").join(" ") || null;
   };
-  await Promise.allSettled([nameCpu(), inventory.os === null && nameOs()]);
+  await Promise.allSettled([inventory.cpuName === null && nameCpu(), inventory.os === null && nameOs()]);
 }

@@ -1,4 +1,4 @@
-import type { Order, QueuedJob, Series } from "../../core/job.ts";
+import type { QueuedJob, Series } from "../../core/job.ts";
 import { pictureText } from "../../core/picture.ts";
 import type { Result, TimelinePoint } from "../../core/result.ts";
 import { speedUpsOf } from "../../core/speed-up.ts";
@@ -15,6 +15,7 @@ import type { PageContent } from "../paint/text.ts";
 import { BLANK, factLines, heading, paragraph } from "../paint/text.ts";
 import type { Line } from "../screen/grid.ts";
 import type { Page, State } from "../state/state.ts";
+import { endedCommandCharts, runningCommandCharts } from "./command-charts.ts";
 import { outputLines } from "./output.ts";
 
 const PICTURE_COLUMNS = 56;
@@ -67,17 +68,18 @@ function pictureLines({ id, detail: { picture } }: Result, width: number): Line[
   ];
 }
 
-/** The end of a command's output, in the rows that `above` leaves. */
-function withOutput(above: Line[], state: State, { id, kind }: Order, width: number, height: number): Line[] {
-  if (kind !== "command") return above;
-  const rows = Math.max(LEAST_OUTPUT_ROWS, height - above.length - 2);
-  return [...above, ...heading("The end of its output"), ...outputLines(state, id, width).slice(-rows)];
+/** The end of a command's output, in the rows that its facts and its charts leave. */
+function withOutput(above: Line[], charts: Line[], state: State, id: string, width: number, height: number): Line[] {
+  const rows = Math.max(LEAST_OUTPUT_ROWS, height - above.length - charts.length - 2);
+  return [...above, ...heading("The end of its output"), ...outputLines(state, id, width).slice(-rows), ...charts];
 }
 
 function resultLines(result: Result, state: State, width: number, height: number): Line[] {
   const { results, unicode } = state;
   const { samplesSeconds, series, timeline } = result.detail;
   const facts = [...jobFacts(result.answer, result.output), ...resultFacts(result)];
+  if (result.kind === "command")
+    return withOutput(factLines(facts, width), endedCommandCharts(result, width), state, result.id, width, height);
   // The plot comes straight after the figures, so that a small terminal shows it without scrolling.
   const split = facts.findIndex(({ label }) => label === "Step") + 1 || facts.length;
   const aligned = facts.map((fact) => ({
@@ -92,7 +94,7 @@ function resultLines(result: Result, state: State, width: number, height: number
   ];
   const span = formatSeconds(timeline.at(-1)?.atSeconds ?? null);
   return [
-    ...withOutput(factLines(aligned.slice(0, split), width), state, result, width, height),
+    ...factLines(aligned.slice(0, split), width),
     ...plots,
     ...(plots.length > 0 ? [BLANK] : []),
     ...factLines(aligned.slice(split), width),
@@ -103,15 +105,25 @@ function resultLines(result: Result, state: State, width: number, height: number
   ];
 }
 
-function queuedLines(queued: QueuedJob, width: number, unicode: boolean): Line[] {
+function queuedLines(queued: QueuedJob, state: State, width: number, height: number): Line[] {
+  const { job } = queued;
   const progress = queued.status === "running" ? queued.progress : null;
-  return [
+  const lines = [
     ...factLines([...jobFacts(progress?.answer, progress?.output), ...orderFacts(queued.job)], width),
     BLANK,
-    progressLine(queued, width, unicode),
+    progressLine(queued, width, state.unicode),
     ...seriesLines(progress?.series ?? [], width),
     ...section("Time for a step, in the latest samples", progress?.samplesSeconds ?? [], width, 6, formatSeconds),
   ];
+  if (!job.command) return lines;
+  return withOutput(
+    lines,
+    progress ? runningCommandCharts(job, progress, state, width) : [],
+    state,
+    job.id,
+    width,
+    height,
+  );
 }
 
 export function jobPage(
@@ -130,6 +142,6 @@ export function jobPage(
     title: jobTitle(row.order),
     lines: row.result
       ? [...resultLines(row.result, state, width, height), ...repeatedLines(repeats, width)]
-      : withOutput(queuedLines(row.queued, width, state.unicode), state, row.order, width, height),
+      : queuedLines(row.queued, state, width, height),
   };
 }

@@ -1,7 +1,6 @@
-// How text maps to terminal cells.
+// How text maps to terminal cells. string-width and wrap-ansi would take a third of a short command's time to load.
 
-import stringWidth from "string-width";
-import wrapAnsi from "wrap-ansi";
+import { eastAsianWidth } from "get-east-asian-width";
 import { printable } from "../../core/strings.ts";
 
 /** ASCII, Latin-1 signs, and the arrows, lines, blocks and dots that we draw with: each one cell wide. */
@@ -15,7 +14,11 @@ const NARROW = /^[ -~°±µ·×…‹›←-↓─-◀✓✗⠀-⣿]*$/;
 export function cellsOf(text: string): string | string[] {
   if (NARROW.test(text)) return text;
   return [...printable(text).normalize()].flatMap((character) => {
-    const width = NARROW.test(character) ? 1 : /\p{M}|\p{Cf}|\p{Cs}/u.test(character) ? 0 : stringWidth(character);
+    const width = NARROW.test(character)
+      ? 1
+      : /\p{M}|\p{Cf}|\p{Cs}|\p{DI}/u.test(character)
+        ? 0
+        : eastAsianWidth(character.codePointAt(0) as number);
     return [character, ""].slice(0, width);
   });
 }
@@ -34,6 +37,15 @@ export function clip(text: string, width: number): string {
 /** Lines of at most `width` cells, broken at spaces where there are any. */
 export function wrap(text: string, width: number): string[] {
   const cells = cellsOf(text);
-  const shown = typeof cells === "string" ? cells : cells.join("");
-  return cells.length <= width ? [shown] : wrapAnsi(shown, Math.max(2, width), { hard: true }).split("\n");
+  const room = Math.max(2, width);
+  const lines: string[] = [];
+  let from = 0;
+  const part = (to: number): string => [...cells.slice(from, to)].join("");
+  while (cells.length > width && cells.length - from > room) {
+    const space = cells.lastIndexOf(" ", from + room);
+    const to = space > from ? space : from + room - Number(cells[from + room] === "");
+    lines.push(part(to).trimEnd());
+    for (from = to; cells[from] === " "; ) from++;
+  }
+  return from < cells.length || lines.length === 0 ? [...lines, part(cells.length)] : lines;
 }

@@ -1,13 +1,14 @@
 // For `snapshot`: the cards whose queued job is stuck.
 import type { QueueState } from "../core/job.ts";
+import type { Snapshot } from "../core/reading.ts";
 import { formatElapsed } from "../core/units.ts";
 import type { DeviceRow } from "../text/device-row.ts";
 import { stuckMsOn } from "../text/why.ts";
 import type { Settings } from "./settings.ts";
 
-/** A snapshot needs no state directory, and a replay is of another time. */
-export async function queueHere({ stateDir, replay }: Settings): Promise<QueueState | undefined> {
-  if (replay !== null) return undefined;
+/** A snapshot needs no state directory, a replay is of another time, and a queued job's cards are reserved. */
+export async function queueHere({ stateDir, replay }: Settings, snapshot: Snapshot): Promise<QueueState | undefined> {
+  if (replay !== null || !snapshot.gpus.some(({ reservedBy }) => reservedBy)) return undefined;
   const { QueueClient } = await import("../queue/client.ts");
   try {
     return new QueueClient(stateDir, { readonly: true }).look();

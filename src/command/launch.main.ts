@@ -89,7 +89,13 @@ function exec(): void {
   const inFolder = changeFolder(cwd);
   const path = findProgram(argv[0] ?? "", variables);
   const { user, system } = process.cpuUsage();
-  const launched: Launched = { pid: process.pid, identity: ownIdentity(), ownCpuSeconds: (user + system) / 1e6, lacks };
+  const launched: Launched = {
+    pid: process.pid,
+    atMs: Date.now(),
+    identity: ownIdentity(),
+    ownCpuSeconds: (user + system) / 1e6,
+    lacks,
+  };
   const tell = (more: Partial<Launched> = {}): void =>
     attempt(() => writeFileSync(join(run, "launched"), JSON.stringify({ ...launched, ...more }), { flag: "r+" }));
   process.umask(umask);

@@ -104,7 +104,7 @@ export function commandResult(job: CommandJob, ending: Ending, watch: CommandWat
   const verdict = verdictOf(job, ending);
   const { gpuMemoryBytes } = job.command;
   const wall = exit?.exitCode === null || launched?.refused ? null : (exit?.wallSeconds ?? null);
-  const endedAtMs = exit ? Date.parse(startedAt) + 1000 * exit.wallSeconds : Date.now();
+  const endedAtMs = exit ? (launched?.atMs ?? Date.parse(startedAt)) + 1000 * exit.wallSeconds : Date.now();
   const { used, strayed } = figuresOf(watch, endedAtMs);
   const shared = gpuMemoryBytes !== null && used.some(({ telemetry }) => telemetry?.otherProcesses);
   const ownBytes = used.map(({ gpuMemory }) =>

@@ -24,6 +24,7 @@ export interface Plan {
 export interface Launched {
   pid: number;
   identity: string;
+  atMs: number;
   /** What the launcher had used before it became the command. */
   ownCpuSeconds: number;
   /** Of its submitter's limits, what it has in their place. */

@@ -22,7 +22,7 @@ const KIND_OF_KEY: [RegExp, Kind][] = [
 ];
 /** These hold one of our own words. A host that is called "gpu" or "cuda" must not change them. */
 const VOCABULARY =
-  /^(id|status|kind|engine|workload|vendor|dtype|headline|endedBy|limitedBy|gpuScope|method|verdict|rule|throttleReasons)$/;
+  /^(id|status|kind|engine|workload|vendor|dtype|headline|endedBy|limitedBy|gpuScope|method|verdict|cause|rule|throttleReasons)$/;
 const TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
 const WORD = String.raw`[\p{L}\p{N}]`;

@@ -38,7 +38,12 @@ export function reportOf({ samples, snapshot: _, ...recorded }: Recorded): Repor
     gpuBusyScope: gpuBusySeconds === null ? null : scope,
     gpuEnergyJoules: sumIfAllKnown(charged.map((gpu) => gpu.energyJoules)),
     memoryGrowth: hostGrowth(samples.tree),
-    diagnoses: diagnose(samples),
+    // A command that died is not told how to go faster. Ctrl-C and SIGTERM are how people end a profile.
+    diagnoses: diagnose(samples).map((each) =>
+      each.kind.endsWith("-bound") && ![null, 0, 130, 143].includes(recorded.exitCode)
+        ? { ...each, advice: null }
+        : each,
+    ),
     gpus,
     timeline: samples.tree,
   };

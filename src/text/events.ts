@@ -278,10 +278,15 @@ export class EventWatch {
       ({ process, gpuIndexes }) =>
         !listed.some((each) => each.process.pid === process.pid) && gpuAt(gpuIndexes[0])?.processes,
     );
-    this.large = listed.filter(
-      ({ memoryBytes, gpuIndexes }) =>
-        (memoryBytes ?? 0) >= LARGE_SHARE * (gpuAt(gpuIndexes[0])?.memoryTotalBytes ?? Number.NaN),
-    );
+    // The driver lists a process for a moment after it has ended, when /proc no longer says what it was.
+    const asLastKnown = (each: ListedProcess): ListedProcess =>
+      (each.process.command === null && this.large.find(({ process }) => process.pid === each.process.pid)) || each;
+    this.large = listed
+      .map(asLastKnown)
+      .filter(
+        ({ memoryBytes, gpuIndexes }) =>
+          (memoryBytes ?? 0) >= LARGE_SHARE * (gpuAt(gpuIndexes[0])?.memoryTotalBytes ?? Number.NaN),
+      );
     if (gone.length === 0) return;
     // Jobs of a queue have an event of their own, which says how they ended.
     const others = gone.filter(({ process }) => !isBenchmark(process) && !process.queuedJob);

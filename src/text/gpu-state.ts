@@ -5,7 +5,7 @@ import { joined } from "../core/strings.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import { UNKNOWN } from "../core/units.ts";
 import type { Tone } from "./facts.ts";
-import { explainXid } from "./xid.ts";
+import { explainXid, worstXid } from "./xid.ts";
 
 export interface Condition {
   /** What code goes by, while the words may change. A throttle's is its reason. */
@@ -109,7 +109,7 @@ function errors(gpu: Gpu): Condition[] {
       advice: `The NVLink fabric reports: ${fabric.error}. Restart nvidia-fabricmanager and read its log.`,
     });
   }
-  const xid = xids?.findLast(({ code }) => explainXid(code).grade !== "note");
+  const xid = worstXid(xids);
   if (xid) {
     const { words, advice } = explainXid(xid.code);
     found.push({ code: "xid", words: `Xid ${xid.code}`, tone: "bad", advice: `${words}. ${advice}` });

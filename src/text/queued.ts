@@ -18,5 +18,5 @@ export function troubleOf(entry: QueuedJob): string | null {
   if (phase !== "running") return null;
   if (answer?.cause !== "stuck") return output?.lossIsNan ? nanWords(output) : null;
   const lasted = known(answer.stuckSince, (time) => formatElapsed((Date.now() - Date.parse(time)) / 1000));
-  return `${joined(["stuck", lasted], " ")}: ${answer.message}`;
+  return `${joined(["stuck", lasted], " ")}: ${answer.message.replace(/^It has got nowhere[^:]*: /, "")}`;
 }

@@ -6,28 +6,6 @@ import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 
 const FRAMES_SHOWN = 4;
 
-/** For a column of a list. */
-export const CAUSE_WORDS: Record<Cause, string> = {
-  "gpu-out-of-memory": "out of GPU memory",
-  "host-out-of-memory": "out of host memory",
-  "shared-memory": "out of shared memory",
-  "disk-full": "disk full",
-  "software-mismatch": "software mismatch",
-  "kernel-fault": "GPU kernel fault",
-  hardware: "hardware fault",
-  "collective-timeout": "collective timed out",
-  network: "network error",
-  "time-limit": "time limit",
-  interrupted: "interrupted",
-  killed: "killed",
-  crashed: "crashed",
-  exception: "exception",
-  stuck: "stuck",
-  "nan-loss": "loss is nan",
-  none: "nothing wrong",
-  unknown: "cause unknown",
-};
-
 export function causeTone(cause: Cause): Tone | undefined {
   if (cause === "none") return undefined;
   return cause === "nan-loss" || cause === "interrupted" ? "warn" : "bad";
@@ -53,12 +31,6 @@ export function timeLeftText({ secondsLeft, epoch }: JobOutput): string | null {
 export function progressText(output: JobOutput): string {
   const pace = known(output.stepSeconds, (seconds) => `${formatSeconds(seconds)} a step`);
   return joined([stepText(output), lossText(output), pace, timeLeftText(output)]);
-}
-
-/** `stuck 14m03s`. Null unless it is. */
-export function stuckText(answer: Answer | null | undefined, nowMs: number): string | null {
-  if (answer?.cause !== "stuck") return null;
-  return joined(["stuck", known(answer.stuckSince, (time) => formatElapsed((nowMs - Date.parse(time)) / 1000))], " ");
 }
 
 /** For how long the job on this GPU has been stuck. Null unless it is. */

@@ -44,19 +44,18 @@ test("AMD cards come in HIP's variable, without ROCr's, which Ray refuses", () =
 });
 
 test.for([
-  ["deepspeed", ["--hostfile", "hosts", "--no_ssh_check", "--master_addr", "127.0.0.1", "--master_port", "29611"]],
+  ["deepspeed", ["--master_addr", "127.0.0.1", "--master_port", "29611"]],
   ["torchrun", ["--nproc-per-node", "2", "--master-addr", "127.0.0.1", "--master-port", "29612"]],
 ] as const)(
   "%s starts its ranks on the cards that it was given",
   { timeout: 180_000 },
   async ([launcher, options], context) => {
     const bin = join(need(context, "torch"), "..");
-    const env = { DS_ACCELERATOR: "cuda", PATH: `${bin}:${process.env.PATH}` };
+    // With no real card to count, DeepSpeed takes their number from LOCAL_SIZE.
+    const env = { DS_ACCELERATOR: "cpu", LOCAL_SIZE: "4", PATH: `${bin}:${process.env.PATH}` };
     const { queue, log, cli, result, folder } = commands(gpuBox(context, { count: 4, ...IDLE }, env));
     const script = `import os\nos.write(1, "rank {RANK} sees {CUDA_VISIBLE_DEVICES}\\n".format(**os.environ).encode())`;
     writeFileSync(join(folder, "train.py"), script);
-    // With no real card to count, DeepSpeed has to be told how many there are.
-    writeFileSync(join(folder, "hosts"), "localhost slots=4\n");
     const id = await queue("--device", "1,3", "--", launcher, ...options, "train.py");
     await cli("queue", "wait");
     expect((await log(id)).match(/^rank.*/gm)?.sort(), await log(id)).toEqual(["rank 0 sees 1,3", "rank 1 sees 1,3"]);

@@ -29,6 +29,15 @@ test("a large job that vanishes is told of at once, and its GPU as free from the
   ]);
 });
 
+test("a queued job's process has no such event, though the driver lists it for a moment after its end", () => {
+  const listed = (more: object) => ({
+    ...holding(60, 90),
+    processes: [madeUpProcess(7, { memoryBytes: 60 * GIB, ...more })],
+  });
+  const events = eventsOf([5, listed({ command: "python train.py", queuedJob: "abc" })], [1, listed({})], [20, EMPTY]);
+  expect(events.map(([, kind]) => kind)).toEqual(["gpu-free"]);
+});
+
 test.for([
   ["a card that was always empty", [[30, EMPTY]]],
   [

@@ -1,5 +1,6 @@
 import type { CheckReport } from "../../core/check.ts";
 import { EXIT } from "../../core/errors.ts";
+import type { QueueState } from "../../core/job.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { serversOn } from "../../core/server.ts";
 import { joined, known } from "../../core/strings.ts";
@@ -12,6 +13,7 @@ import { serverLine } from "../../text/server.ts";
 import { checksHere, failedCheckLines, withFailedCheck } from "../failed-checks.ts";
 import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
+import { queueHere, withStuckJob } from "../stuck-cards.ts";
 
 async function current({ sampler }: Settings): Promise<Snapshot> {
   const reading = await takeSnapshot(sampler, "with-rates");
@@ -43,7 +45,12 @@ function cells({ index, name, busyPercent, memory, temperature, power, clock, st
   ];
 }
 
-export function printSnapshot(output: Output, snapshot: Snapshot, checks: readonly CheckReport[] = []): void {
+export function printSnapshot(
+  output: Output,
+  snapshot: Snapshot,
+  checks: readonly CheckReport[] = [],
+  queue?: QueueState,
+): void {
   const { time, stale, host, gpus, servers = [], notices } = snapshot;
   const driver = known(gpus.find((gpu) => gpu.driverVersion)?.driverVersion, (version) => `driver ${version}`);
   const heading = joined([host.name, driver, known(time, formatTime)], " · ");
@@ -51,7 +58,7 @@ export function printSnapshot(output: Output, snapshot: Snapshot, checks: readon
   output.table(
     ["#", "Name", ">Busy", ">Memory", ">Temp", ">Power", ">Clock", "State"],
     [
-      ...gpus.map((gpu) => withFailedCheck(servedRow(gpu, serversOn(snapshot, gpu)[0]), checks)),
+      ...gpus.map((gpu) => withFailedCheck(withStuckJob(servedRow(gpu, serversOn(snapshot, gpu)[0]), queue), checks)),
       hostRow(host, stale),
     ].map(cells),
   );
@@ -89,6 +96,6 @@ export async function snapshot(settings: Settings): Promise<number> {
   ]);
   const output = new Output(settings);
   if (settings.json) output.json(reading);
-  else printSnapshot(output, reading, checks);
+  else printSnapshot(output, reading, checks, await queueHere(settings, reading));
   return EXIT.done;
 }

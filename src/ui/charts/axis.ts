@@ -34,12 +34,16 @@ let listed: (Pick<State, "results" | "queue"> & { runs: Run[] }) | undefined;
 /** Every chart asks, so the times are parsed only when the lists are new. */
 function runsOf({ results, queue }: State): Run[] {
   if (listed?.results === results && listed.queue === queue) return listed.runs;
-  const run = ({ devices, workload, checkId }: Order, startedAt: string | null | undefined, endMs: number): Run[] =>
+  const run = (
+    { devices, workload, name, checkId }: Order,
+    startedAt: string | null | undefined,
+    endMs: number,
+  ): Run[] =>
     startedAt
       ? [
           {
             deviceIds: devices.map(({ id }) => id),
-            name: checkId ? "check" : workload,
+            name: checkId ? "check" : (name ?? workload),
             startMs: Date.parse(startedAt),
             endMs,
           },

@@ -9,6 +9,7 @@ import { formatRate } from "../../core/units.ts";
 import { coreCount, type DeviceRow, gpuRow, hostRow, servedRow } from "../../text/device-row.ts";
 import { programOf } from "../../text/program.ts";
 import { serverName } from "../../text/server.ts";
+import { stuckMsOn } from "../../text/why.ts";
 import { commandOn } from "../jobs/model.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
 import type { State } from "../state/state.ts";
@@ -58,6 +59,8 @@ export function roughly(ms: number): string {
 
 function stateOf(gpu: Gpu, said: DeviceRow["state"], { occupancy, checks, queue }: Watched): DeviceRow["state"] {
   if (said.tone === "bad" || gpu.status !== "ok") return said;
+  const stuckMs = stuckMsOn(queue, gpu.id);
+  if (stuckMs !== null) return { words: `stuck ${roughly(stuckMs)}`, tone: "bad" };
   if (failedCheck(checks, gpu.id)) return { words: "failed check", tone: "bad" };
   // Limits on the clocks say nothing of a card that does no work, but that it needs a reset does.
   if (said.tone === "warn" && gpuRow({ ...gpu, throttleReasons: null }).state.tone === "warn") return said;

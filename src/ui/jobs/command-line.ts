@@ -13,6 +13,8 @@ import type { Line, Span } from "../screen/grid.ts";
 import { CYAN, DIM, MAGENTA, toneStyle, YELLOW } from "../screen/style.ts";
 
 const BAR_COLUMNS = 10;
+/** With less room, the time left and the loss matter more. */
+const BAR_FROM_COLUMNS = 44;
 const TREND_COLUMNS = 8;
 
 /** As many of the parts as fit whole. The first is cut if it must be. */
@@ -64,7 +66,7 @@ export function runningCommandLine(queued: QueuedJob, progress: Progress, width:
       [[{ text: `${activity(queued)} `, style: MAGENTA }, elapsed], ...lossParts(output, curve, unicode)],
       width,
     );
-  const drawn = bar(percentDone(output), BAR_COLUMNS, MAGENTA, unicode);
+  const drawn = bar(percentDone(output), width < BAR_FROM_COLUMNS ? 0 : BAR_COLUMNS, MAGENTA, unicode);
   const left = known(output?.secondsLeft, (seconds) => `${formatElapsed(seconds)} left`);
   const done = { text: `${drawn.length > 0 ? " " : ""}${progressWords(output)}`, style: MAGENTA };
   return fitted([[...drawn, done], [left ? { text: left } : elapsed], ...lossParts(output, curve, unicode)], width);

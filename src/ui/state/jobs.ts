@@ -118,7 +118,7 @@ export class Jobs {
     const [ahead] = jobs.flatMap(({ devices }) =>
       devices.flatMap(({ id }) => commandOn(this.store.state.queue, id) ?? []),
     );
-    const waits = ahead ? ` It waits until ${ahead.workload} has ended.` : "";
+    const waits = ahead ? ` It waits until ${ahead.name ?? ahead.workload} has ended.` : "";
     this.store.say(warning ?? `Queued ${describeJobs(jobs)}.${waits}`, warning ? "warn" : undefined);
   }
 

@@ -31,8 +31,12 @@ async function queueOn(fleet: Fleet, follower: JobFollower, flags: RunFlags, mee
       RANK_VARIABLES.test(name) ? `--rank-env=${name}=${value}` : [],
     ),
   ];
-  const end = fleet.argv.includes("--") ? fleet.argv.indexOf("--") : fleet.argv.length;
-  const { status, stdout, stderr } = await follower.begin("command", fleet.argv.toSpliced(end, 0, ...added));
+  // The first host's answer takes the place of what the user gave, which may lack the port.
+  const argv = fleet.argv.filter(
+    (word, at, all) => !meetAt || !(/^--rendezvous(=|$)/.test(word) || all[at - 1] === "--rendezvous"),
+  );
+  const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  const { status, stdout, stderr } = await follower.begin("command", argv.toSpliced(end, 0, ...added));
   const problem = relayStderr(fleet, follower.host, stderr);
   if (problem || !stdout) throw new UserError(problem ?? "It queued nothing.", status || EXIT.failed);
   return validated(queuedSchema, stdout);

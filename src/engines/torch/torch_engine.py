@@ -14,21 +14,23 @@ import platform
 import resource
 import sys
 import threading
-from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import torch_network
 from torch import Tensor
 from torch.autograd import profiler
-from torch_llm import LlamaJob
 from torch_products import ProductQueue
 from torch_timing import synchronize, timed
 
-Node = dict[str, Any]
-Pairs = list[tuple[int, int]]
-Kernel = Callable[..., Tensor]
+# Python 3.8 cannot evaluate these.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from torch_network import Kernel, Node
+
+    Pairs = list[tuple[int, int]]
 
 RELEASE = tuple(int(part) for part in torch.__version__.split(".")[:2])
 
@@ -305,6 +307,10 @@ class Session:
     def do_llama_open(self, dtype: str, **setup: Any) -> int:
         if RELEASE < (2, 4):
             raise DeclinedError(f"llm needs PyTorch 2.4 or newer, and this is {torch.__version__}. Upgrade it.")
+        if sys.version_info < (3, 9):  # noqa: UP036
+            raise DeclinedError(f"llm needs Python 3.9 or newer, and this is {platform.python_version()}. Upgrade it.")
+        from torch_llm import LlamaJob
+
         self.allow_tf32(dtype == "tf32")
         self.llama = LlamaJob(self.device, DTYPES[dtype], **setup)
         return sum(weight.numel() for weight in self.llama.decoder.model.parameters())

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-Node = dict[str, Any]
-Kernel = Callable[..., Tensor]
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Node = dict[str, Any]
+    Kernel = Callable[..., Tensor]
 
 aten = torch.ops.aten
 LEAKY_SLOPE = 0.1
@@ -111,8 +114,16 @@ def norm_gradient(node: Node) -> Kernel:
     )
 
 
+def attend_unscaled(scale: float, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """PyTorch 2.0 takes no scale, and divides by the root of a head's size."""
+    rest = scale * math.sqrt(queries.shape[-1])
+    return functional.scaled_dot_product_attention(queries if math.isclose(rest, 1) else queries * rest, keys, values)
+
+
 def attention(node: Node) -> Kernel:
     attend: Kernel = partial(functional.scaled_dot_product_attention, scale=node["scale"])
+    if torch.__version__.startswith("2.0."):
+        attend = partial(attend_unscaled, node["scale"])
 
     @torch.inference_mode(False)
     def recorded(*inputs: Tensor) -> Any:

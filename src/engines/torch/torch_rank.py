@@ -13,15 +13,16 @@ import socket
 import threading
 import time
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
-from torch_engine import DeclinedError, find_device, memory_of_process, versions_on
+from torch_engine import RELEASE, DeclinedError, find_device, memory_of_process, versions_on
 from torch_timing import synchronize
 
-Message = dict[str, Any]
+if TYPE_CHECKING:
+    Message = dict[str, Any]
 
 # A prime, so that data which lands a power of two away is not equal to what belongs there.
 PERIOD = 4093
@@ -43,10 +44,9 @@ def host_store(host: str, port: int, timeout: timedelta) -> Any:
         listener = socket.create_server(address, family=family, backlog=4096)
     except OSError as error:
         raise RendezvousError(f"cannot listen on {host} port {port} ({error.strerror})") from error
-    try:
-        return dist.TCPStore(host, port, None, True, timeout, False, master_listen_fd=listener.detach())
-    except TypeError as error:
-        raise DeclinedError("Several nodes need PyTorch 2.1 or newer, which can listen on one address.") from error
+    # The libuv server became the default in 2.4, and takes a socket of ours only from 2.8.
+    server: Message = {"use_libuv": False} if (2, 4) <= RELEASE < (2, 8) else {}
+    return dist.TCPStore(host, port, None, True, timeout, False, master_listen_fd=listener.detach(), **server)
 
 
 def reach_store(host: str, port: int, turn: str, deadline: float) -> Any:
@@ -94,6 +94,8 @@ class Rank:
 
     def do_meet(self, host: str, port: int, turn: str, node: int, nodes: int, card: str, seconds: float) -> Message:
         """The first rank of each node leaves a card in the store, and gives those of all: null for one that is late."""
+        if node == 0 and RELEASE < (2, 1):
+            raise DeclinedError("Several nodes need PyTorch 2.1 or newer, which can listen on one address.")
         deadline = time.monotonic() + seconds
         if node == 0:
             self.store = host_store(host, port, timedelta(seconds=seconds))

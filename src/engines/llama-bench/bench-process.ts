@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
+import { mean } from "simple-statistics";
 import * as z from "zod";
 import { printable } from "../../core/strings.ts";
 import type { RequestTimes } from "../../graph/language-model.ts";
@@ -10,13 +11,15 @@ import { parseJson } from "../../system/files.ts";
 
 /** It runs every test once for each count of threads that it is given, so the same count is given this often. */
 const ROUNDS = 2000;
+/** Each test has a new context, whose first repetition also captures its CUDA graphs. That one is left out. */
+const REPETITIONS = 2;
 
 const testSchema = z.object({
   build_commit: z.string(),
   gpu_info: z.string(),
   model_type: z.string(),
   n_gen: z.number(),
-  avg_ns: z.number().positive(),
+  samples_ns: z.array(z.number().positive()).min(REPETITIONS),
 });
 
 export interface BenchOrder {
@@ -44,7 +47,7 @@ export class BenchProcess {
       "--model": path,
       "--n-prompt": prompt,
       "--n-gen": generate,
-      "--repetitions": 1,
+      "--repetitions": REPETITIONS,
       "--threads": Array(ROUNDS).fill(threads).join(),
       "--device": device,
       "--n-gpu-layers": device === "none" ? 0 : 999,
@@ -82,8 +85,9 @@ export class BenchProcess {
     const test = line.startsWith("{") && testSchema.safeParse(parseJson(line)).data;
     if (test) {
       this.test = test;
-      if (test.n_gen === 0) this.prefillSeconds = test.avg_ns / 1e9;
-      else this.events.emit("round", { prefillSeconds: this.prefillSeconds, decodeSeconds: test.avg_ns / 1e9 });
+      const seconds = mean(test.samples_ns.slice(1)) / 1e9;
+      if (test.n_gen === 0) this.prefillSeconds = seconds;
+      else this.events.emit("round", { prefillSeconds: this.prefillSeconds, decodeSeconds: seconds });
       return;
     }
     const [, layers, of] = /: offloaded (\d+)\/(\d+) layers to GPU/.exec(line) ?? [];

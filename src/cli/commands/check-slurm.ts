@@ -75,7 +75,9 @@ export async function checkSlurm(settings: Settings, _args: string[], flags: Slu
       `--slurm-option "${odd}" is not a long option of srun. Write it like --slurm-option=--account=lab.`,
     );
   const { limits } = readRules(flags.rules);
-  const { nodes, leftOut } = findNodes(flags.partition, flags.nodelist);
+  const hasReservation =
+    Boolean(process.env.SLURM_RESERVATION) || flags.slurmOption?.some((option) => option.startsWith("--reserv"));
+  const { nodes, leftOut } = findNodes(flags.partition, flags.nodelist, hasReservation === true);
   const output = new Output(settings);
   if (leftOut.length > 0) output.warn(leftOutLine(leftOut));
   const abort = new AbortController();

@@ -7,7 +7,10 @@ const MAX_NODES = 512;
 
 /** sinfo's marks for powered down, powering up, powering down and about to. A job would boot such a node, at a cost. */
 const POWER_SAVING = /[~#%!]|^power/;
-const TAKES_NO_JOBS = /^(down|drain|fail|inval|future)/;
+/** The marks are for a node that does not respond, and for one that is about to reboot. */
+const TAKES_NO_JOBS = /^(down|drain|fail|inval|future|unknown|reboot)|[*@^]/;
+/** It takes only the jobs of its reservation. `$` marks one for maintenance. */
+const RESERVED = /^(maint|reserved)|\$/;
 
 export interface LeftOutNode {
   host: string;
@@ -47,6 +50,7 @@ function expand(nodelist: string): string[] {
 export function findNodes(
   partition: string | undefined,
   nodelist: string | undefined,
+  hasReservation: boolean,
 ): { nodes: Node[]; leftOut: LeftOutNode[] } {
   const named = nodelist === undefined ? null : expand(nodelist);
   const all = runSlurmTool("sinfo", ["--noheader", "--Node", "--all", "--format=%N|%P|%T|%G|%E"]).map((line) => {
@@ -72,7 +76,12 @@ export function findNodes(
     const row = own.find(({ isDefault }) => isDefault) ?? own[0];
     if (!row) return { name, problem: `Slurm has no such node${partition ? ` in partition ${partition}` : ""}.` };
     if (TAKES_NO_JOBS.test(row.state))
-      return { name, problem: `It takes no jobs: Slurm has it as ${row.state} (${row.reason}).` };
+      return {
+        name,
+        problem: `It takes no jobs: Slurm has it as ${row.state} (${row.state.includes("*") && row.reason === "none" ? "not responding" : row.reason}).`,
+      };
+    if (RESERVED.test(row.state) && !hasReservation)
+      return { name, problem: `It is reserved: Slurm has it as ${row.state}. Give --slurm-option=--reservation=NAME.` };
     return { name, problem: null, partition: row.partition, ...gpusOf(row.gres) };
   });
   return { nodes, leftOut };

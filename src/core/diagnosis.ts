@@ -9,6 +9,7 @@ export type DiagnosisKind =
   | "communication-bound"
   | "launch-bound"
   | "slow-rank"
+  | "stalls"
   | "full-precision"
   | "pageable-copies"
   | "throttled"

@@ -9,6 +9,7 @@ import type { Growth } from "./growth.ts";
 import type { PythonProfile } from "./py-spy.ts";
 import type { Report } from "./report.ts";
 import { traceFacts } from "./trace/describe.ts";
+import { loopFacts } from "./trace/loop.ts";
 
 const WHOSE: Record<Scope, string> = { process: "(this command)", device: "(whole GPU)" };
 const CPU_CAVEAT: Record<Report["cpuCovers"], string | null> = {
@@ -91,6 +92,7 @@ export function reportFacts(report: Report): Fact[] {
     ]),
     ...charged.flatMap(gpuFacts),
     ...pythonFacts(report.python),
+    ...(report.loop ? loopFacts(report.loop) : []),
     ...(report.trace ? traceFacts(report.trace) : []),
   ];
 }

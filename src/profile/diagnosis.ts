@@ -14,3 +14,6 @@ export function weightedMean(pairs: readonly (readonly [value: number, weight: n
   const weights = pairs.reduce((sum, [, weight]) => sum + weight, 0);
   return weights > 0 ? pairs.reduce((sum, [value, weight]) => sum + value * weight, 0) / weights : null;
 }
+
+/** A cause is named from this share of a step. Less is within what the profiler itself adds. */
+export const NOTABLE_SHARE = 0.1;

@@ -1,14 +1,10 @@
 // Runs the user's command under the subreaper, with our terminal, input and signals.
 import { spawn } from "node:child_process";
 import { EXIT, UserError } from "../core/errors.ts";
+import { ownLimits } from "../system/limits.ts";
 import { programPath } from "../system/programs.ts";
-import {
-  type CommandExit,
-  PASSED_SIGNALS,
-  type SubreaperCommand,
-  type SubreaperEvent,
-  type Surroundings,
-} from "./protocol.ts";
+import { atOwnNumbers, closeAll, inheritedDescriptors } from "./descriptors.ts";
+import { type CommandExit, PASSED_SIGNALS, type SubreaperCommand, type SubreaperEvent } from "./protocol.ts";
 
 const NOT_FOUND = 127;
 const NOT_EXECUTABLE = 126;
@@ -29,27 +25,24 @@ export interface LaunchOptions {
   /** The command starts once this has resolved. */
   after: Promise<unknown>;
   leftOurGroup(): boolean;
-  /** In place of ours. `output` is a descriptor for all that it prints, and it has no input. */
-  apart?: { surroundings: Surroundings; output: number };
-}
-
-export function refusal(program: string, code: string): UserError {
-  if (code === "ENOENT" || code === "ENOTDIR") {
-    const fix = "Check its name and the PATH, and for a script the interpreter on its first line.";
-    return new UserError(`The command "${program}" was not found. ${fix}`, NOT_FOUND);
-  }
-  const fix = "Check that it is a program for this machine, and that it is executable (chmod +x).";
-  return new UserError(`The command "${program}" cannot be run (${code}). ${fix}`, NOT_EXECUTABLE);
+  /** Words for why the program could not be started. */
+  cannotRun(program: string, code: string): string;
 }
 
 export function launch(
   command: string[],
-  { outputToStderr, env, after, leftOurGroup, apart }: LaunchOptions,
+  { outputToStderr, env, after, leftOurGroup, cannotRun }: LaunchOptions,
 ): Promise<Launched> {
+  const descriptors = inheritedDescriptors();
+  const openFiles = ownLimits()?.resources.find(({ name }) => name === "open files")?.soft;
+  const more: (number | "ignore" | "ipc")[] = atOwnNumbers(descriptors);
+  // The first free number, where Node keeps it from the command.
+  more[more.includes("ignore") ? more.indexOf("ignore") : more.length] = "ipc";
   const subreaper = spawn(process.execPath, [programPath("subreaper")], {
-    stdio: apart ? ["ignore", apart.output, apart.output, "ipc"] : [0, outputToStderr ? 2 : 1, 2, "ipc"],
+    stdio: [0, outputToStderr ? 2 : 1, 2, ...more],
     env,
   });
+  closeAll(descriptors);
   const tell = (order: SubreaperCommand): void => void subreaper.send(order, () => {});
   const pass = (signal: NodeJS.Signals): void => tell({ type: "signal", signal, elsewhere: leftOurGroup() });
   const release = (): void => {
@@ -61,8 +54,8 @@ export function launch(
       subreaper.on("message", async (news: SubreaperEvent) => {
         if (news.type === "ready") {
           await after;
-          for (const signal of apart ? [] : PASSED_SIGNALS) process.on(signal, () => pass(signal));
-          tell({ type: "start", command, surroundings: apart?.surroundings });
+          for (const signal of PASSED_SIGNALS) process.on(signal, () => pass(signal));
+          tell({ type: "start", command, descriptors, openFiles });
         } else if (news.type === "started") {
           fail = rejectEnd;
           resolveLaunch({
@@ -74,18 +67,14 @@ export function launch(
           });
         } else if (news.type === "refused") {
           release();
-          fail(refusal(command[0] ?? "", news.code));
+          const status = news.code === "ENOENT" || news.code === "ENOTDIR" ? NOT_FOUND : NOT_EXECUTABLE;
+          fail(new UserError(cannotRun(command[0] ?? "", news.code), status));
         } else resolveEnd(news);
       });
       subreaper.on("error", (error) => fail(error));
       subreaper.once("exit", (status, signal) => {
         const cause = `The process that waits for the command ended early (${signal ?? `exit status ${status}`})`;
-        fail(
-          new UserError(
-            apart ? `${cause}.` : `${cause}, so there is no report. The command may still be running.`,
-            EXIT.failed,
-          ),
-        );
+        fail(new UserError(`${cause}, so there is no report. The command may still be running.`, EXIT.failed));
       });
     });
   });

@@ -1,9 +1,10 @@
-// The three calls about child processes that Node lacks. Only the subreaper loads this.
+// The calls about child processes that Node lacks. Only the subreaper loads this.
 import koffi from "koffi";
 
 const PR_SET_CHILD_SUBREAPER = 36;
 const RUSAGE_CHILDREN = -1;
 /** Linux's values. */
+const RLIMIT_NOFILE = 7;
 const P_ALL = 0;
 const WNOHANG = 1;
 const WEXITED = 4;
@@ -11,6 +12,14 @@ const WNOWAIT = 0x1000000;
 const SI_PID_OFFSET = 16;
 
 const libc = koffi.load(null);
+
+/** Node raises its own soft limit as it starts, which a program that uses select() must not inherit. */
+export function limitOpenFiles(soft: bigint): void {
+  const limits = new BigUint64Array(2);
+  if (libc.func("int getrlimit(int, void *)")(RLIMIT_NOFILE, limits) !== 0) return;
+  limits[0] = soft;
+  libc.func("int setrlimit(int, void *)")(RLIMIT_NOFILE, limits);
+}
 
 /** The user and system time of all descendants that have been waited for. */
 export function collectedCpuSeconds(): number | null {

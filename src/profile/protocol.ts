@@ -1,16 +1,14 @@
-/** Where a queued command runs. It then has a session of its own, and none of our signals. */
-export interface Surroundings {
-  cwd: string;
-  env: Record<string, string>;
-  umask: number;
-  /** Whoever queued it. The runner may be root's, after a `sudo`. */
-  user: { uid: number; gid: number; groups: number[] };
+export interface Start {
+  type: "start";
+  command: string[];
+  /** Those above 2 that `profile` was given. */
+  descriptors: number[];
+  /** The soft limit of open files that it was given, where that is known. */
+  openFiles: string | undefined;
 }
 
 /** What `profile` tells the subreaper. `elsewhere`: the command has left our process group. */
-export type SubreaperCommand =
-  | { type: "start"; command: string[]; surroundings?: Surroundings }
-  | { type: "signal"; signal: NodeJS.Signals; elsewhere: boolean };
+export type SubreaperCommand = Start | { type: "signal"; signal: NodeJS.Signals; elsewhere: boolean };
 
 export interface CommandExit {
   /** As a shell gives it: 128 + n after signal n. */

@@ -1,8 +1,9 @@
 const TOP_LINES = 5;
 /** `step (train.py:12)` or `<module> (<string>:1)`. Native frames name a library or a C file. */
 const PYTHON_FRAME = /^(.+?) \((.+\.py|<.+>):(\d+)\)$/;
+const IMPORTING = /^_find_and_load\w* \(<frozen importlib\._bootstrap>/;
 
-/** Shares of the time that Python's threads were running. Time asleep is left out. */
+/** Shares of the time that Python's threads were running. Time asleep and in imports is left out. */
 export interface PythonTime {
   samples: number;
   /** Both are null where native frames cannot be read. */
@@ -19,7 +20,7 @@ export function splitPythonTime(raw: string, withNativeFrames: boolean): PythonT
   for (const [, stack = "", digits] of raw.matchAll(/^(.+) (\d+)$/gm)) {
     // With subprocesses a stack starts with the command line of each process on the way.
     const frames = stack.split(";").filter((frame) => /\)$/.test(frame) && !/^process \d+:/.test(frame));
-    if (frames.length === 0) continue;
+    if (frames.length === 0 || frames.some((frame) => IMPORTING.test(frame))) continue;
     const count = Number(digits);
     const frame = frames.findLast((each) => PYTHON_FRAME.test(each));
     samples += count;

@@ -7,7 +7,7 @@ import { type LaunchOptions, launch } from "./launch.ts";
 import { larger } from "./nullable-math.ts";
 import { systemTable } from "./process-table.ts";
 import { type PythonProfile, startPySpy } from "./py-spy.ts";
-import { startWatch, type Watch, type Watched } from "./watch.ts";
+import { startWatch, type Watched } from "./watch.ts";
 
 /** Finer than elsewhere, to show the gaps between a GPU's bursts of work. */
 const INTERVAL_MS = 250;
@@ -21,22 +21,7 @@ interface RecordOptions {
   pySpy: boolean;
 }
 
-export interface Started extends Pick<Watch, "look" | "owns"> {
-  pid: number;
-  /** The last reading before it started. */
-  before: Snapshot | null;
-}
-
-export interface Follower {
-  add(snapshot: Snapshot): void;
-  /** Called when the command itself has ended. The rest of its tree is let go once this resolves. */
-  settle(): Promise<void>;
-}
-
-interface CommandOptions extends RecordOptions, Pick<LaunchOptions, "outputToStderr" | "env" | "apart"> {
-  gpuIds?: readonly string[];
-  follow?(started: Started): Follower;
-}
+type CommandOptions = RecordOptions & Pick<LaunchOptions, "outputToStderr" | "env" | "cannotRun">;
 
 export interface Recorded extends Watched {
   command: string[];
@@ -65,7 +50,7 @@ function startReadings(intervalMs: number) {
 
 export async function record(
   command: string[],
-  { intervalMs = INTERVAL_MS, pySpy, gpuIds, follow, ...how }: CommandOptions,
+  { intervalMs = INTERVAL_MS, pySpy, ...how }: CommandOptions,
 ): Promise<Recorded> {
   const readings = startReadings(intervalMs);
   let leftOurGroup = (): boolean => false;
@@ -76,13 +61,9 @@ export async function record(
       const table = systemTable();
       return table.row(child.pid)?.groupId !== table.row(child.subreaperPid)?.groupId;
     };
-    const watch = startWatch({ rootPid: child.subreaperPid, before: readings.latest, gpuIds });
+    const watch = startWatch({ rootPid: child.subreaperPid, before: readings.latest });
     const spy = pySpy ? startPySpy({ mayPause: true }) : null;
-    const follower = follow?.({ pid: child.pid, before: readings.latest, look: watch.look, owns: watch.owns });
-    readings.onSnapshot = (snapshot) => {
-      watch.add(snapshot);
-      follower?.add(snapshot);
-    };
+    readings.onSnapshot = watch.add;
     ticker = setInterval(() => {
       const { alive } = watch.tick();
       spy?.consider(alive);
@@ -91,7 +72,6 @@ export async function record(
     const { collectedCpuSeconds: collected, exitCode, signal, wallSeconds } = await child.ended;
     clearInterval(ticker);
     readings.stop();
-    await follower?.settle();
     const { last, ...watched } = watch.finish(wallSeconds);
     child.release();
     return {

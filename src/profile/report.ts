@@ -23,6 +23,7 @@ export interface Report extends Omit<Recorded, "samples" | "snapshot"> {
   gpus: (GpuFigures & { timeline: GpuPoint[] })[];
   timeline: TreePoint[];
   trace?: Traced["trace"];
+  loop?: Traced["loop"];
 }
 
 export function reportOf({ samples, snapshot: _, ...recorded }: Recorded): Report {
@@ -50,9 +51,9 @@ export function reportOf({ samples, snapshot: _, ...recorded }: Recorded): Repor
 }
 
 /** A trace knows better what a step waits for. Heat shows only in the readings, and the profiler's own buffers look like a leak. */
-export function withTrace(report: Report, { trace, diagnoses }: Traced): Report {
-  const kept = report.diagnoses.filter(
-    ({ kind }) => !trace || kind === "throttled" || (kind === "leaking" && report.wallSeconds > LEAK_AFTER_SECONDS),
+export function withTrace(report: Report, { trace, loop, diagnoses }: Traced): Report {
+  const kept = report.diagnoses.filter(({ kind }) =>
+    kind === "leaking" && loop ? report.wallSeconds > LEAK_AFTER_SECONDS : !trace || kind === "throttled",
   );
-  return { ...report, trace, diagnoses: [...diagnoses, ...kept] };
+  return { ...report, trace, loop, diagnoses: [...diagnoses, ...kept] };
 }

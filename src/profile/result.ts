@@ -44,7 +44,7 @@ function timelineOf({ timeline, gpus }: Report, cores: number | null): TimelineP
 
 /** What a result has from a watched command. Memory and energy are summed over the GPUs that it used. */
 function resultFields(report: Report, snapshot: Snapshot | null): Partial<Result> {
-  const { command: argv, exitCode, signal, diagnoses, wallSeconds } = report;
+  const { command: argv, exitCode, signal, diagnoses, wallSeconds, loop } = report;
   const gpus = attributedGpus(report.gpus);
   const meanWatts = sumIfAllKnown(gpus.map((gpu) => gpu.meanWatts));
   const method = energyOver(gpus[0]?.timeline ?? [], wallSeconds)?.method;
@@ -54,6 +54,8 @@ function resultFields(report: Report, snapshot: Snapshot | null): Partial<Result
     command: commandSchema.parse({ argv, exitCode, signal, cpuSeconds: report.cpuSeconds }),
     diagnoses,
     measuredSeconds: wallSeconds,
+    sampleCount: loop?.seconds.length ?? null,
+    stepsPerSample: loop?.stepsPerSample ?? null,
     memory: {
       peakProcessBytes: report.peakMemoryBytes,
       peakGpuBytes: sumIfAllKnown(gpus.map((gpu) => gpu.peakMemoryBytes)),
@@ -62,7 +64,7 @@ function resultFields(report: Report, snapshot: Snapshot | null): Partial<Result
     energy: meanWatts !== null && method ? { meanWatts, joules: report.gpuEnergyJoules, method } : null,
     machine,
     detail: {
-      samplesSeconds: [],
+      samplesSeconds: loop?.seconds ?? [],
       measuredFromSeconds: 0,
       measuredToSeconds: wallSeconds,
       timeline: timelineOf(report, machine.cpuCount),

@@ -2,7 +2,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { constants } from "node:os";
 import { codeOf } from "../core/errors.ts";
-import { PASSED_SIGNALS, type SubreaperCommand, type SubreaperEvent, type Surroundings } from "./protocol.ts";
+import { limitValue } from "../system/limits.ts";
+import { atOwnNumbers, closeAll } from "./descriptors.ts";
+import { PASSED_SIGNALS, type Start, type SubreaperCommand, type SubreaperEvent } from "./protocol.ts";
 
 /** How long our own copy of a signal may take to arrive. */
 const ECHO_MS = 50;
@@ -12,27 +14,17 @@ const collectOrphans = libc?.adoptOrphans() ?? null;
 const tell = (news: SubreaperEvent): void => void process.send?.(news, () => {});
 let command: ChildProcess | undefined;
 
-function adopt({ umask, user }: Surroundings): void {
-  process.umask(umask);
-  if (process.getuid?.() === user.uid) return;
-  process.setgroups?.(user.groups);
-  process.setgid?.(user.gid);
-  process.setuid?.(user.uid);
-}
-
-function start([program = "", ...args]: string[], surroundings?: Surroundings): void {
-  const apart = surroundings && { cwd: surroundings.cwd, env: surroundings.env, detached: true };
+function start({ command: [program = "", ...args], descriptors, openFiles }: Start): void {
   const startedMs = performance.now();
   const refuse = (error: unknown): void => tell({ type: "refused", code: codeOf(error) ?? "EINVAL" });
   try {
-    if (surroundings) adopt(surroundings);
-    command = spawn(program, args, { stdio: "inherit", ...apart }).on(
-      "error",
-      (error) => pid === undefined && refuse(error),
-    );
+    if (openFiles) libc?.limitOpenFiles(limitValue(openFiles));
+    command = spawn(program, args, { stdio: [0, 1, 2, ...atOwnNumbers(descriptors)] });
+    command.on("error", (error) => pid === undefined && refuse(error));
   } catch (error) {
     refuse(error);
   }
+  closeAll(descriptors);
   const pid = command?.pid;
   if (pid === undefined) return;
   tell({ type: "started", pid, adoptsOrphans: collectOrphans !== null });
@@ -61,7 +53,7 @@ function pass(signal: NodeJS.Signals, elsewhere: boolean): void {
 }
 
 process.on("message", (order: SubreaperCommand) =>
-  order.type === "start" ? start(order.command, order.surroundings) : pass(order.signal, order.elsewhere),
+  order.type === "start" ? start(order) : pass(order.signal, order.elsewhere),
 );
 // If `profile` is killed, the user's job is worth more than its report, and goes on.
 process.on("disconnect", () => process.exit());

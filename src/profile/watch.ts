@@ -9,14 +9,10 @@ import { followTree, type TreeReading } from "./tree.ts";
 
 export interface WatchOptions {
   rootPid: number;
-  /** The root is the command itself, and not only its parent. */
-  withRoot?: boolean;
   /** It was running already. Its totals count from now, and the load on its GPUs may well be its own. */
   attached?: boolean;
   /** The last reading before the command started, or null when none came in time. */
   before: Snapshot | null;
-  /** The GPUs that it was given. Without these, its environment tells which it can use. */
-  gpuIds?: readonly string[];
   readTable?: () => ProcessTable;
 }
 
@@ -32,19 +28,15 @@ export interface Watched {
 export interface Watch {
   /** Reads the processes. */
   tick(): TreeReading;
-  /** Reads them, and keeps no point. */
-  look(): TreeReading;
-  /** Whether it is the command's, or was a moment ago. */
-  owns(pid: number): boolean;
   add(snapshot: Snapshot): void;
   finish(wallSeconds?: number): Watched & { last: TreeReading };
 }
 
 export function startWatch(options: WatchOptions): Watch {
-  const { rootPid, attached = false, withRoot = attached, before, gpuIds, readTable = systemTable } = options;
+  const { rootPid, attached = false, before, readTable = systemTable } = options;
   const startedMs = performance.now();
   const now = (): number => Math.round(performance.now() - startedMs) / 1000;
-  const readTree = followTree(rootPid, readTable, withRoot);
+  const readTree = followTree(rootPid, readTable, attached);
   const reach = followReach(attached ? {} : process.env);
   const first = attached ? readTree() : null;
   const gpus = recordGpus(before, first ? { holdsGpuOpen: holdsGpuOpen(first.alive) } : null);
@@ -62,7 +54,7 @@ export function startWatch(options: WatchOptions): Watch {
     // The kernel's own peak is over a process's whole life.
     const peaks = attached ? [] : alive.map((member) => member.peakResidentBytes);
     peakMemoryBytes = [point.memoryBytes, ...peaks].reduce(larger, peakMemoryBytes);
-    if (!gpuIds) reach.consider(alive);
+    reach.consider(alive);
     point.cpuSeconds -= first?.point.cpuSeconds ?? 0;
     point.readBytes &&= point.readBytes - (first?.point.readBytes ?? 0);
     return reading;
@@ -71,8 +63,6 @@ export function startWatch(options: WatchOptions): Watch {
   const owns = (pid: number): boolean => recent.some(({ alive }) => alive.some((member) => member.pid === pid));
 
   return {
-    look,
-    owns,
     tick() {
       const reading = look();
       keep({ atSeconds: now(), ...reading.point });
@@ -86,7 +76,7 @@ export function startWatch(options: WatchOptions): Watch {
     finish(wallSeconds = now()) {
       const last = look();
       const all = snapshot?.gpus ?? [];
-      const hidden = all.filter((gpu) => (gpuIds ? !gpuIds.includes(gpu.id) : reach.hides(gpu, all)));
+      const hidden = all.filter((gpu) => reach.hides(gpu, all));
       const samples = { wallSeconds, attached, tree, ...gpus.recorded(hidden.map(({ id }) => id)) };
       const cpuSeconds = attached ? last.point.cpuSeconds : last.point.cpuSeconds || null;
       return { wallSeconds, samples, cpuSeconds, peakMemoryBytes, snapshot, last };

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -28,6 +28,21 @@ describe("what passes through", () => {
     expect(report).toMatchObject({ schema: 1, exitCode: 0, stderr: "--help|-v|--|a b||", gpuBusySeconds: null });
     expect(report.diagnoses).toMatchObject([{ kind: "too-short" }]);
   });
+
+  test.skipIf(process.platform !== "linux")(
+    "the limit of open files and inherited descriptors, and none of ours",
+    () => {
+      const listing = `bash -c 'ulimit -Sn; ls /proc/$$/fd; cat <&3; cat <&12; cat "$0"' <(echo third) 3< <(echo first) 12<<<second 200</dev/null`;
+      const printed = (prefix: string) =>
+        execFileSync("bash", ["-c", `ulimit -Sn 300; ${prefix} ${listing}; true`], {
+          encoding: "utf8",
+          env: { ...process.env, ...box().env },
+          stdio: "pipe",
+        });
+      expect(printed("")).toContain("first\nsecond\nthird\n");
+      expect(printed(`'${process.execPath}' '${BIN}' profile --`)).toBe(printed(""));
+    },
+  );
 
   test("death by a signal is 128 + n", async () => {
     expect(await profiled(["sh", "-c", "kill -9 $$"])).toMatchObject({ status: 137, exitCode: 137, signal: "SIGKILL" });

@@ -79,6 +79,8 @@ test("each moment of a step counts once, and a wait that the GPU works through c
     computeSeconds: 0.03,
     communicationSeconds: 0.015,
     copySeconds: 0.005,
+    unknownKernelSeconds: 0,
+    lostSeconds: 0,
     idleSeconds: 0.02,
   });
   expect(diagnoseTrace(trace).map(({ kind, mostGainPercent }) => `${kind} ${mostGainPercent}`)).toEqual([

@@ -1,3 +1,5 @@
+import { isatty } from "node:tty";
+import { cannotRun } from "../../command/refusals.ts";
 import { EXIT, UserError } from "../../core/errors.ts";
 import type { Result } from "../../core/result.ts";
 import { formatSeconds } from "../../core/units.ts";
@@ -100,11 +102,12 @@ async function run(settings: Tagged, command: string[], { pySpy, interval, torch
   if (command[0] === "" || command.some((word, at) => word !== typed[at])) {
     throw new UserError("Put our options first, then --, then the command: gpubench-tui profile -- python train.py -v");
   }
-  const how = { intervalMs: interval, outputToStderr: settings.json, pySpy };
+  const how = { intervalMs: interval, outputToStderr: settings.json, pySpy, cannotRun };
   if (!torch) return presentRecorded(settings, await record(command, how));
   const hook = installTorchHook();
   const waiting = setInterval(() => {
-    if (!hook.hasTrace()) return;
+    // In a log this would cut into the command's lines, and Node would make a pipe that they share non-blocking.
+    if (!isatty(2) || !hook.hasTrace()) return;
     clearInterval(waiting);
     new Output(settings).remark(
       "gpubench-tui: Steps have been traced. The report comes when the command ends, or after Ctrl-C.",

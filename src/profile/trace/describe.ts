@@ -5,49 +5,68 @@ import { formatSeconds, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { type Fact, facts } from "../../text/facts.ts";
 import { percent } from "../diagnosis.ts";
 import { shortKernelName } from "./kernel-names.ts";
-import type { Steps } from "./steps.ts";
-import { ownSeconds, type Trace } from "./trace.ts";
+import { ownSeconds, periodOf, type Trace } from "./trace.ts";
 
 const LISTED = 8;
 
-function stepFacts(steps: Steps | null, onGpu: boolean, whose: string | false): Fact[] {
-  if (!steps) return [{ label: "Step", value: "none was seen", tone: "warn" }];
-  const { count, medianSeconds, meanSeconds, split, launchGapSeconds } = steps;
+function periodFacts(trace: Trace): Fact[] {
+  const { steps, ranks, kernelCount } = trace;
+  const period = periodOf(trace);
+  const noStep: Fact = { label: "Step", value: "none was seen", tone: "warn" };
+  if (!period) return [noStep];
+  const { meanSeconds, split, launchGapSeconds } = period;
+  const onGpu = kernelCount > 0;
   const part = (seconds: number): string =>
     `${formatSeconds(seconds).padStart(7)} ${percent(seconds / meanSeconds).padStart(4)}`;
-  return facts([
+  const head: Fact[] = steps
+    ? [
+        {
+          label: "Step",
+          value: `median ${formatSeconds(steps.medianSeconds)}, mean ${formatSeconds(meanSeconds)}, from ${plural(steps.count, "traced step")}${ranks.length > 1 ? " of the slowest" : ""}`,
+        },
+      ]
+    : [
+        noStep,
+        {
+          label: "Span",
+          value: `${formatSeconds(meanSeconds)}, from the first ${onGpu ? "kernel" : "operator"} to the last`,
+        },
+      ];
+  const gaps = known(launchGapSeconds, (seconds) => `with ${formatSeconds(seconds)} in gaps between launches`);
+  return [
+    ...head,
+    ...facts([
+      ["  Data wait", known(split.dataWaitSeconds, part) ?? `${UNKNOWN}: no DataLoader is in the trace`],
+      ["  Compute", `${part(split.computeSeconds)}${onGpu ? "" : "  on the CPU"}`],
+      ["  Communication", known(split.communicationSeconds, part) ?? `${UNKNOWN}: it may be in the unknown time`],
+      ["  Copies", onGpu && part(split.copySeconds)],
+      [
+        "  Unknown",
+        split.unknownKernelSeconds > 0 &&
+          `${part(split.unknownKernelSeconds)}  in kernels that may compute or communicate`,
+      ],
+      ["  Unknown", split.lostSeconds > 0 && `${part(split.lostSeconds)}  where kernels with no time may have run`],
+      ["  Idle", joined([part(split.idleSeconds), gaps], "  ")],
+    ]),
+  ];
+}
+
+function doubtWords({ lostKernelCount, overlongKernelCount }: Trace): string {
+  return joined(
     [
-      "Step",
-      joined(
-        [
-          `median ${formatSeconds(medianSeconds)}, mean ${formatSeconds(meanSeconds)}, from ${plural(count, "step")}`,
-          whose,
-        ],
-        " ",
-      ),
+      lostKernelCount > 0 && `${plural(lostKernelCount, "kernel")} with no time in the trace`,
+      overlongKernelCount > 0 &&
+        `${plural(overlongKernelCount, "kernel")} with an impossible time, which was not believed`,
     ],
-    ["  Data wait", known(split.dataWaitSeconds, part) ?? `${UNKNOWN}: no DataLoader is in the trace`],
-    ["  Compute", `${part(split.computeSeconds)}${onGpu ? "" : "  on the CPU"}`],
-    ["  Communication", part(split.communicationSeconds)],
-    ["  Copies", onGpu && part(split.copySeconds)],
-    [
-      "  Idle",
-      joined(
-        [
-          part(split.idleSeconds),
-          known(launchGapSeconds, (gaps) => `with ${formatSeconds(gaps)} in gaps between launches`),
-        ],
-        "  ",
-      ),
-    ],
-  ]);
+    "; ",
+  );
 }
 
 function rankFacts({ ranks, slowestRank, worldSize }: Trace): Fact[] {
   if (ranks.length === 1) return facts([["Rank", (worldSize ?? 1) > 1 && `${ranks[0]?.rank} of ${worldSize}`]]);
   const head =
     slowestRank === null
-      ? { label: "Traces", value: `${ranks.length}, which are not different ranks with steps` }
+      ? { label: "Traces", value: `${ranks.length}, which are not different ranks with steps of known time` }
       : {
           label: "Slowest rank",
           value: `${slowestRank}, of the ${ranks.length} traced${known(worldSize, (all) => ` of ${all}`) ?? ""}; it works longest outside communication`,
@@ -68,12 +87,19 @@ function rankFacts({ ranks, slowestRank, worldSize }: Trace): Fact[] {
 
 function tensorWords({ tensorCores }: Trace): string {
   if (!tensorCores) return `${UNKNOWN}: no kernel's name tells`;
-  const { used, percent: share, matrixPercent } = tensorCores;
-  return `${used ? `used for ${formatWhole(share, "%")} of the compute time` : "not used"}; matrix kernels take ${formatWhole(matrixPercent, "%")}`;
+  const { used, percent: share, unknownPercent, matrixPercent } = tensorCores;
+  return joined(
+    [
+      used ? `used for ${formatWhole(share, "%")} of the compute time` : used === false && "not used",
+      unknownPercent >= 0.5 && `unknown for ${formatWhole(unknownPercent, "%")}`,
+      `matrix kernels take ${formatWhole(matrixPercent, "%")}`,
+    ],
+    "; ",
+  );
 }
 
 export function traceFacts(trace: Trace): Fact[] {
-  const { kernelCount, kernels, operators, ranks, steps, gpu } = trace;
+  const { kernelCount, kernels, operators, ranks, gpu } = trace;
   const several = ranks.length > 1;
   const timed = (seconds: number): string => `  ${formatSeconds(seconds).padStart(7)}`;
   const work =
@@ -84,7 +110,8 @@ export function traceFacts(trace: Trace): Fact[] {
               "Traced GPU",
               joined([
                 gpu?.name,
-                `busy for ${formatSeconds(trace.gpuBusySeconds)}`,
+                known(trace.gpuBusySeconds, (seconds) => `busy for ${formatSeconds(seconds)}`) ??
+                  "its busy time is unknown",
                 several && "the mean over the traces",
               ]),
             ],
@@ -100,5 +127,5 @@ export function traceFacts(trace: Trace): Fact[] {
           { label: "Operators", value: "those with the most time of their own:" },
           ...operators.slice(0, LISTED).map(({ name, seconds }) => ({ label: timed(seconds), value: name })),
         ];
-  return [...stepFacts(steps, kernelCount > 0, several && "of the slowest"), ...rankFacts(trace), ...work];
+  return [...periodFacts(trace), ...rankFacts(trace), ...facts([["Bad times", doubtWords(trace), "warn"]]), ...work];
 }

@@ -1,16 +1,17 @@
 // What holds a step back, by its trace.
-import { joined, known } from "../../core/strings.ts";
+import { joined, known, plural } from "../../core/strings.ts";
 import { formatSeconds } from "../../core/units.ts";
-import { type Diagnosis, GPU_BOUND_SHARE, gainOf, percent } from "../diagnosis.ts";
+import { type Diagnosis, GPU_BOUND_SHARE, gainOf, NOTABLE_SHARE, percent } from "../diagnosis.ts";
 import { TINY_MICROS } from "./events.ts";
 import { shortKernelName } from "./kernel-names.ts";
-import type { Steps } from "./steps.ts";
-import { ownSeconds, type Trace } from "./trace.ts";
+import type { Period } from "./steps.ts";
+import { ownSeconds, periodOf, type Trace } from "./trace.ts";
 
-/** A cause is named from this share of a step. Less is within what the profiler itself adds. */
-const NOTABLE_SHARE = 0.1;
 /** Pinning is one argument and changes no result, so a small gain is worth naming. */
 const PINNING_SHARE = 0.01;
+
+const RETRACE =
+  "Trace fewer steps, with no other profiler beside it, and with a PyTorch that is built for this driver and GPU.";
 
 /** What `--torch` saw and a trace does not show. */
 export interface Placement {
@@ -19,18 +20,20 @@ export interface Placement {
   machineHasGpu: boolean;
 }
 
-type Stepped = Trace & { steps: Steps };
+/** A trace with no steps is judged as one, which is called its span. */
+type Steps = Period & { count: number; unit: string };
+type Stepped = Omit<Trace, "steps"> & { steps: Steps };
 
-const ofStep = (seconds: number, { meanSeconds }: Steps): string =>
-  `${formatSeconds(seconds)} of a ${formatSeconds(meanSeconds)} step (${percent(seconds / meanSeconds)})`;
+const ofStep = (seconds: number, { meanSeconds, unit }: Steps): string =>
+  `${formatSeconds(seconds)} of a ${formatSeconds(meanSeconds)} ${unit} (${percent(seconds / meanSeconds)})`;
 
 /** The finding, if `seconds` of a step are enough to name. */
-function costing(seconds: number, steps: Steps, finding: Diagnosis, least = NOTABLE_SHARE): Diagnosis[] {
+function costing(seconds: number, steps: Period, finding: Diagnosis, least = NOTABLE_SHARE): Diagnosis[] {
   const share = seconds / steps.meanSeconds;
   return share >= least ? [{ ...finding, ...gainOf(share) }] : [];
 }
 
-const topOperators = ({ operators }: Trace): string[] =>
+const topOperators = ({ operators }: Stepped): string[] =>
   operators.length === 0
     ? []
     : [
@@ -58,6 +61,7 @@ function dataWait({ steps, loaderHasWorkers, kernelCount }: Stepped): Diagnosis[
 function communication(trace: Stepped): Diagnosis[] {
   const { steps, ranks, slowestRank, worldSize } = trace;
   const quickest = ranks.reduce((a, b) => (ownSeconds(b.steps) < ownSeconds(a.steps) ? b : a));
+  const waitSeconds = steps.split.communicationSeconds ?? 0;
   const unseen = (worldSize ?? 0) > ranks.length;
   return [
     ...costing(slowestRank === null ? 0 : ownSeconds(steps) - ownSeconds(quickest.steps), steps, {
@@ -69,11 +73,11 @@ function communication(trace: Stepped): Diagnosis[] {
       advice:
         "Look at what only it does, such as logging or longer samples, and run `gpubench-tui check` on its machine.",
     }),
-    ...costing(steps.split.communicationSeconds, steps, {
+    ...costing(waitSeconds, steps, {
       kind: "communication-bound",
       message: "Waiting on communication between ranks.",
       evidence: [
-        `Collectives ran with no compute beside them for ${ofStep(steps.split.communicationSeconds, steps)}.`,
+        `Collectives ran with no compute beside them for ${ofStep(waitSeconds, steps)}.`,
         ...(unseen
           ? [`These traces are of ${ranks.length} of ${worldSize} ranks, so that may be a wait for a slower one.`]
           : []),
@@ -135,7 +139,7 @@ function idle(trace: Stepped): Diagnosis[] {
         ),
         ...(kernelCount > 0 ? topOperators(trace) : []),
       ],
-      advice: `Look for Python work or waiting in the loop, such as logging or preparing data${kernelCount > 0 ? ", for .item() and .cpu(), and for a tensor that lacks its .to(device)" : ""}. \`profile\` without --torch names the top lines.`,
+      advice: `Look for Python work or waiting in the loop, such as logging or preparing data${kernelCount > 0 ? ", for .item() and .cpu(), and for a tensor that lacks its .to(device)" : ""}.`,
     }),
   ];
 }
@@ -145,7 +149,7 @@ function precision({ tensorCores, gpu, steps }: Trace): Diagnosis[] {
   if (!tensorCores || !gpu?.hasTensorCores || share < NOTABLE_SHARE) return [];
   const finding: Diagnosis = {
     kind: "full-precision",
-    message: tensorCores.used ? "Matrix work runs in 32 bits." : "Tensor cores were not used.",
+    message: tensorCores.used === false ? "Tensor cores were not used." : "Matrix work runs in 32 bits.",
     evidence: [
       `Matrix kernels on 32-bit floats took ${percent(share)} of the kernels' time${tensorCores.used ? ", those that use tensor cores included" : ""}.`,
     ],
@@ -179,8 +183,51 @@ function computing(trace: Stepped): Diagnosis {
   };
 }
 
-function noKernels({ gpu, kernelCount }: Trace, placement: Placement | undefined): Diagnosis[] {
+function unknowns({ steps, kernels, lostKernelCount, overlongKernelCount }: Stepped): Diagnosis[] {
+  const { unknownKernelSeconds, lostSeconds } = steps.split;
+  const top = kernels.find(({ kind }) => kind === "unknown");
+  const found: Diagnosis[] = [];
+  if (lostSeconds >= NOTABLE_SHARE * steps.meanSeconds)
+    found.push({
+      kind: "unclear",
+      message: "The trace has lost kernels' times, so whether the GPU was busy cannot be told.",
+      evidence: [
+        `${plural(lostKernelCount + overlongKernelCount, "kernel")} with no usable time may have run for ${ofStep(lostSeconds, steps)}.`,
+      ],
+      advice: RETRACE,
+    });
+  if (unknownKernelSeconds >= NOTABLE_SHARE * steps.meanSeconds)
+    found.push({
+      kind: "unclear",
+      message: "The GPU runs kernels that may compute or may wait for other ranks.",
+      evidence: [
+        `Neither their names nor their operators tell, for ${ofStep(unknownKernelSeconds, steps)}.`,
+        ...(top ? [`The one with the most time is ${shortKernelName(top.name)}.`] : []),
+      ],
+      advice: null,
+    });
+  return found;
+}
+
+function noSteps({ steps, span, kernelCount }: Trace): Diagnosis[] {
+  if (steps) return [];
+  const evidence = ["It has no ProfilerStep, and no two optimizer steps or batches, so its figures are totals."];
+  if (span && kernelCount > 0)
+    evidence.push(
+      `The GPU was idle for ${percent(span.idlePercent / 100)} of the ${formatSeconds(span.seconds)} from its first kernel to its last, which may include warm-up.`,
+    );
+  const advice = "Give the profiler a schedule and call its step() after each batch, or use `profile --torch`.";
+  return [{ kind: "no-steps", message: "No step was seen in the trace.", evidence, advice }];
+}
+
+function noKernels({ gpu, kernelCount, lostKernelCount }: Trace, placement: Placement | undefined): Diagnosis[] {
   if (kernelCount > 0) return [];
+  if (lostKernelCount > 0) {
+    const evidence = [
+      `It has ${plural(lostKernelCount, "launch", "launches")}, and none of their kernels. The figures are the CPU's alone.`,
+    ];
+    return [{ kind: "unclear", message: "What the GPU did cannot be told.", evidence, advice: RETRACE }];
+  }
   const move = "Look for a forgotten .to(device) on the model and its inputs, and check torch.cuda.is_available().";
   if (placement?.device === "cpu") {
     const evidence = ["The machine has a GPU, and the model is on the CPU."];
@@ -193,7 +240,7 @@ function noKernels({ gpu, kernelCount }: Trace, placement: Placement | undefined
       `The model is on ${placement.device}, and the profiler recorded no kernel. The figures are the CPU's alone.`,
     ];
     const advice =
-      "Kernels are traced on CUDA and ROCm. See PyTorch's warnings above, and run no other profiler beside it.";
+      "Kernels are traced on CUDA and ROCm. Run no other profiler beside it. KINETO_LOG_LEVEL=2 shows the profiler's warnings.";
     return [{ kind: "unclear", message: "What the GPU did cannot be told.", evidence, advice }];
   }
   if (!gpu) return [];
@@ -210,27 +257,26 @@ function noKernels({ gpu, kernelCount }: Trace, placement: Placement | undefined
 
 /** The main finding comes first: the GPU's own work if it fills the step, and else the largest loss. */
 export function diagnoseTrace(trace: Trace, placement?: Placement): Diagnosis[] {
-  const { steps } = trace;
-  const first = noKernels(trace, placement);
-  if (!steps) {
-    const evidence = ["It has no ProfilerStep, and no two optimizer steps or batches, so its figures are totals."];
-    const advice = "Give the profiler a schedule and call its step() after each batch, or use `profile --torch`.";
-    return [
-      ...first,
-      { kind: "no-steps", message: "No step was seen in the trace.", evidence, advice },
-      ...precision(trace),
-    ];
-  }
-  const stepped = { ...trace, steps };
+  const period = periodOf(trace);
+  const first = [...noKernels(trace, placement), ...noSteps(trace)];
+  // Without steps or kernels, a trace may as well be of a program's start-up.
+  if (!period || (!trace.steps && trace.kernelCount === 0)) return [...first, ...precision(trace)];
+  const stepped = { ...trace, steps: { count: 1, ...period, unit: trace.steps ? "step" : "span" } };
   const largestFirst = (all: Diagnosis[]): Diagnosis[] =>
     all.sort((a, b) => (b.mostGainPercent ?? 0) - (a.mostGainPercent ?? 0));
   const losses = largestFirst([dataWait, communication, copies, idle].flatMap((find) => find(stepped)));
-  const notable = losses.some(({ kind }) => kind !== "pageable-copies");
-  const share = steps.split.computeSeconds / steps.meanSeconds;
+  const { computeSeconds, unknownKernelSeconds, lostSeconds } = period.split;
+  const share = computeSeconds / period.meanSeconds;
+  const doubts = share >= GPU_BOUND_SHARE ? [] : unknowns(stepped);
+  const notable = doubts.length > 0 || losses.some(({ kind }) => kind !== "pageable-copies");
+  const outweighsLosses = (seconds: number): boolean =>
+    (100 * seconds) / period.meanSeconds > (losses[0]?.mostGainPercent ?? 0);
   // With no GPU to keep fed, compute is one cost among the others.
-  const leads = trace.kernelCount > 0 ? share >= GPU_BOUND_SHARE : 100 * share > (losses[0]?.mostGainPercent ?? 0);
+  const leads = trace.kernelCount > 0 ? share >= GPU_BOUND_SHARE : outweighsLosses(computeSeconds);
   const main = (leads || !notable) && first[0]?.kind !== "unclear" ? [computing(stepped)] : [];
   // A slow rank is where the others' time goes, however well it uses its own GPU.
   const slowRank = losses.filter(({ kind }) => kind === "slow-rank" && main.length > 0);
-  return [...first, ...slowRank, ...main, ...losses.filter((loss) => !slowRank.includes(loss)), ...precision(trace)];
+  const rest = losses.filter((loss) => !slowRank.includes(loss));
+  const others = outweighsLosses(unknownKernelSeconds + lostSeconds) ? [...doubts, ...rest] : [...rest, ...doubts];
+  return [...first, ...slowRank, ...main, ...others, ...precision(trace)];
 }

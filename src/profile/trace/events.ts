@@ -1,5 +1,4 @@
 // Sorts a trace's events by what they are, and keeps only the numbers that the figures need.
-import { isCommunication } from "./kernel-names.ts";
 import { Column, Spans } from "./spans.ts";
 import { BadTrace } from "./stream.ts";
 
@@ -35,7 +34,7 @@ interface TraceEvent {
   tid?: unknown;
   ts?: unknown;
   dur?: unknown;
-  args?: { correlation?: unknown; device?: unknown } | null;
+  args?: { correlation?: unknown; device?: unknown; stream?: unknown } | null;
 }
 
 export class Thread {
@@ -48,26 +47,29 @@ export class Thread {
 export class Events {
   readonly names: string[] = [];
   readonly threads: Map<string, Thread> = new Map();
-  /** By the number of their name. */
-  readonly kernels: Map<number, { count: number; micros: number; communicates: boolean }> = new Map();
-  /** For each kernel, the number of its name and the id of its launch. */
-  readonly kernelNames: Column = new Column(Uint32Array);
-  readonly kernelLaunchIds: Column = new Column(Uint32Array);
-  readonly compute: Spans = new Spans();
-  readonly communication: Spans = new Spans();
+  /** Kernels and copies, each with the number of its name, the id of its launch, and its stream or 0. */
+  readonly gpu: Spans = new Spans();
+  readonly gpuNames: Column = new Column(Uint32Array);
+  readonly gpuLaunchIds: Column = new Column(Uint32Array);
+  readonly gpuStreams: Column = new Column(Uint32Array);
+  readonly copyNames: Set<number> = new Set();
   /** Gloo's, which is no work of a GPU. */
   readonly hostCommunication: Spans = new Spans();
-  readonly copies: Spans = new Spans();
   readonly loader: Spans = new Spans();
   readonly profilerSteps: Spans = new Spans();
   /** Moments at which a step ends: those that `--torch` marked, and each optimizer's. */
   readonly marks: Column = new Column();
   readonly optimizerEnds: Map<string, Column> = new Map();
+  /** When the autograd engine began each of its nodes. */
+  readonly backwardStarts: Column = new Column();
   loaderHasWorkers: boolean | null = null;
   deviceIndex: number | null = null;
-  tinyKernels = 0;
-  pageableMicros = 0;
+  /** From the first of the CPU's events to the last. */
+  cpuFrom: number = Number.POSITIVE_INFINITY;
+  cpuTo: number = Number.NEGATIVE_INFINITY;
+  launchCount = 0;
   kept = 0;
+  private readonly streams = new Map<string, number>();
   private readonly numbers = new Map<string, number>();
 
   private numberOf(name: string): number {
@@ -92,16 +94,18 @@ export class Events {
     return thread;
   }
 
-  private addKernel({ args }: TraceEvent, name: string, start: number, micros: number): void {
+  private addGpuWork(event: TraceEvent, name: string, isCopy: boolean, start: number, micros: number): void {
+    const { args, pid, tid } = event;
     const number = this.numberOf(name);
-    const total = this.kernels.get(number) ?? { count: 0, micros: 0, communicates: isCommunication(name) };
-    if (total.count++ === 0) this.kernels.set(number, total);
-    total.micros += micros;
-    if (micros < TINY_MICROS) this.tinyKernels++;
-    if (this.deviceIndex === null && /^\d+$/.test(`${args?.device}`)) this.deviceIndex = Number(args?.device);
-    this.kernelNames.push(number);
-    this.kernelLaunchIds.push(Number(args?.correlation));
-    (total.communicates ? this.communication : this.compute).add(start, start + micros);
+    if (isCopy) this.copyNames.add(number);
+    else if (this.deviceIndex === null && /^\d+$/.test(`${args?.device}`)) this.deviceIndex = Number(args?.device);
+    const timed = Number.isFinite(start + micros);
+    this.gpu.add(timed ? start : 0, timed ? start + micros : -1);
+    this.gpuNames.push(number);
+    this.gpuLaunchIds.push(Number(args?.correlation));
+    const stream = `${args?.device ?? pid} ${args?.stream ?? tid}`;
+    if (!this.streams.has(stream) && this.streams.size < MOST_THREADS) this.streams.set(stream, this.streams.size + 1);
+    this.gpuStreams.push(this.streams.get(stream) ?? 0);
   }
 
   /** Whether it was one of the ranges that frame operators. Old traces file those as operators too. */
@@ -127,25 +131,29 @@ export class Events {
     const category = CATEGORIES.get(String(event.cat ?? event.pid).toLowerCase());
     if (!category) return;
     const [start, micros] = [Number(event.ts ?? undefined), Number(event.dur ?? undefined)];
+    if (++this.kept > MOST_EVENTS) throw new BadTrace(`has over ${MOST_EVENTS} events, the limit. Trace fewer steps.`);
+    if (category === "kernel" || category === "copy") {
+      this.addGpuWork(event, name, category === "copy", start, micros);
+      return;
+    }
     if (!Number.isFinite(start + micros))
       throw new BadTrace(
         `is damaged: an event "${name.slice(0, 80)}" has no number for its ts or dur. Export it again.`,
       );
     // The profiler gives a range that never ended a duration below zero.
     if (micros < 0) return;
-    if (++this.kept > MOST_EVENTS) throw new BadTrace(`has over ${MOST_EVENTS} events, the limit. Trace fewer steps.`);
-    if (category === "kernel") this.addKernel(event, name, start, micros);
-    else if (category === "copy") {
-      this.copies.add(start, start + micros);
-      if (name.includes("Pageable -> Device")) this.pageableMicros += micros;
-    } else if (category === "launch") {
-      if (!name.includes("Launch")) return;
+    this.cpuFrom = Math.min(this.cpuFrom, start);
+    this.cpuTo = Math.max(this.cpuTo, start + micros);
+    if (category === "launch") {
+      if (!name.includes("Launch") || name.includes("HostFunc")) return;
+      this.launchCount++;
       const thread = this.threadOf(event);
       thread.launchTimes.push(start);
       thread.launchIds.push(Number(args?.correlation));
     } else if (!this.addRange(name, start, start + micros)) {
       // A collective is known by its annotation, and the operator within that only records its arguments.
       if (category === "annotation" ? !name.startsWith("nccl:") : name === "record_param_comms") return;
+      if (name.startsWith("autograd::engine::")) this.backwardStarts.push(start);
       const thread = this.threadOf(event);
       thread.operators.add(start, start + micros);
       thread.operatorNames.push(this.numberOf(name));

@@ -6,8 +6,8 @@ import { Column } from "./spans.ts";
 export interface Operators {
   /** By name, in µs, without the operators that it called. */
   selfMicros: Map<string, number>;
-  /** For the number of a kernel's name, how often each operator launched it. */
-  launchers: Map<number, Map<string, number>>;
+  /** The number of the name of the operator around a launch. */
+  launcherOf(launchId: number): number | null;
 }
 
 export const addTo = <Key>(totals: Map<Key, number>, key: Key, amount: number): unknown =>
@@ -42,18 +42,15 @@ function walk(thread: Thread, selfMicros: Map<number, number>, launched: Column)
   }
 }
 
-export function operatorsOf({ threads, names, kernelNames, kernelLaunchIds }: Events): Operators {
+export function operatorsOf({ threads, names }: Events): Operators {
   const [selfMicros, launched] = [new Map<number, number>(), new Column()];
   for (const thread of threads.values()) walk(thread, selfMicros, launched);
   launched.sort();
-  const launchers: Operators["launchers"] = new Map();
-  for (let kernel = 0; kernel < kernelNames.length; kernel++) {
-    const key = kernelLaunchIds.at(kernel) * MOST_NAMES;
-    const number = launched.firstFrom(key) - key;
-    if (number >= MOST_NAMES) continue;
-    const counts = launchers.get(kernelNames.at(kernel)) ?? new Map();
-    launchers.set(kernelNames.at(kernel), counts);
-    addTo(counts, names[number], 1);
-  }
-  return { launchers, selfMicros: new Map([...selfMicros].map(([number, micros]) => [names[number] ?? "", micros])) };
+  return {
+    selfMicros: new Map([...selfMicros].map(([number, micros]) => [names[number] ?? "", micros])),
+    launcherOf(launchId) {
+      const number = launched.firstFrom(launchId * MOST_NAMES) - launchId * MOST_NAMES;
+      return number < MOST_NAMES ? number : null;
+    },
+  };
 }

@@ -3,6 +3,17 @@
 /** Room that is never written takes no memory, and an outgrown copy does until it is collected. So columns grow in leaps. */
 const MOST_GROWTH = 2 ** 25;
 
+/** The first index below `length` that passes a test which all later ones pass too, or else `length`. */
+export function firstWhere(length: number, passes: (index: number) => boolean): number {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (passes(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
 export class Column {
   private values: Float64Array | Uint32Array;
   private readonly Type: Float64ArrayConstructor | Uint32ArrayConstructor;
@@ -22,6 +33,10 @@ export class Column {
     this.values[this.length++] = value;
   }
 
+  set(index: number, value: number): void {
+    this.values[index] = value;
+  }
+
   /** Past the end, it is later than any time. */
   at(index: number): number {
     return index < this.length ? (this.values[index] as number) : Number.POSITIVE_INFINITY;
@@ -33,13 +48,7 @@ export class Column {
 
   /** Of a sorted column, the first value that is at least this. */
   firstFrom(least: number): number {
-    let [low, high] = [0, this.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.at(middle) < least) low = middle + 1;
-      else high = middle;
-    }
-    return this.at(low);
+    return this.at(firstWhere(this.length, (index) => this.at(index) >= least));
   }
 
   /** Gives the index that comes at each place in the order of `compare`. A trace is mostly in order as it is. */

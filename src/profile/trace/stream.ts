@@ -54,11 +54,28 @@ function eventsStart(text: string): number {
   return start;
 }
 
-/** The profiler itself writes raw control characters in names, and nan, inf or N/A for a figure that it lacks. */
-const parseLeniently = (text: string): unknown =>
-  parseJson(text) ??
-  parseJson(text.replace(/\p{Cc}/gu, " ").replace(/(?<=":) *(-?(nan|inf(inity)?)|N\/A)(?= *[,}])/gi, "null"));
+const escaped = (raw: string): string => (parseJson(`"${raw}"`) === undefined ? JSON.stringify(raw).slice(1, -1) : raw);
 
+/** The profiler writes a name as it is, quotes and all. What always follows it shows where it ends. */
+const RAW_NAME =
+  /("cat": "[\w ]*",\s*"name": ")(?![^"\\]*",\s*"(?:pid|tid|ts|dur|args)":)((?:(?!"ph":).){1,4096}?)(?=",\s*"pid": )/gs;
+const mendNames = (text: string): string => text.replace(RAW_NAME, (_, before, name) => before + escaped(name));
+
+/** It also writes raw control characters, nan, inf or N/A for a figure that it lacks, and raw quotes in arguments. */
+function parseLeniently(text: string): unknown {
+  const strict = parseJson(text);
+  if (strict !== undefined) return strict;
+  const plain = text.replace(/\p{Cc}/gu, " ").replace(/(?<=":) *(-?(nan|inf(inity)?)|N\/A)(?= *[,}])/gi, "null");
+  return parseJson(plain) ?? parseJson(plain.replace(/"(.{0,4096}?)"(?= *[,:}\]])/g, (_, raw) => `"${escaped(raw)}"`));
+}
+
+/** Without a last event whose name may be cut, and so could not be mended yet. */
+function mendedPart(text: string): string {
+  const name = text.lastIndexOf('"cat": "');
+  return name < 0 || text.length - name > 8192 || text.includes('"pid": ', name) ? text : text.slice(0, name);
+}
+
+/** The last piece is empty. */
 async function* textOf(path: string, onBytes: (bytes: number) => void): AsyncGenerator<string> {
   const file = createReadStream(path, { highWaterMark: PIECE_BYTES });
   try {
@@ -77,6 +94,7 @@ async function* textOf(path: string, onBytes: (bytes: number) => void): AsyncGen
       yield decoder.decode(bytes, { stream: true });
       onBytes(file.bytesRead);
     }
+    yield "";
   } finally {
     file.destroy();
   }
@@ -94,7 +112,8 @@ async function split(texts: AsyncIterable<string>, onEvents: (events: unknown[])
     }
     if (head && !ended) {
       let whole = 0;
-      scan(held, (at, depth) => {
+      held = mendNames(held);
+      scan(text ? mendedPart(held) : held, (at, depth) => {
         ended = depth < 0;
         if (depth <= 0) whole = ended ? at : at + 1;
         return ended;

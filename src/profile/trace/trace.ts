@@ -4,37 +4,61 @@ import { join, resolve } from "node:path";
 import { sum } from "simple-statistics";
 import { causeOf, UserError } from "../../core/errors.ts";
 import { grouped } from "../../core/pairing.ts";
+import { NOTABLE_SHARE } from "../diagnosis.ts";
 import { sumIfAllKnown } from "../nullable-math.ts";
-import { isCommunication, isMatrix, isSinglePrecision, usesTensorCores } from "./kernel-names.ts";
+import { isMatrix, isSinglePrecision, type KernelKind, kindOf, usesTensorCores } from "./kernel-names.ts";
 import { addTo } from "./operators.ts";
 import { type RankTrace, readRank } from "./rank.ts";
-import type { Steps } from "./steps.ts";
+import type { Period, Steps } from "./steps.ts";
 
 const MOST_FILES = 4096;
 const MOST_OPERATORS = 20;
 
 type Rank = Pick<RankTrace, "file" | "rank" | "gpuBusySeconds" | "steps">;
 
+interface Kernel {
+  name: string;
+  count: number;
+  seconds: number;
+  kind: KernelKind;
+  tensorCores: boolean | null;
+  operators: string[];
+}
+
 /** Counts and kernels are summed over the ranks, and the rest is of the slowest. */
-export interface Trace extends Pick<RankTrace, "gpu" | "steps" | "worldSize" | "loaderHasWorkers"> {
+export interface Trace extends Pick<RankTrace, "gpu" | "steps" | "span" | "worldSize" | "loaderHasWorkers"> {
   kernelCount: number;
   tinyKernelCount: number;
+  /** Kernels with no time, and launches with no kernel. */
+  lostKernelCount: number;
+  /** Kernels whose time was impossible, and was not believed. */
+  overlongKernelCount: number;
   /** The mean over the ranks. */
   gpuBusySeconds: number | null;
-  kernels: { name: string; count: number; seconds: number; tensorCores: boolean; operators: string[] }[];
+  kernels: Kernel[];
   /** By their own time on the CPU. */
   operators: { name: string; seconds: number }[];
   /** Shares of the time of the kernels that compute. Null when no kernel's name tells. */
-  tensorCores: { used: boolean; percent: number; matrixPercent: number; singlePrecisionPercent: number } | null;
+  tensorCores: {
+    used: boolean | null;
+    percent: number;
+    unknownPercent: number;
+    matrixPercent: number;
+    singlePrecisionPercent: number;
+  } | null;
   pageableCopySeconds: number;
   ranks: Rank[];
-  /** Null unless the files are different ranks, each with steps. */
+  /** Null unless the files are different ranks, each with steps whose time is known. */
   slowestRank: number | null;
 }
 
 /** Ranks keep in step, so the slowest is the one that waits least for the others. */
-export const ownSeconds = (steps: Steps | null): number =>
-  steps ? steps.meanSeconds - steps.split.communicationSeconds : 0;
+export const ownSeconds = (steps: Period | null): number =>
+  steps ? steps.meanSeconds - (steps.split.communicationSeconds ?? 0) : 0;
+
+/** The mean step, or else the whole trace. */
+export const periodOf = ({ steps, span }: Trace): Period | null =>
+  steps ?? (span && { ...span, meanSeconds: span.seconds });
 
 const largestFirst = (totals: Map<string, number>): [string, number][] => [...totals].sort(([, a], [, b]) => b - a);
 
@@ -46,40 +70,50 @@ function kernelsOf(ranks: readonly RankTrace[]): Trace["kernels"] {
   const all = [...byName].map(([name, own]) => {
     const launchers = new Map<string, number>();
     for (const [operator, count] of own.flatMap((kernel) => [...kernel.launchers])) addTo(launchers, operator, count);
+    const operators = largestFirst(launchers).map(([operator]) => operator);
     return {
       name,
       count: sum(own.map(({ count }) => count)),
       seconds: sum(own.map(({ seconds }) => seconds)),
-      tensorCores: usesTensorCores(name),
-      operators: largestFirst(launchers).map(([operator]) => operator),
+      kind: kindOf(name, operators[0]),
+      tensorCores: usesTensorCores(name, operators[0]),
+      operators,
     };
   });
   return all.sort((a, b) => b.seconds - a.seconds);
 }
 
 function tensorCoresOf(kernels: Trace["kernels"]): Trace["tensorCores"] {
-  const secondsOf = (test: (name: string) => boolean): number =>
-    sum(kernels.flatMap(({ name, seconds }) => (test(name) ? seconds : [])));
-  const computing = secondsOf((name) => !isCommunication(name));
-  const [percent = 0, matrixPercent, singlePrecisionPercent = 0] = [usesTensorCores, isMatrix, isSinglePrecision].map(
-    (test) => (100 * secondsOf(test)) / computing,
-  );
-  return matrixPercent ? { used: percent > 0, percent, matrixPercent, singlePrecisionPercent } : null;
+  const computing = kernels.filter(({ kind }) => kind !== "communication");
+  const percentOf = (test: (kernel: Kernel) => boolean): number =>
+    (100 * sum(computing.filter(test).map(({ seconds }) => seconds))) / sum(computing.map(({ seconds }) => seconds));
+  const percent = percentOf(({ tensorCores }) => tensorCores === true);
+  const unknownPercent = percentOf(({ tensorCores }) => tensorCores === null);
+  const matrixPercent = percentOf(({ name, operators }) => isMatrix(name, operators[0]));
+  const singlePrecisionPercent = percentOf(({ name }) => isSinglePrecision(name));
+  const used = percent > 0 || (unknownPercent < 100 * NOTABLE_SHARE ? false : null);
+  return matrixPercent ? { used, percent, unknownPercent, matrixPercent, singlePrecisionPercent } : null;
 }
 
 function traceOf(given: readonly RankTrace[]): Trace {
   const ranks = given.toSorted((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
   const slowest = ranks.reduce((a, b) => (ownSeconds(b.steps) > ownSeconds(a.steps) ? b : a));
-  const distinct = new Set(ranks.flatMap(({ rank, steps }) => (steps ? (rank ?? []) : []))).size;
+  // A rank's own work can be told from its wait for the others only where its kernels are known.
+  const comparable = (steps: Steps | null): boolean =>
+    steps !== null && steps.split.unknownKernelSeconds + steps.split.lostSeconds < NOTABLE_SHARE * steps.meanSeconds;
+  const distinct = new Set(ranks.flatMap(({ rank, steps }) => (comparable(steps) ? (rank ?? []) : []))).size;
   const kernels = kernelsOf(ranks);
   const busySeconds = sumIfAllKnown(ranks.map((rank) => rank.gpuBusySeconds));
-  const { gpu, steps, worldSize, loaderHasWorkers, pageableCopySeconds, operatorSeconds } = slowest;
+  const { gpu, steps, span, worldSize, loaderHasWorkers, pageableCopySeconds, operatorSeconds } = slowest;
   return {
     kernelCount: sum(kernels.map(({ count }) => count)),
     tinyKernelCount: sum(ranks.map((rank) => rank.tinyKernelCount)),
+    lostKernelCount: sum(ranks.map((rank) => rank.lostKernelCount)),
+    overlongKernelCount: sum(ranks.map((rank) => rank.overlongKernelCount)),
     gpuBusySeconds: busySeconds && busySeconds / ranks.length,
     gpu,
     steps,
+    span,
     loaderHasWorkers,
     pageableCopySeconds,
     tensorCores: tensorCoresOf(kernels),

@@ -34,7 +34,6 @@ fill "$(dirname "$prefix")/tools" py-spy actionlint python=3.12
 fill "$(dirname "$prefix")/torch" python=3.12 pytorch-cpu torchvision transformers gguf ruff mypy pip
 "$(dirname "$prefix")/torch/bin/python" -m pip install --quiet --root-user-action=ignore accelerate lightning deepspeed
 fill "$(dirname "$prefix")/llama" "llama.cpp=*=cpu*"
-if [[ " $* " == *" --bench "* ]]; then fill "$(dirname "$prefix")/gpustat" gpustat; fi
 fill "$(dirname "$prefix")/tfjs" "libtensorflow=2.19.*=cpu*"
 bash scripts/install-tfjs-node.sh "$(dirname "$prefix")/tfjs"
 # Only the headers, for the stand-ins: the libraries that these depend on are hundreds of megabytes.

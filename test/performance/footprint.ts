@@ -1,9 +1,9 @@
-// What an open monitor costs, beside btop and gpustat: eight moving GPUs, 160×48, one frame a second, recording.
-import { join } from "node:path";
+// What an open monitor costs, beside btop and nvitop: eight moving GPUs, 160×48, one frame a second, recording.
 import { setTimeout as delay } from "node:timers/promises";
-import { EXTRAS } from "../support/paths.ts";
+import { needExtra, REQUIRED } from "../support/extras.ts";
 import { openTerminal } from "../support/terminal.ts";
 import type { Figure } from "./figure.ts";
+import { NVITOP_ENV } from "./peers.ts";
 import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
 /** V8 goes on compiling for a quarter of an hour. */
@@ -14,7 +14,7 @@ const SECONDS = 120;
 export async function benchFootprint(): Promise<Figure[]> {
   const gpus = movingGpus();
   gpus.set({ "all.processes": `${process.pid}:4000:C:50` });
-  const { env, json } = rig(gpus.env);
+  const { env, json } = rig({ ...gpus.env, ...NVITOP_ENV });
   // As on a machine that is in use, the queue's pane is full.
   await json("run", "matmul", "--quick", "--device", "cpu", "--repeat", "25");
   const commands = [
@@ -24,7 +24,7 @@ export async function benchFootprint(): Promise<Figure[]> {
       "-c",
       'mkdir "$XDG_CONFIG_HOME/btop" && echo update_ms=1000 > "$XDG_CONFIG_HOME/btop/btop.conf" && exec btop',
     ],
-    [join(EXTRAS, "../gpustat/bin/gpustat"), "--watch", "1"],
+    [needExtra(REQUIRED, "peers/bin/nvitop"), "--interval", "1"],
   ];
   const terminals = commands.map((command) => openTerminal({ env, command, columns: 160, rows: 48 }));
   await Promise.all(["H100", "cpu", "H100"].map((mark, at) => terminals[at]!.see(mark)));
@@ -38,7 +38,7 @@ export async function benchFootprint(): Promise<Figure[]> {
   }
   const before = read();
   await delay(SECONDS * 1000);
-  const [ours, btop, gpustat] = read().map((after, at) => ({
+  const [ours, btop, nvitop] = read().map((after, at) => ({
     percent: (100 * (after.cpuSeconds - before[at]!.cpuSeconds)) / SECONDS,
     bytes: (after.bytes - before[at]!.bytes) / SECONDS,
     megabytes: Math.max(peaks[at]!, after.pssBytes) / 1e6,
@@ -46,7 +46,7 @@ export async function benchFootprint(): Promise<Figure[]> {
   if ((await json("usage")).coveredSeconds < SECONDS - 10) throw new Error("The screen did not record.");
   for (const terminal of terminals) terminal.close();
   const peers = (field: "percent" | "bytes" | "megabytes", digits: number) =>
-    `btop ${btop![field].toFixed(digits)}, gpustat ${gpustat![field].toFixed(digits)}`;
+    `btop ${btop![field].toFixed(digits)}, nvitop ${nvitop![field].toFixed(digits)}`;
   return [
     {
       name: "CPU of all our processes, against btop",

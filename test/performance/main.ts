@@ -13,6 +13,7 @@ import { benchHistory } from "./history.ts";
 import { benchKernels } from "./kernels.ts";
 import { benchLlm } from "./llm.ts";
 import { benchModels } from "./models.ts";
+import { benchPeers } from "./peers.ts";
 import { benchQueue } from "./queue.ts";
 import { benchRecording } from "./recording.ts";
 import { benchReplay } from "./replay.ts";
@@ -24,6 +25,7 @@ import { benchTrace } from "./trace.ts";
 const PARTS: Record<string, () => Promise<Figure[]>> = {
   throughput: benchThroughput,
   bystanders: benchBystanders,
+  peers: benchPeers,
   queue: benchQueue,
   response: benchResponse,
   footprint: benchFootprint,

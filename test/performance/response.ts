@@ -9,7 +9,7 @@ import { type Figure, interleaved, median, quantile, range } from "./figure.ts";
 import { movingGpus, rig } from "./rig.ts";
 
 /** Milliseconds from starting a program in a terminal until it prints `mark`, or with none until it ends. */
-async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: string): Promise<number> {
+export async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: string): Promise<number> {
   const start = performance.now();
   const pty = spawn(command[0]!, command.slice(1), {
     name: "xterm-256color",
@@ -58,7 +58,7 @@ async function firstFrame(): Promise<Figure[]> {
       target: { atMost: 6 },
       detail,
     },
-    { name: "Until the readings are in it and keys answer", value: median(filled!), unit: "ms" },
+    { name: "Until the readings are in it", value: median(filled!), unit: "ms" },
   ];
 }
 

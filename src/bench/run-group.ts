@@ -23,7 +23,7 @@ import { freeBytesNow, whyNoRoomNow } from "./place/memory-fit.ts";
 import { RunWatch } from "./run-watch.ts";
 import { asServed, watchedDevices } from "./served.ts";
 
-const SAMPLER_PATIENCE_MS = 3000;
+const SAMPLER_TIMEOUT_MS = 3000;
 
 export interface GroupOptions {
   /** All prepare at once, and then each measures alone. */
@@ -79,7 +79,7 @@ async function runTogether(
   if (onGpu) await machine.driverStarted(stopped);
   // A reading from after the last job ended says how much memory is free, and what the GPU holds without us.
   const tight = onGpu || jobs.some((job) => machine.latest && whyNoRoomNow(job, machine.latest));
-  await machine.until((snapshot) => !tight || takenSince(snapshot, sinceMs), SAMPLER_PATIENCE_MS, stopped);
+  await machine.until((snapshot) => !tight || takenSince(snapshot, sinceMs), SAMPLER_TIMEOUT_MS, stopped);
   const before = machine.latest;
 
   const processes: JobProcess[] = [];
@@ -96,7 +96,7 @@ async function runTogether(
   await Promise.all(processes.map((running) => running.ready));
   // Taking the inventory starts programs, which should not happen while we measure.
   const over = (): boolean => processes.every(({ record }) => record.facts.status);
-  await machine.until(({ host }) => host.os !== null, SAMPLER_PATIENCE_MS, over);
+  await machine.until(({ host }) => host.os !== null, SAMPLER_TIMEOUT_MS, over);
   markMeasuring(context.stateDir, true);
   for (const running of processes) {
     running.go();
@@ -139,7 +139,7 @@ export async function runGroup(
     else {
       const startedAt = new Date().toISOString();
       const stopped = (): boolean => context.stopping().has(job.id);
-      await context.machine.until((snapshot) => takenSince(snapshot, sinceMs), SAMPLER_PATIENCE_MS, stopped);
+      await context.machine.until((snapshot) => takenSince(snapshot, sinceMs), SAMPLER_TIMEOUT_MS, stopped);
       const snapshot = context.machine.latest;
       const report = (progress: Progress): void => context.report(job.id, { ...progress, startedAt });
       const whenStopped = (end: () => void): (() => void) => context.whenStopped(job.id, end);

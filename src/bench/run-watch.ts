@@ -1,8 +1,10 @@
 // What the machine did while one job ran.
+
 import { RESULT_READING_NAMES } from "../core/gpu-readings.ts";
 import { HOST_RATE_NAMES } from "../core/host-rates.ts";
 import { isWork } from "../core/in-use.ts";
 import type { Device } from "../core/job.ts";
+import { largest } from "../core/nullable-math.ts";
 import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
 import type { Result, TimelinePoint } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
@@ -30,11 +32,6 @@ type Watched = Pick<Result, "energy" | "telemetry" | "warnings"> & {
   gpuMemory: Pick<Result["memory"], "peakGpuBytes" | "gpuScope">;
   timeline: TimelinePoint[];
 };
-
-function largest(values: (number | null | undefined)[]): number | null {
-  const known = values.filter((value) => typeof value === "number");
-  return known.length === 0 ? null : Math.max(...known);
-}
 
 /** Those of `names` that are known. */
 function pick<Name extends string>(

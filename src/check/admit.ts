@@ -6,7 +6,7 @@ import type { Device, Job } from "../core/job.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { type MachineWatch, takenSince } from "../telemetry/machine-watch.ts";
 import { recovery } from "../text/gpu-state.ts";
-import { resultsOf, SAMPLER_PATIENCE_MS } from "./conclude.ts";
+import { resultsOf, SAMPLER_TIMEOUT_MS } from "./conclude.ts";
 import type { OpenCheck } from "./open-check.ts";
 import { CheckStore } from "./store.ts";
 
@@ -39,7 +39,7 @@ async function noteUse(
   await machine.driverStarted(giveUp);
   await machine.until(
     (snapshot) => takenSince(snapshot, sinceMs) && snapshot.gpus.length > 0,
-    SAMPLER_PATIENCE_MS,
+    SAMPLER_TIMEOUT_MS,
     giveUp,
   );
   await machine.until((snapshot) => uses(snapshot).length === 0, limits.settleSeconds * 1000, giveUp);

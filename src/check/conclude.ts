@@ -16,7 +16,7 @@ import { judge } from "./judge.ts";
 import type { OpenCheck } from "./open-check.ts";
 import { CheckStore } from "./store.ts";
 
-export const SAMPLER_PATIENCE_MS = 10_000;
+export const SAMPLER_TIMEOUT_MS = 10_000;
 const SUBMIT_TIMEOUT_MS = 5000;
 
 export function resultsOf(check: OpenCheck, stateDir: string): Result[] {
@@ -84,7 +84,7 @@ export async function concludeEnded(stateDir: string, machine: MachineWatch | nu
       const sinceMs = Date.now();
       await machine?.until(
         (snapshot) => takenSince(snapshot, sinceMs),
-        SAMPLER_PATIENCE_MS,
+        SAMPLER_TIMEOUT_MS,
         () => false,
       );
       reports.push(conclude(check, stateDir, await withDetails(machine?.latest ?? null, stateDir)));

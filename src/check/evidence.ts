@@ -65,11 +65,6 @@ export function whyNotComparable({ gpu, inUse }: CheckedGpu, result: Result): st
   return gpu.migInstances ? "it ran on one MIG instance" : null;
 }
 
-export function largest(values: readonly (number | null | undefined)[]): number | null {
-  const known = values.filter((value) => typeof value === "number");
-  return known.length === 0 ? null : Math.max(...known);
-}
-
 /** How far a count went up during the check. */
 export function rise(before: number | null | undefined, after: number | null | undefined): number {
   return typeof before === "number" && typeof after === "number" ? Math.max(0, after - before) : 0;

@@ -1,7 +1,9 @@
 // From a check's results and readings to its verdicts.
+
 import type { CheckedDevice, CheckReport, Finding, Verdict } from "../core/check.ts";
 import type { FaultRecord } from "../core/fault-record.ts";
 import { finding } from "../core/finding.ts";
+import { largest } from "../core/nullable-math.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import type { Result } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
@@ -10,7 +12,6 @@ import {
   type CheckedGpu,
   type Evidence,
   isOnlyLogged,
-  largest,
   type Sample,
   verifiedRate,
   whyNotComparable,

@@ -13,7 +13,7 @@ import type { Output } from "./output.ts";
 
 const POLL_MS = { busy: 50, calm: 500 };
 const STOP_POLL_MS = 20;
-const STOP_PATIENCE_MS = 10_000;
+const STOP_TIMEOUT_MS = 10_000;
 
 /** Waits until the queue is worth another look, or until `interrupt`. */
 export async function rest(queue: QueueState, interrupt?: AbortSignal): Promise<void> {
@@ -48,7 +48,7 @@ export async function stopJobs(client: QueueClient, ids: readonly string[]): Pro
   if (ids.length === 0) return;
   const graces = client.look().jobs.flatMap(({ job }) => (ids.includes(job.id) && job.command?.graceSeconds) || []);
   client.stop(ids);
-  const deadlineMs = performance.now() + STOP_PATIENCE_MS + 20 * ids.length + 1000 * Math.max(0, ...graces);
+  const deadlineMs = performance.now() + STOP_TIMEOUT_MS + 20 * ids.length + 1000 * Math.max(0, ...graces);
   const mine = new Set(ids);
   while ([...client.look().stopping].some((id) => mine.has(id))) {
     if (performance.now() > deadlineMs) {

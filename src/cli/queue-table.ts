@@ -1,8 +1,9 @@
 // The table of `queue`: what has lately become of the user's commands, what runs and what waits.
+
 import type { Order, QueuedJob } from "../core/job.ts";
 import type { Result } from "../core/result.ts";
 import { joined, known } from "../core/strings.ts";
-import { formatElapsed } from "../core/units.ts";
+import { DAY_MS, formatElapsed } from "../core/units.ts";
 import type { JobOutput } from "../core/why.ts";
 import type { Found, ResultStore } from "../results/store.ts";
 import { devicesLabel } from "../text/command.ts";
@@ -11,7 +12,7 @@ import { activity, troubleOf } from "../text/queued.ts";
 import { jobTitle } from "../text/result.ts";
 import { endWords, lossWords, progressWords } from "../text/run-progress.ts";
 
-const LATELY_MS = 24 * 3_600_000;
+const LATELY_MS = DAY_MS;
 const MOST_FINISHED = 40;
 
 /** Commands that ended in the last day, and earlier ones of a tag that is still in the queue. */

@@ -1,9 +1,11 @@
 // `why` for the queue's jobs.
+
 import { deviceLabel } from "../core/device.ts";
 import type { Order, QueuedJob } from "../core/job.ts";
 import type { Problem } from "../core/problem.ts";
 import type { Result } from "../core/result.ts";
 import { redact } from "../core/secrets.ts";
+import { DAY_MS } from "../core/units.ts";
 import { type Answer, answerOf, type Cause, outputNow } from "../core/why.ts";
 import { QueueClient } from "../queue/client.ts";
 import { CommandLog } from "../results/command-log.ts";
@@ -16,7 +18,7 @@ import { explainProcess } from "../why/explain-process.ts";
 import { readCommandLog } from "../why/job-follower.ts";
 import type { Settings } from "./settings.ts";
 
-const LATELY = { ms: 24 * 3_600_000, most: 20, searched: 1000 };
+const LATELY = { ms: DAY_MS, most: 20, searched: 1000 };
 /** A job that printed this lately, or within this many of its steps, gets on, whatever a few seconds of watching show. */
 const GETS_ON = { seconds: 10, steps: 3 };
 

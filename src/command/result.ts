@@ -1,11 +1,11 @@
 // A command's result, from how it ended and what the machine did meanwhile.
 import { deviceLabel } from "../core/device.ts";
 import { type CommandJob, withDevices } from "../core/job.ts";
+import { larger, sumIfAllKnown } from "../core/nullable-math.ts";
 import { type Result, resultSchema } from "../core/result.ts";
 import { formatBytes, formatElapsed } from "../core/units.ts";
 import type { Answer, Curve, JobOutput } from "../core/why.ts";
 import { diagnose } from "../profile/diagnose.ts";
-import { larger, sumIfAllKnown } from "../profile/nullable-math.ts";
 import { cannotRun, noFolder } from "./refusals.ts";
 import type { Exit, Launched } from "./run-folder.ts";
 import type { CommandWatch } from "./watch.ts";
@@ -22,6 +22,8 @@ export interface Ending {
   warnings: string[];
 }
 
+/** In a shorter run, slow imports look like a leak. */
+const LEAK_AFTER_SECONDS = 120;
 /** A shorter gap is that of a runner which is started again. */
 const NOTABLE_GAP_SECONDS = 15;
 
@@ -174,7 +176,9 @@ export function commandResult(job: CommandJob, ending: Ending, watch: CommandWat
         ? used.map(({ device, gpuMemory, ...each }) => ({ id: device.id, ...each, ...gpuMemory }))
         : undefined,
     // One that asked for no GPU is not told that it used none.
-    diagnoses: diagnoses.filter(({ kind }) => hasGpus || kind !== "gpu-unused"),
+    diagnoses: diagnoses.filter(
+      ({ kind }) => (hasGpus || kind !== "gpu-unused") && (kind !== "leaking" || (wall ?? 0) > LEAK_AFTER_SECONDS),
+    ),
     detail: { measuredFromSeconds: 0, measuredToSeconds: wall, timeline: used[0]?.timeline },
   });
 }

@@ -4,9 +4,9 @@ import { gpuDevice } from "../core/device.ts";
 import { isWork } from "../core/in-use.ts";
 import type { CommandJob, Device } from "../core/job.ts";
 import { withInstances } from "../core/mig.ts";
+import { larger } from "../core/nullable-math.ts";
 import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
 import { type GpuRecorder, recordGpus } from "../profile/gpu-recorder.ts";
-import { larger } from "../profile/nullable-math.ts";
 import { downsampling, type GpuSamples, type Samples, type TreePoint } from "../profile/samples.ts";
 import type { TreeReading } from "../profile/tree.ts";
 

@@ -1,7 +1,9 @@
 // Which stored results someone wants to see.
+
 import { UserError } from "./errors.ts";
 import type { Result, Status } from "./result.ts";
 import { suggest } from "./strings.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "./units.ts";
 
 /** As much of a result as filters look at. */
 export type Filterable = Pick<Result, "id" | "workload" | "name" | "tag" | "engine" | "status" | "finishedAt"> & {
@@ -54,7 +56,7 @@ export function passes(result: Filterable, filter: ResultFilter): boolean {
   return filter.words.every((word) => text.includes(word.toLowerCase()) || word === id);
 }
 
-const MS_PER = { m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const MS_PER = { m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
 
 /** `2026-01-31`, `2026-01-31 14:00` (local time, unless a zone follows) or an age such as `7d`. `until` takes in the whole day. */
 export function parseMoment(text: string, edge: "since" | "until", nowMs: number = Date.now()): number {

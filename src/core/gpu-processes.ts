@@ -1,3 +1,4 @@
+import { larger, plus } from "./nullable-math.ts";
 import type { Gpu, GpuProcess, Snapshot } from "./reading.ts";
 
 /** A process once, however many GPUs list it. */
@@ -13,9 +14,6 @@ export interface ListedProcess {
   utilizationPercent: number | null;
 }
 
-export const sumKnown = (a: number | null, b: number | null): number | null => (a === null ? b : a + (b ?? 0));
-export const maxKnown = (a: number | null, b: number | null): number | null => (a === null ? b : Math.max(a, b ?? a));
-
 let last: { gpus: Gpu[]; listed: ListedProcess[] } | undefined;
 
 /** The charts, the events and the recorder each ask of every reading, so the last answer is kept. */
@@ -28,8 +26,8 @@ export function listedProcesses({ gpus }: Snapshot): ListedProcess[] {
       const seen = byPid.get(pid);
       if (seen) {
         if (!seen.gpuIndexes.includes(index)) seen.gpuIndexes.push(index);
-        seen.memoryBytes = sumKnown(seen.memoryBytes, memoryBytes);
-        seen.utilizationPercent = maxKnown(seen.utilizationPercent, utilizationPercent);
+        seen.memoryBytes = plus(seen.memoryBytes, memoryBytes);
+        seen.utilizationPercent = larger(seen.utilizationPercent, utilizationPercent);
       } else
         byPid.set(pid, { key: `${pid}@${startTicks}`, process, gpuIndexes: [index], memoryBytes, utilizationPercent });
     }

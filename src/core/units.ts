@@ -7,7 +7,11 @@ export const GIB: number = 1024 ** 3;
 /** How a missing value is written. It is never drawn as 0. */
 export const UNKNOWN = "n/a";
 
-const MS_PER: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+export const MINUTE_MS = 60_000;
+export const HOUR_MS: number = 60 * MINUTE_MS;
+export const DAY_MS: number = 24 * HOUR_MS;
+
+const MS_PER: Record<string, number> = { ms: 1, s: 1000, m: MINUTE_MS, h: HOUR_MS };
 
 /** Reads `500ms`, `30s`, `10m` or `2h` as milliseconds. */
 export function parseDuration(text: string): number {

@@ -1,5 +1,5 @@
 // Adds summaries up over a period.
-import { maxKnown, sumKnown } from "./gpu-processes.ts";
+import { larger, plus } from "./nullable-math.ts";
 import {
   gpuSecondsOf,
   meanOf,
@@ -140,9 +140,9 @@ export class UsageSum {
         sums.busy += share * seconds * busy;
         sums.busySeconds += share * seconds;
       }
-      sums.peakMemoryBytes = maxKnown(sums.peakMemoryBytes, peakOf(figures[memoryAt]));
-      sums.peakTemperatureCelsius = maxKnown(sums.peakTemperatureCelsius, peakOf(figures[heatAt]));
-      for (const total of TOTALS) sums[total] = sumKnown(sums[total], gpu[total] && share * gpu[total]);
+      sums.peakMemoryBytes = larger(sums.peakMemoryBytes, peakOf(figures[memoryAt]));
+      sums.peakTemperatureCelsius = larger(sums.peakTemperatureCelsius, peakOf(figures[heatAt]));
+      for (const total of TOTALS) sums[total] = plus(sums[total], gpu[total] && share * gpu[total]);
     }
   }
 

@@ -1,9 +1,10 @@
 // Turns the sampler's snapshots into samples for each GPU.
+
+import { larger, sumIfAllKnown } from "../core/nullable-math.ts";
 import { linkBytesPerSecond } from "../core/pcie.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { spins } from "../core/spinning.ts";
 import { MIB } from "../core/units.ts";
-import { larger, sumIfAllKnown } from "./nullable-math.ts";
 import { downsampling, type GpuPoint, type GpuSamples, type Samples } from "./samples.ts";
 
 /** A CUDA context takes a hundred MiB or more, and an idle card's use drifts by a few. */

@@ -1,10 +1,10 @@
 // Records the machine while a command runs, or for a while beside one that is running already.
 import { EXIT, UserError } from "../core/errors.ts";
+import { larger } from "../core/nullable-math.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { watchSampler } from "../telemetry/feed.ts";
 import { hasLiveProc, readText } from "../telemetry/kernel-files.ts";
 import { type LaunchOptions, launch } from "./launch.ts";
-import { larger } from "./nullable-math.ts";
 import { systemTable } from "./process-table.ts";
 import { type PythonProfile, startPySpy } from "./py-spy.ts";
 import { startWatch, type Watched } from "./watch.ts";

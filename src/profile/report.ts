@@ -1,10 +1,10 @@
 // The document that `profile --json` prints.
 
+import { sumIfAllKnown } from "../core/nullable-math.ts";
 import { diagnose } from "./diagnose.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { attributedGpus, type GpuFigures, gpuFigures, type Scope } from "./gpu-figures.ts";
 import { type Growth, hostGrowth } from "./growth.ts";
-import { sumIfAllKnown } from "./nullable-math.ts";
 import type { Recorded } from "./record.ts";
 import type { GpuPoint, TreePoint } from "./samples.ts";
 import type { Traced } from "./trace/torch.ts";

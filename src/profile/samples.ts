@@ -1,4 +1,5 @@
 // What is recorded while the command runs. The figures and the diagnosis are pure functions of it.
+import { Thinned } from "../core/thinning.ts";
 
 export interface TreePoint {
   atSeconds: number;
@@ -79,11 +80,6 @@ const MAX_POINTS = 4096;
 
 /** Adds points to a list. Each time that it is full, every other point goes and half as many are taken. */
 export function downsampling<T>(points: T[]): (point: T) => void {
-  let [stride, offered] = [1, 0];
-  return (point) => {
-    if (offered++ % stride === 0) points.push(point);
-    if (points.length < MAX_POINTS) return;
-    points.splice(0, MAX_POINTS, ...points.filter((_, at) => at % 2 === 0));
-    stride *= 2;
-  };
+  const thinned = new Thinned(MAX_POINTS, points);
+  return (point) => thinned.add(point);
 }

@@ -1,7 +1,8 @@
 // The run as rows of text on one time axis.
+
+import { larger } from "../core/nullable-math.ts";
 import { formatBytes, formatNumber, formatRate, formatSeconds, formatWhole } from "../core/units.ts";
 import { attributedGpus, busyOf, memoryOf } from "./gpu-figures.ts";
-import { larger } from "./nullable-math.ts";
 import type { Report } from "./report.ts";
 
 /** The first is for none at all. An unknown reading is a blank. */

@@ -1,5 +1,5 @@
 // Follows the descendants of a process.
-import { sumKnown } from "./nullable-math.ts";
+import { sumKnown } from "../core/nullable-math.ts";
 import type { ProcessDetail, ProcessRow, ProcessTable } from "./process-table.ts";
 import type { TreePoint } from "./samples.ts";
 

@@ -1,7 +1,8 @@
 // Gathers the samples of a process tree and the GPUs. The caller brings the readings and the clock's ticks.
+
+import { larger } from "../core/nullable-math.ts";
 import type { Snapshot } from "../core/reading.ts";
 import { recordGpus } from "./gpu-recorder.ts";
-import { larger } from "./nullable-math.ts";
 import { type ProcessTable, systemTable } from "./process-table.ts";
 import { followReach, holdsGpuOpen } from "./reach.ts";
 import { downsampling, type Samples, type TreePoint } from "./samples.ts";

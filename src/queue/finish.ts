@@ -31,7 +31,7 @@ export function finish(queue: Queue, result: Result): void {
 }
 
 /** A result that cannot be written, on a full disk say, is kept until it can. */
-export async function finishPatiently(queue: Queue, result: Result): Promise<void> {
+export async function finishWithRetry(queue: Queue, result: Result): Promise<void> {
   for (let attempt = 0; existsSync(queue.stateDir); attempt++) {
     try {
       return finish(queue, result);

@@ -1,15 +1,16 @@
 // Runs the user's command for each event. Nothing waits for it.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { hostname } from "node:os";
 import { messageOf } from "../core/errors.ts";
 import type { MachineEvent } from "../core/event.ts";
 import { joined, toJson } from "../core/strings.ts";
+import { MINUTE_MS } from "../core/units.ts";
 import { killGroup } from "../system/process-group.ts";
 
 const TIME_LIMIT_MS = 10_000;
 /** Serious events have this many of their own, so a flood of others never crowds one out. */
 const RUNS_A_MINUTE = 20;
-const MINUTE_MS = 60_000;
 
 export class Hook {
   readonly command: string;

@@ -1,5 +1,6 @@
 // Records readings and events, and runs the hook. Every screen, runner and server has one, and they all keep a summary
 // going, so whichever is first in line when that is due writes it and nothing is lost between them.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { causeOf, codeOf, UserError } from "../core/errors.ts";
@@ -7,6 +8,7 @@ import { alike, isEvent, type MachineEvent } from "../core/event.ts";
 import type { Occupancy } from "../core/occupancy.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { Summary } from "../core/summary.ts";
+import { DAY_MS } from "../core/units.ts";
 import { makePrivateFolder } from "../system/files.ts";
 import { allocationOf } from "../system/slurm.ts";
 import { EventWatch } from "../text/events.ts";
@@ -20,7 +22,7 @@ import { Summarizer } from "./summarizer.ts";
 /** A GPU that was idle this shortly before we began, and is now, is taken to have been idle in between. */
 const RESUME_WITHIN_MS = 60_000;
 /** A trouble that is there from the first reading on is no news if it was recorded this recently. */
-const KNOWN_FOR_MS = 24 * 3_600_000;
+const KNOWN_FOR_MS = DAY_MS;
 /** What a full disk refuses is tried again, up to an hour of it. */
 const MAX_UNWRITTEN = 360;
 /** These come from one process, and the others learn of them from the file. */

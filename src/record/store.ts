@@ -1,11 +1,12 @@
 // The files under record/: the summaries of each hour, in full and thinned, and the events of each day.
+
 import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { eventMs, inOrder, isEvent, type MachineEvent } from "../core/event.ts";
 import type { Past, Period } from "../core/past.ts";
 import { isSummary, type Summary } from "../core/summary.ts";
-import { MIB } from "../core/units.ts";
+import { DAY_MS, HOUR_MS, MIB } from "../core/units.ts";
 import { type Usage, UsageSum } from "../core/usage.ts";
 import { listIfThere, writeWhole } from "../system/files.ts";
 import { usingStateDir } from "../system/state-dir.ts";
@@ -14,8 +15,6 @@ import { thinned } from "./summarizer.ts";
 
 export const FULL_STEP_MS = 10_000;
 const THIN_STEP_MS = 600_000;
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 
 /** Files are counted and not aged, so a clock that jumps years ahead removes nothing. */
 const KINDS = {

@@ -1,7 +1,8 @@
 // Folds readings, or shorter summaries, into one summary.
 
-import { listedProcesses, sumKnown } from "../core/gpu-processes.ts";
+import { listedProcesses } from "../core/gpu-processes.ts";
 import { isWork } from "../core/in-use.ts";
+import { plus } from "../core/nullable-math.ts";
 import type { Occupancy } from "../core/occupancy.ts";
 import type { Gpu, Snapshot } from "../core/reading.ts";
 import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, SERVER_SERIES, type Series } from "../core/series.ts";
@@ -174,7 +175,7 @@ export class Summarizer {
       const tally = this.gpu(gpu);
       tally.merge(gpu, names.gpu);
       tally.facts.idleSinceMs = gpu.idleSinceMs;
-      for (const total of TOTALS) tally.facts[total] = sumKnown(tally.facts[total], gpu[total]);
+      for (const total of TOTALS) tally.facts[total] = plus(tally.facts[total], gpu[total]);
     }
     for (const each of processes) {
       const tally = this.processes.get(each.key) ?? this.newProcess(each);
@@ -256,9 +257,9 @@ export class Summarizer {
     const before = this.joules.get(gpu.id) ?? null;
     // The counter starts over when the driver is loaded again.
     const counted = energyJoules !== null && before !== null && energyJoules > before;
-    facts.energyJoules = sumKnown(facts.energyJoules, counted ? energyJoules - before : null);
+    facts.energyJoules = plus(facts.energyJoules, counted ? energyJoules - before : null);
     if (energyJoules === null || before === null || energyJoules < before)
-      facts.energyJoules = sumKnown(facts.energyJoules, powerWatts && powerWatts * seconds);
+      facts.energyJoules = plus(facts.energyJoules, powerWatts && powerWatts * seconds);
     if (reasons) {
       const throttled = reasons.some((reason) => !CHOSEN_CLOCKS.includes(reason));
       facts.throttledSeconds = (facts.throttledSeconds ?? 0) + (throttled ? seconds : 0);

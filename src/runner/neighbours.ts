@@ -1,10 +1,12 @@
 // This queue among the machine's others: whose GPUs are whose, and whose turn it is.
+
 import { closeSync } from "node:fs";
 import type { Device } from "../core/job.ts";
+import { HOUR_MS } from "../core/units.ts";
 import { type Lease, type Leases, leaseKey, overlaps } from "../system/leases.ts";
 import { openUserNames } from "../telemetry/processes/users.ts";
 
-const TIDY_MS = 3_600_000;
+const TIDY_MS = HOUR_MS;
 
 export class Neighbours {
   private readonly leases: Leases;

@@ -9,7 +9,7 @@ import { Commands } from "../command/commands.ts";
 import type { Job, Order } from "../core/job.ts";
 import type { Result, Status } from "../core/result.ts";
 import { hasWork, QueueClient } from "../queue/client.ts";
-import { bareResult, finish, finishPatiently, STOPPED } from "../queue/finish.ts";
+import { bareResult, finish, finishWithRetry, STOPPED } from "../queue/finish.ts";
 import { FreeWatch } from "../queue/free-watch.ts";
 import { type Lock, lockState, successorHome } from "../queue/lock.ts";
 import type { Queue, QueueView } from "../queue/queue.ts";
@@ -117,7 +117,7 @@ export class Runner {
     // A chain of skipped jobs is named from one look at the queue.
     const named = this.named(bare, bare.startedAt ? undefined : this.names?.view);
     const result = withAlongside(withMachine(named, this.machine.latest), alongside);
-    await finishPatiently(this.queue, result);
+    await finishWithRetry(this.queue, result);
     this.ended(result);
     // A check has one event for all its jobs.
     if (!result.checkId) this.recorder.note(jobEnded(result));

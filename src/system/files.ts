@@ -14,7 +14,6 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf } from "../core/errors.ts";
-import { decodeText } from "./text-file.ts";
 
 /** State names hosts, users and commands, so only its owner may read it. */
 export const PRIVATE_FILE = 0o600;
@@ -74,7 +73,7 @@ function unlessAbsent<T>(read: () => T): T | null {
 }
 
 export function readIfThere(path: string): string | null {
-  return unlessAbsent(() => decodeText(readFileSync(path)));
+  return unlessAbsent(() => readFileSync(path, "utf8"));
 }
 
 export function listIfThere(folder: string): string[] {

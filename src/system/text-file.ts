@@ -1,24 +1,14 @@
-// The one place where the bytes of a file become text. PowerShell and Notepad write UTF-16.
+// The one place where the bytes of a user's file become text. PowerShell and Notepad write UTF-16.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { TextDecoder } from "node:util";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { causeOf } from "../core/errors.ts";
 import { KIB } from "../core/units.ts";
 
 const PIECE_BYTES = 64 * KIB;
 
-/**
- * TextDecoder does the decoding, but must be told the encoding. The libraries that guess one need a byte order mark to
- * know UTF-16. Without it, UTF-16 shows in ASCII text as every other byte being 0.
- */
-function encodingOf([a, b, c, d]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
-  return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d) ? "utf-16be" : "utf-8";
-}
-
-/** For a file that starts with these bytes, of which four are enough. It drops the byte order mark. */
-export function decoderFor(start: Uint8Array): TextDecoder {
-  return new TextDecoder(encodingOf(start));
-}
+/** For a file that starts with these bytes. It is UTF-8 unless a byte order mark says otherwise, and the mark is dropped. */
+export const decoderFor = (start: Uint8Array): TextDecoder => new TextDecoder(getBOMEncoding(start) ?? "utf-8");
 
 export const decodeText = (bytes: Uint8Array): string => decoderFor(bytes).decode(bytes);
 

@@ -8,9 +8,9 @@ const SLOW_DRIVER =
 /** Just over the 110 ms that the activity counters need between two samples. */
 const RATE_WINDOW_MS = 125;
 /** After this long, a one-off reading settles for what there is. */
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 /** Whoever is about to use a GPU waits this long for its driver: one slow start, and a second try. */
-export const DRIVER_PATIENCE_MS: number = FIRST_START_LIMIT_MS + PATIENCE_MS;
+export const DRIVER_TIMEOUT_MS: number = FIRST_START_LIMIT_MS + TIMEOUT_MS;
 
 export const isDriverStarting = ({ notices }: Snapshot): boolean =>
   notices.some(({ code }) => code === "driver-starting");
@@ -70,7 +70,7 @@ export function takeSnapshots(
           onSlowDriver(SLOW_DRIVER);
         }
         const starting = onSlowDriver && isDriverStarting(snapshot);
-        const late = performance.now() - startMs > (starting ? DRIVER_PATIENCE_MS : PATIENCE_MS);
+        const late = performance.now() - startMs > (starting ? DRIVER_TIMEOUT_MS : TIMEOUT_MS);
         // Once a slow driver has started, the rest of the readings come at once.
         const coming = listsDevices && origin.count > 0;
         if (coming ? origin.count < count : !late) return;

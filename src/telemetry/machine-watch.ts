@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Snapshot } from "../core/reading.ts";
-import { DRIVER_PATIENCE_MS, isDriverStarting, watchSampler } from "./feed.ts";
+import { DRIVER_TIMEOUT_MS, isDriverStarting, watchSampler } from "./feed.ts";
 
 const INTERVAL_MS = 500;
 
@@ -23,14 +23,14 @@ export class MachineWatch {
   }
 
   /** Waits for a reading that passes `test`, but not for long: a run does not depend on the sampler. */
-  async until(test: (snapshot: Snapshot) => boolean, patienceMs: number, giveUp: () => boolean): Promise<void> {
-    const deadlineMs = performance.now() + patienceMs;
+  async until(test: (snapshot: Snapshot) => boolean, timeoutMs: number, giveUp: () => boolean): Promise<void> {
+    const deadlineMs = performance.now() + timeoutMs;
     while (!(this.latest && test(this.latest)) && performance.now() < deadlineMs && !giveUp()) await delay(10);
   }
 
   /** Waits while a driver is only slow to start. The sampler gives up on one that never does. */
   async driverStarted(giveUp: () => boolean): Promise<void> {
-    await this.until((snapshot) => !isDriverStarting(snapshot), DRIVER_PATIENCE_MS, giveUp);
+    await this.until((snapshot) => !isDriverStarting(snapshot), DRIVER_TIMEOUT_MS, giveUp);
   }
 
   stop(): void {

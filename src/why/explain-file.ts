@@ -1,8 +1,10 @@
 // The answer for a log of a job that ran outside the queue, with the recording if the job ran here.
+
 import { statSync } from "node:fs";
 import { eventMs } from "../core/event.ts";
 import type { Past } from "../core/past.ts";
 import { type ProcessSummary, peakOf, type Summary } from "../core/summary.ts";
+import { HOUR_MS } from "../core/units.ts";
 import type { Answer } from "../core/why.ts";
 import { formatTime } from "../text/facts.ts";
 import { explainLog, quoted } from "./explain-log.ts";
@@ -13,7 +15,7 @@ import { readLogFile } from "./read-log.ts";
 
 /** A launcher takes this long to end the other ranks and print its summary. */
 const SLACK_MS = 45_000;
-const LOOK_BACK_MS = 6 * 3_600_000;
+const LOOK_BACK_MS = 6 * HOUR_MS;
 
 /** Those that left their GPUs as the log ended, if they are the log's own. A copied log has the time of its copying. */
 function processesOf(

@@ -3,6 +3,7 @@ import { StringDecoder } from "node:string_decoder";
 import { median } from "simple-statistics";
 import { redact } from "../core/secrets.ts";
 import { printable } from "../core/strings.ts";
+import { Thinned } from "../core/thinning.ts";
 import type { Curve, JobOutput } from "../core/why.ts";
 import { type Count, Counters, countIn } from "./counters.ts";
 import { lineEnd, lineStart, plain, shortened, WholeLines } from "./lines.ts";
@@ -18,20 +19,6 @@ const NAN_READINGS = { running: 3, ended: 2 };
 const MAY_SHOW_PROGRESS = /\d ?(?:\/|of|it )|loss/i;
 /** A job that only repeats such lines gets nowhere. */
 const WAITING = /waiting|still |warn|heartbeat|retry|timed? ?out|^\W*$/i;
-
-/** Keeps every value, then every second one, then every fourth. */
-class Thinned<T> {
-  values: T[] = [];
-  private stride = 1;
-  private count = 0;
-
-  add(value: T): void {
-    if (this.count++ % this.stride === 0) this.values.push(value);
-    if (this.values.length < MAX_POINTS) return;
-    this.values = this.values.filter((_, at) => at % 2 === 0);
-    this.stride *= 2;
-  }
-}
 
 /** The step and loss that lines give, with no regard to time. */
 export class StepReader {
@@ -126,8 +113,8 @@ export class ProgressReader {
   private readonly decoder = new StringDecoder();
   private readonly lines = new WholeLines();
   private readonly reader = new StepReader();
-  private readonly points = new Thinned<Curve["points"][number]>();
-  private readonly stepTimes = new Thinned<number>();
+  private readonly points = new Thinned<Curve["points"][number]>(MAX_POINTS);
+  private readonly stepTimes = new Thinned<number>(MAX_POINTS);
   private recent: { gapSeconds: number; stepSeconds: number | null }[] = [];
   private last: { count: Count; atMs: number } | null = null;
   private lastLine = "";

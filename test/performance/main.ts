@@ -5,6 +5,7 @@ import { benchAllReduce } from "./all-reduce.ts";
 import { benchBystanders } from "./bystanders.ts";
 import { benchCheck } from "./check.ts";
 import { benchCompare } from "./compare.ts";
+import { benchDoctor } from "./doctor.ts";
 import { benchEndurance } from "./endurance.ts";
 import type { Figure } from "./figure.ts";
 import { benchFleet } from "./fleet.ts";
@@ -18,9 +19,11 @@ import { benchQueue } from "./queue.ts";
 import { benchRecording } from "./recording.ts";
 import { benchReplay } from "./replay.ts";
 import { benchResponse } from "./response.ts";
+import { benchServing } from "./serving.ts";
 import { benchSoak } from "./soak.ts";
 import { benchThroughput } from "./throughput.ts";
 import { benchTrace } from "./trace.ts";
+import { benchWhy } from "./why.ts";
 
 const PARTS: Record<string, () => Promise<Figure[]>> = {
   throughput: benchThroughput,
@@ -42,6 +45,9 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   "all-reduce": benchAllReduce,
   fleet: benchFleet,
   check: benchCheck,
+  doctor: benchDoctor,
+  why: benchWhy,
+  serving: benchServing,
 };
 
 const met = ({ value, target }: Figure): boolean =>

@@ -9,10 +9,11 @@ import { scratch } from "../support/cli.ts";
 
 const TEXT = 'tag = "größe"\r\n';
 
-test.for(["\uFEFF", ""])("UTF-8 and UTF-16 of either order give the same text, after %j", (mark) => {
+test("UTF-8, and UTF-16 of either order with its byte order mark, give the same text", () => {
+  const mark = "\uFEFF";
   const path = join(scratch(), "file");
   const wide = () => Buffer.from(mark + TEXT, "utf16le");
-  for (const content of [mark + TEXT, wide(), wide().swap16()]) {
+  for (const content of [TEXT, mark + TEXT, wide(), wide().swap16()]) {
     writeFileSync(path, content);
     expect(readTextFile(path, MIB)).toBe(TEXT);
   }

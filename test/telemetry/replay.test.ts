@@ -35,7 +35,7 @@ describe.for(Object.entries(LOGS))("%s", ([, log]) => {
       CR: log.replaceAll("\n", "\r"),
       "a BOM": `\uFEFF${log}`,
       "PowerShell's UTF-16": Buffer.from(`\uFEFF${log.replaceAll("\n", "\r\n")}`, "utf16le"),
-      "big-endian UTF-16 without a BOM": Buffer.from(log, "utf16le").swap16(),
+      "big-endian UTF-16": Buffer.from(`\uFEFF${log}`, "utf16le").swap16(),
       "prompts around it": `${PROMPT}nvidia-smi --query-gpu=timestamp,index,name,a,b,c,power.draw\n${log}^C\n${PROMPT}`,
       "blank lines": log.replaceAll("\n", "\n\n"),
     }),

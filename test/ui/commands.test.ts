@@ -70,7 +70,7 @@ test("a real training script is queued from the screen, runs on its card, is wat
   const python = need(context, "torch");
   const machine = box({ ...standinCuda(context).env, SHELL: "/bin/sh" });
   const go = join(scratch(), "go");
-  const tui = screen({ env: machine.env, columns: 140, rows: 50 });
+  const tui = screen({ env: machine.env, columns: 140, rows: 120 });
   await tui.see("H100");
   tui.press(`!${python} ${join(ROOT, "test/command/train.py")} --steps 60 --wait-for ${go}${KEY.enter}`);
   await tui.see(/▶ +train.py +GPU 0 .*50%.*loss [\d.]+/);
@@ -89,7 +89,7 @@ test("a prompt is edited as a shell's line is, and a whole tag is taken out afte
   await machine.json("queue", "pause");
   await machine.cli("queue", "add", "--tag", "night", "--sweep", "n=1,2,3", "--", "true");
   const tui = screen({ env: machine.env });
-  await tui.see("night: 3 waiting");
+  await tui.see("true n=3");
   tui.press("!cho one two three");
   for (const key of ["\x17", "\x01", "e", "\x05", KEY.left, KEY.left, "\x1b[3~", "ice", KEY.end]) {
     tui.press(key);
@@ -104,5 +104,5 @@ test("a prompt is edited as a shell's line is, and a whole tag is taken out afte
   tui.press("d");
   await tui.see("all 3 of night");
   tui.press("a");
-  await tui.see("night: 3 stopped");
+  await tui.see(/(■ +true.*){3}/s);
 });

@@ -7,7 +7,7 @@ import { HUGE_PAGES, jobEnv } from "./environment.ts";
 import type { FromJob, ToJob } from "./protocol.ts";
 
 /** A process stuck in a driver may ignore even SIGKILL. The queue goes on without it. */
-const EXIT_PATIENCE_MS = 2000;
+const EXIT_TIMEOUT_MS = 2000;
 /** After it has ended, its last words may still be in the pipe. */
 const LAST_WORDS_MS = 50;
 const RECENT_PIDS = 256;
@@ -59,7 +59,7 @@ export class JobChild {
 
   /** Resolves when it is gone. */
   async kill(): Promise<void> {
-    if (killGroup(this.child)) await Promise.race([this.exited, delay(EXIT_PATIENCE_MS, null, { ref: false })]);
+    if (killGroup(this.child)) await Promise.race([this.exited, delay(EXIT_TIMEOUT_MS, null, { ref: false })]);
     removeScratch(this.scratch);
   }
 }

@@ -1,12 +1,14 @@
 // How a card bears its load: throttling, clock, power and heat.
+
 import { median } from "simple-statistics";
 import type { Finding } from "../../core/check.ts";
 import { finding, note } from "../../core/finding.ts";
+import { largest } from "../../core/nullable-math.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { explainThrottles } from "../../core/throttle.ts";
 import { formatWhole } from "../../core/units.ts";
 import { restoreLimit } from "../../text/gpu-state.ts";
-import { type CardRule, type CheckedGpu, largest, type Sample, savesPower } from "../evidence.ts";
+import { type CardRule, type CheckedGpu, type Sample, savesPower } from "../evidence.ts";
 import { COOLING } from "./advice.ts";
 import type { Limits } from "./settings.ts";
 

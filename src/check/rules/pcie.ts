@@ -1,21 +1,15 @@
 // The link between a card and the host.
+
 import type { Finding } from "../../core/check.ts";
 import { countOf, type FaultRecord, type LogEvent, sinceBoot, slotOf } from "../../core/fault-record.ts";
 import { finding, note } from "../../core/finding.ts";
 import { isGrace } from "../../core/in-use.ts";
+import { largest } from "../../core/nullable-math.ts";
 import { linkBytesPerSecond } from "../../core/pcie.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { plural } from "../../core/strings.ts";
 import { formatRate } from "../../core/units.ts";
-import {
-  type CardRule,
-  type CheckedGpu,
-  largest,
-  rise,
-  savesPower,
-  verifiedRate,
-  whyNotComparable,
-} from "../evidence.ts";
+import { type CardRule, type CheckedGpu, rise, savesPower, verifiedRate, whyNotComparable } from "../evidence.ts";
 import { RESEAT } from "./advice.ts";
 import { againstBaseline, rateText } from "./speed.ts";
 

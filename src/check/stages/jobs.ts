@@ -16,7 +16,7 @@ import { STAGE_NAMES } from "./names.ts";
 const START_SECONDS = 1;
 
 /** A CUDA driver that does not start must fail the check. So its jobs are tried, and do not go to another engine. */
-function withoutWayRound(view: MachineView): MachineView {
+function withoutFallback(view: MachineView): MachineView {
   return {
     ...view,
     async probe(engine, device) {
@@ -65,7 +65,7 @@ export async function jobsOfCheck(
   soakSeconds: number | undefined,
   machine: MachineView,
 ): Promise<Job[]> {
-  const view = withoutWayRound(machine);
+  const view = withoutFallback(machine);
   const { rules, quick } = check;
   const gpus = check.gpuIds.flatMap((id) => check.before.gpus.find((gpu) => gpu.id === id) ?? []);
   const shared = {

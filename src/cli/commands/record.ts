@@ -18,8 +18,8 @@ import { facts, formatTime } from "../../text/facts.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 
-const START_PATIENCE_MS = 20_000;
-const STOP_PATIENCE_MS = 5000;
+const START_TIMEOUT_MS = 20_000;
+const STOP_TIMEOUT_MS = 5000;
 const POLL_MS = 20;
 const ROLE_WORDS = {
   screen: "a screen",
@@ -43,7 +43,7 @@ function requireLive({ replay, readonly }: Settings, doing: string | null): void
 async function end({ pid, identity }: Candidate): Promise<void> {
   for (const signal of ["SIGTERM", "SIGKILL"] as const) {
     if (isAlive(pid, identity)) process.kill(pid, signal);
-    const deadlineMs = performance.now() + STOP_PATIENCE_MS;
+    const deadlineMs = performance.now() + STOP_TIMEOUT_MS;
     while (isAlive(pid, identity) && performance.now() < deadlineMs) await delay(POLL_MS);
   }
 }
@@ -127,7 +127,7 @@ export async function start(settings: Settings): Promise<number> {
     stdio: "ignore",
   });
   child.on("error", () => {}).unref();
-  const deadlineMs = performance.now() + START_PATIENCE_MS;
+  const deadlineMs = performance.now() + START_TIMEOUT_MS;
   while (!inBackground(settings).some(({ pid }) => pid === child.pid)) {
     if (
       child.pid === undefined ||

@@ -7,6 +7,7 @@ import { Exposition } from "../../serve/exposition.ts";
 import { addReadings, keepingLost } from "../../serve/readings.ts";
 import { listen } from "../../serve/server.ts";
 import { StoredMetrics } from "../../serve/stored.ts";
+import { isLoopback } from "../../system/network.ts";
 import { watchSampler } from "../../telemetry/feed.ts";
 import { Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
@@ -37,8 +38,7 @@ export async function serve(settings: Settings, _args: string[], flags: { listen
   const output = new Output(settings);
   if (settings.json) output.json({ url });
   else output.line(`Serving ${url}`);
-  if (!/^(127\.|::1$)/.test(address))
-    output.warn("Whoever reaches this address can read the metrics: there is no password.");
+  if (!isLoopback(address)) output.warn("Whoever reaches this address can read the metrics: there is no password.");
   const status = await ended;
   feed.stop();
   server.close().closeAllConnections();

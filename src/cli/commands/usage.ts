@@ -1,8 +1,10 @@
 // `usage` and `events`: what the machine did, and what happened to it.
+
 import { EXIT, UserError } from "../../core/errors.ts";
 import { parseMoment } from "../../core/filter.ts";
 import { ALL_TIME, type Past, type Period } from "../../core/past.ts";
 import { plural } from "../../core/strings.ts";
+import { DAY_MS } from "../../core/units.ts";
 import { RecordStore } from "../../record/store.ts";
 import { SEVERITY_TONE } from "../../text/events.ts";
 import { formatTime } from "../../text/facts.ts";
@@ -15,7 +17,7 @@ interface PeriodFlags {
   until?: string;
 }
 
-const USUAL_MS = 24 * 3_600_000;
+const USUAL_MS = DAY_MS;
 
 /** Ages count back from `nowMs`. */
 function periodFrom({ since, until }: PeriodFlags, nowMs: number, usualFromMs?: number): Period {

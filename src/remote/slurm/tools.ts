@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { codeOf, EXIT, UserError } from "../../core/errors.ts";
 import { MIB } from "../../core/units.ts";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** Inside a job, srun would start a step of that job. And this node's choice of GPUs says nothing of another's. */
 export function submitEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
@@ -17,7 +17,7 @@ export const lastLine = (text: string): string => text.trim().split("\n").at(-1)
 
 /** The lines that it prints. */
 export function runSlurmTool(tool: string, args: readonly string[]): string[] {
-  const options = { encoding: "utf8", timeout: PATIENCE_MS, maxBuffer: 16 * MIB, env: submitEnv(process.env) } as const;
+  const options = { encoding: "utf8", timeout: TIMEOUT_MS, maxBuffer: 16 * MIB, env: submitEnv(process.env) } as const;
   const { error, status, stdout, stderr } = spawnSync(tool, args, options);
   if (codeOf(error) === "ENOENT")
     throw new UserError(`--slurm needs ${tool}, which is not on the PATH. Run this on the cluster's login node.`);

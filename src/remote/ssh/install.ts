@@ -10,7 +10,7 @@ import { LINE_PREFIX, SshShell } from "./shell.ts";
 
 const TARBALL = "gpubench-tui-linux-x64.tar.xz (or -arm64)";
 const PARTS = ["gpubench-tui", "node", "bin", "dist", "docs", "node_modules", "package.json", "LICENSE"];
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 
 export interface Archive {
   /** tar's letter for its compression. Both kinds end in a checksum, so a copy that is cut short fails. */
@@ -88,7 +88,7 @@ export async function install(host: string, source: Archive): Promise<string> {
   });
   const patience: NodeJS.Timeout = setTimeout(
     () => (shell.queued ? patience.refresh() : shell.close("The copy has stalled for two minutes. Try again.")),
-    PATIENCE_MS,
+    TIMEOUT_MS,
   ).unref();
   const why = await shell.ended;
   clearTimeout(patience);

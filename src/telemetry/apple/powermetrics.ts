@@ -1,11 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { HOUR_MS } from "../../core/units.ts";
 import { type PowerSample, parsePowerSample } from "./powermetrics-plist.ts";
 
 /**
  * Under sudo it is root's process, which we may not be able to signal. It ends at its next write once we are gone;
  * should it not, it ends after this long. It is started again while we last.
  */
-const LIFETIME_MS = 3_600_000;
+const LIFETIME_MS = HOUR_MS;
 const MAX_SAMPLE_CHARS = 1024 * 1024;
 const END = "</plist>";
 

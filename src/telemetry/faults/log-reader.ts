@@ -1,7 +1,9 @@
 // Collects the events in the lines of /dev/kmsg, `dmesg`, `journalctl -k` or a syslog file, in memory of a bounded size.
+
 import { stripVTControlCharacters } from "node:util";
 import { UserError } from "../../core/errors.ts";
 import type { LogEvent } from "../../core/fault-record.ts";
+import { DAY_MS } from "../../core/units.ts";
 import { AT_PROBE, CONTINUED, eventOf, RELEVANT, repeatKey, slotIn } from "./messages.ts";
 
 /** A failing card can repeat itself millions of times. The latest are kept, and the rest are counted. */
@@ -9,7 +11,7 @@ const MAX_REPEATS = 20;
 const MAX_EVENTS = 100_000;
 /** The kernel's own limit is 1,024. */
 const MAX_MESSAGE_LENGTH = 2048;
-const HALF_YEAR_MS = 183 * 86_400_000;
+const HALF_YEAR_MS = 183 * DAY_MS;
 
 const NONE_STARTED = "None of the NVIDIA devices were initialized";
 const SYSLOG_TIME = /[A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d/;

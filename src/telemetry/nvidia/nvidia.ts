@@ -13,9 +13,9 @@ import { smiErrorNotice } from "./smi-errors.ts";
 import { deviceNotices, unreadable } from "./values.ts";
 
 const RETRY_MS = 10_000;
-const SMI_PATIENCE_MS = 8000;
+const SMI_TIMEOUT_MS = 8000;
 /** When the driver is already known to hang, the host's readings should not wait long for nvidia-smi. */
-const SHORT_PATIENCE_MS = 2500;
+const SHORT_TIMEOUT_MS = 2500;
 
 async function tryNvml(library: string, options: SamplerOptions, cards: PciCard[]): Promise<(() => Gpu[]) | string> {
   try {
@@ -31,7 +31,7 @@ function whyNotNvml(problem: string): Notice {
   return smiErrorNotice(problem) ?? { kind: "fault", message: `NVML could not be loaded: ${problem}`, fix };
 }
 
-function open(options: SamplerOptions, library: string | null, patienceMs: number): GpuSource | null {
+function open(options: SamplerOptions, library: string | null, timeoutMs: number): GpuSource | null {
   const program = findSmi();
   if (library === null && program === null) return null;
   const cards = (pciCards(options.sysroot) ?? []).filter((card) => card.driver === "nvidia");
@@ -54,7 +54,7 @@ function open(options: SamplerOptions, library: string | null, patienceMs: numbe
       smi = null;
       return { gpus: nvml(), notices: [] };
     }
-    if (program !== null) smi ??= (await import("./smi-source.ts")).openSmi(program, options, cards, patienceMs);
+    if (program !== null) smi ??= (await import("./smi-source.ts")).openSmi(program, options, cards, timeoutMs);
     const reading = (await smi?.read()) ?? { gpus: [], notices: [] };
     if (nvml === null) return reading;
     const notice = whyNotNvml(nvml);
@@ -81,6 +81,6 @@ function open(options: SamplerOptions, library: string | null, patienceMs: numbe
   };
 }
 
-export const openNvidia: OpenSource = (options) => open(options, findNvml(), SMI_PATIENCE_MS);
+export const openNvidia: OpenSource = (options) => open(options, findNvml(), SMI_TIMEOUT_MS);
 
-export const openNvidiaWithoutNvml: OpenSource = (options) => open(options, null, SHORT_PATIENCE_MS);
+export const openNvidiaWithoutNvml: OpenSource = (options) => open(options, null, SHORT_TIMEOUT_MS);

@@ -34,12 +34,12 @@ function explain(loop: Loop): Notice {
   return smiErrorNotice(loop.problem ?? "") ?? { kind: "fault", message, fix };
 }
 
-/** The first reading waits up to `patienceMs` for the tool to list every card. */
+/** The first reading waits up to `timeoutMs` for the tool to list every card. */
 export function openSmi(
   program: string,
   { intervalMs, sysroot, details }: SamplerOptions,
   onBus: readonly PciCard[],
-  patienceMs: number,
+  timeoutMs: number,
 ): GpuSource {
   const rows = new Map<string, { gpu: Gpu; seenMs: number }>();
   const lost = new Map<string, Gpu>();
@@ -106,7 +106,7 @@ export function openSmi(
 
   async function firstRound(): Promise<void> {
     const listed = (): boolean => rows.size + lost.size >= expected && (appLoop.answering || appLoop.problem !== null);
-    for (let ms = 0; ms < patienceMs && gpuLoop.problem === null && !listed(); ms += POLL_MS) await delay(POLL_MS);
+    for (let ms = 0; ms < timeoutMs && gpuLoop.problem === null && !listed(); ms += POLL_MS) await delay(POLL_MS);
     // Processes follow their header.
     await delay(POLL_MS);
   }

@@ -1,11 +1,11 @@
 // Timestamps as nvidia-smi writes them, and as a spreadsheet writes them back. Without a zone, this machine's is assumed.
+import { DAY_MS } from "../../core/units.ts";
 import type { Table } from "./csv-table.ts";
 
 const CLOCK = String.raw`[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([AP])\.?M\.?)? ?(Z|UTC|[+-]\d\d:?\d\d)?$`;
 const NUMERIC = new RegExp(String.raw`^(\d{1,4})([/.-])(\d\d?)\2(\d{1,4})${CLOCK}`, "i");
 /** Days since 1899-12-30, for the years 2009 to 2064. */
 const SERIAL = /^[45]\d{4}[.,]\d+$/;
-const DAY_MS = 86_400_000;
 
 export type DateOrder = "day-first" | "month-first";
 

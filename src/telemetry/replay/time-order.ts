@@ -1,7 +1,7 @@
 // Logs get sorted by other columns, reversed, and joined in any order. A replay is in order of time.
+import { HOUR_MS } from "../../core/units.ts";
 import type { Log } from "./log.ts";
 
-const HOUR_MS = 3_600_000;
 /** The longest time between readings at which the end of summer time is still recognised. */
 const MOST_INTERVAL_MS = 600_000;
 const PROBES = 100;

@@ -1,13 +1,14 @@
 // A chart's bottom edge: its times, our runs, and the events that were trouble.
+
 import { eventMs, type MachineEvent } from "../../core/event.ts";
 import type { Order } from "../../core/job.ts";
 import type { Period } from "../../core/past.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import { formatTime } from "../../text/facts.ts";
 import { clip } from "../screen/cells.ts";
 import type { Surface } from "../screen/grid.ts";
 import { BOLD, DIM, MAGENTA, RED, YELLOW } from "../screen/style.ts";
 import { allEvents } from "../state/events.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
 import type { State } from "../state/state.ts";
 import { spanWords } from "./view.ts";
 

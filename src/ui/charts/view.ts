@@ -1,8 +1,10 @@
 // Which reading the charts show, and of what time.
+
 import type { Period } from "../../core/past.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { GPU_SERIES, type Series } from "../../core/series.ts";
-import { DAY_MS, type History, HOUR_MS, MINUTE_MS } from "../state/history.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/units.ts";
+import type { History } from "../state/history.ts";
 import type { State } from "../state/state.ts";
 
 export const SPANS_MS: readonly number[] = [

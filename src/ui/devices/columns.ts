@@ -1,4 +1,4 @@
-import { sumKnown } from "../../core/gpu-processes.ts";
+import { plus } from "../../core/nullable-math.ts";
 import type { Gpu } from "../../core/reading.ts";
 import { formatRate, formatWhole, UNKNOWN } from "../../core/units.ts";
 import { sparkline } from "../charts/sparkline.ts";
@@ -86,7 +86,7 @@ export function deviceColumns(state: State, rows: readonly Row[]): Column<Row>[]
       "NVLink",
       3,
       9,
-      (gpu) => sumKnown(gpu.nvlinkRxBytesPerSecond, gpu.nvlinkTxBytesPerSecond),
+      (gpu) => plus(gpu.nvlinkRxBytesPerSecond, gpu.nvlinkTxBytesPerSecond),
       (rate) => formatRate(rate, "B/s"),
     ),
     owned && { title: "Used by", priority: USED_BY_PRIORITY, width: crowded ? 8 : 19, growsTo: 30, draw: usedByLine },

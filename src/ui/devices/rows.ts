@@ -1,17 +1,16 @@
 // A row of the device list: what `snapshot` prints, and what only a screen that has been watching knows.
 
 import { failedCheck } from "../../core/failed-check.ts";
-import { sumKnown } from "../../core/gpu-processes.ts";
 import { isWork } from "../../core/in-use.ts";
+import { plus } from "../../core/nullable-math.ts";
 import type { Gpu, Host, Server } from "../../core/reading.ts";
 import { joined, known } from "../../core/strings.ts";
-import { formatRate } from "../../core/units.ts";
+import { DAY_MS, formatRate, HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import { coreCount, type DeviceRow, gpuRow, hostRow, servedRow } from "../../text/device-row.ts";
 import { programOf } from "../../text/program.ts";
 import { serverName } from "../../text/server.ts";
 import { stuckMsOn } from "../../text/why.ts";
 import { commandOn } from "../jobs/model.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
 import type { State } from "../state/state.ts";
 
 const UNITS = [
@@ -95,7 +94,7 @@ export function rowOfGpu(gpu: Gpu, watched: Watched, brief: boolean, server?: Se
 export function rowOfHost(host: Host, stale: boolean, watched: Watched, brief: boolean): Row {
   const row = hostRow(host, stale);
   const rate = (label: string, oneWay: number | null, otherWay: number | null): string | null =>
-    known(sumKnown(oneWay, otherWay), (sum) => `${label} ${formatRate(sum, "B/s")}`);
+    known(plus(oneWay, otherWay), (sum) => `${label} ${formatRate(sum, "B/s")}`);
   return {
     ...row,
     name: (brief && known(coreCount(host), (count) => `×${count}`)) || row.name,

@@ -1,6 +1,7 @@
 import type { CheckState } from "../../core/check.ts";
 import type { Order, QueuedJob, QueueState } from "../../core/job.ts";
 import type { Result } from "../../core/result.ts";
+import { DAY_MS } from "../../core/units.ts";
 import { namesAmong } from "../../text/command-name.ts";
 import { selectedDeviceId } from "../devices/model.ts";
 import type { State } from "../state/state.ts";
@@ -64,7 +65,7 @@ export function queueRows(state: State): QueueRow[] {
   return last.rows;
 }
 
-const LATELY_MS = 24 * 3_600_000;
+const LATELY_MS = DAY_MS;
 
 /** The commands that are unfinished, or ended in the last day. */
 export function currentCommands(state: State): QueueRow[] {

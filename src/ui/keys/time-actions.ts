@@ -1,10 +1,11 @@
 // The keys that choose what the charts show, and that look back.
+
 import { eventMs } from "../../core/event.ts";
 import { ALL_TIME } from "../../core/past.ts";
 import { GPU_SERIES } from "../../core/series.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import { SPANS_MS, spanOf } from "../charts/view.ts";
 import { selectedEvent } from "../pages/events.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../state/history.ts";
 import { askPast, EVENT_DAYS, loadEvents } from "../state/past.ts";
 import type { Page } from "../state/state.ts";
 import { cycled } from "./key.ts";

@@ -1,4 +1,5 @@
-import { type ListedProcess, listedProcesses, maxKnown, sumKnown } from "../../core/gpu-processes.ts";
+import { type ListedProcess, listedProcesses } from "../../core/gpu-processes.ts";
+import { larger, plus } from "../../core/nullable-math.ts";
 import { joined } from "../../core/strings.ts";
 import { placeOf, programOf } from "../../text/program.ts";
 import { rowById } from "../jobs/model.ts";
@@ -56,9 +57,9 @@ function rowsOf(listed: readonly ListedProcess[], state: State): ProcessRow[] {
     if (job) {
       job.ranks.push(each);
       job.gpuIndexes = [...new Set([...job.gpuIndexes, ...each.gpuIndexes])];
-      job.memoryBytes = sumKnown(job.memoryBytes, each.memoryBytes);
-      job.utilizationPercent = maxKnown(job.utilizationPercent, each.utilizationPercent);
-      job.cpuPercent = sumKnown(job.cpuPercent, process.cpuPercent);
+      job.memoryBytes = plus(job.memoryBytes, each.memoryBytes);
+      job.utilizationPercent = larger(job.utilizationPercent, each.utilizationPercent);
+      job.cpuPercent = plus(job.cpuPercent, process.cpuPercent);
       continue;
     }
     const own = running.find(({ job: { id }, progress }) => id === process.queuedJob || progress?.pid === process.pid);

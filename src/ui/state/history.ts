@@ -1,14 +1,12 @@
 // Every reading of every device over the last week, in rings that never grow.
+
 import { listedProcesses } from "../../core/gpu-processes.ts";
 import type { Period } from "../../core/past.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { GPU_SERIES, HOST_SERIES, PROCESS_SERIES, SERVER_SERIES, type Series } from "../../core/series.ts";
 import { serverKey } from "../../core/server.ts";
 import { type Measured, meanOf, peakOf, type Summary } from "../../core/summary.ts";
-
-export const MINUTE_MS = 60_000;
-export const HOUR_MS: number = 60 * MINUTE_MS;
-export const DAY_MS: number = 24 * HOUR_MS;
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 
 /** How far back each ring reaches, and the length of its slots. The first one's follows the interval. */
 const RINGS = [

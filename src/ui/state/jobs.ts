@@ -23,7 +23,7 @@ const POLL_MS = { eager: 30, busy: 250, calm: 1200, idle: 2400 };
 const LISTED_RESULTS = 200;
 const MOST_COMPARED = 1000;
 const EAGER_FOR_MS = 600;
-const PENDING_PATIENCE_MS = 700;
+const PENDING_TIMEOUT_MS = 700;
 
 type JobsStore = Pick<Store, "state" | "set" | "say" | "complain">;
 
@@ -91,7 +91,7 @@ export class Jobs {
 
   /** Like `inTurn`, but a request that is stuck, behind a driver that hangs, is not waited for. */
   afterPending(act: () => void): void {
-    void Promise.race([this.turn, delay(PENDING_PATIENCE_MS)]).then(() => {
+    void Promise.race([this.turn, delay(PENDING_TIMEOUT_MS)]).then(() => {
       this.poll();
       act();
     });

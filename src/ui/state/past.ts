@@ -1,9 +1,11 @@
 // Brings in what was recorded before the screen opened, as the charts and the event list come to need it.
+
 import { messageOf, UserError } from "../../core/errors.ts";
 import { ALL_TIME, type Past } from "../../core/past.ts";
+import { DAY_MS, MINUTE_MS } from "../../core/units.ts";
 import { spanOf } from "../charts/view.ts";
 import type { Session } from "../keys/session.ts";
-import { DAY_MS, type History, MINUTE_MS } from "./history.ts";
+import type { History } from "./history.ts";
 
 /** A host whose link is down, or a disk that fails, is not asked again at once. */
 const RETRY_MS = 11_000;

@@ -9,6 +9,7 @@ import type { Job } from "../core/job.ts";
 import { list } from "../core/option-values.ts";
 import type { Snapshot } from "../core/reading.ts";
 import type { RunRequest } from "../core/request.ts";
+import { isUrl } from "../core/server.ts";
 import { findEngine } from "../engines/list.ts";
 import { PYTHON_SETTING } from "../engines/torch/find-python.ts";
 import { readSaved, type SavedSettings, settingsPath } from "./settings-file.ts";
@@ -60,6 +61,8 @@ export function choiceFrom(flags: ChoiceFlags, env: NodeJS.ProcessEnv, snapshot:
 
 /** Plans a request, with the user's settings for what it leaves open. */
 export function placeChosen(request: RunRequest, view: MachineView): Promise<Job[]> {
+  // A default device says nothing of where a server runs.
+  if (request.targets.every(isUrl)) return placeJobs(request, view);
   const given = (names: string[]): string[] | undefined => (names.length > 0 ? names : undefined);
   const flags = { device: given(request.devices), engine: given(request.engines) };
   const { devices, engines, preferred } = choiceFrom(flags, view.env, view.snapshot);

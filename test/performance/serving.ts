@@ -34,7 +34,7 @@ async function ours(url: string, users: number, tokens: number, pin: string[] = 
   };
 }
 
-/** Its rate is of all the requests that it completed, over the time from the first one's start to the last one's end. */
+/** The same three figures. */
 async function guidellm(url: string): Promise<number[]> {
   const work = folder();
   const [data, report] = [join(work, "prompts.jsonl"), join(work, "report.json")];

@@ -187,7 +187,7 @@ test("users=auto stores the count that it found, and history, compare, charts an
       return false;
     },
   });
-  const { json, cli } = box();
+  const { json, cli } = box({ GPUBENCH_TUI_DEVICE: "0" });
   const [found] = (await json("run", url, "--quick", "--set=users=auto", "--set=ttft=60000", "--set=tpot=60000"))
     .results;
   expect(found).toMatchObject({

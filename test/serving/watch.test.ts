@@ -196,6 +196,11 @@ test("of several watchers one asks, all see the readings, and the recording has 
     /^vllm a} 1: \d+ tok\/s, 6 running, 0 waiting, KV 50%, first token 250 ms$/m,
   );
   expect((await json("snapshot")).servers).toEqual([]);
+  const { output } = start("serve", "--listen=127.0.0.1:0", "--server", url);
+  const [address] = await until("serve", () => /http\S+/.exec(output.stdout));
+  await until("its metric", async () =>
+    /^gpubench_server_kv_cache_ratio\{engine="vllm".* 0.5$/m.test(await (await fetch(address)).text()),
+  );
   await cli("record", "stop");
   const recorded = (await cli("summaries", "0", `${Date.now() + 1e5}`, "1000")).stdout;
   expect(recorded).toMatch(/"key": ?"server http:[^}]*"engine": ?"vllm"/);

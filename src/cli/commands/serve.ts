@@ -6,6 +6,7 @@ import { Recorder } from "../../record/recorder.ts";
 import { Exposition } from "../../serve/exposition.ts";
 import { addReadings, keepingLost } from "../../serve/readings.ts";
 import { listen } from "../../serve/server.ts";
+import { addServers } from "../../serve/servers.ts";
 import { StoredMetrics } from "../../serve/stored.ts";
 import { isLoopback } from "../../system/network.ts";
 import { watchSampler } from "../../telemetry/feed.ts";
@@ -21,6 +22,7 @@ export async function serve(settings: Settings, _args: string[], flags: { listen
   const server = await listen(flags.listen, () => {
     const out = new Exposition();
     addReadings(out, latest);
+    addServers(out, latest);
     stored.addTo(out);
     return out.text();
   });

@@ -1,5 +1,5 @@
 // Keeps servers' readings current. Asking goes on in the background, so a slow server holds up no reading.
-import { networkInterfaces } from "node:os";
+import { hostname, networkInterfaces } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Server } from "../../core/reading.ts";
 import { UNKNOWN_SERVER } from "../../core/server.ts";
@@ -25,7 +25,7 @@ export function isServerAt(given: string, { url }: Pick<Server, "url">): boolean
   if ((theirs.port || "80") !== (ours.port || "80")) return false;
   if (theirs.hostname === ours.hostname) return true;
   const own = Object.values(networkInterfaces()).flatMap((addresses = []) => addresses.map(({ address }) => address));
-  const isHere = ({ hostname }: URL): boolean => ["localhost", "0.0.0.0", "[::1]", ...own].includes(hostname);
+  const isHere = (each: URL): boolean => ["localhost", "0.0.0.0", "[::1]", hostname(), ...own].includes(each.hostname);
   return isHere(theirs) && isHere(ours);
 }
 
@@ -37,11 +37,7 @@ function withNamed(found: readonly FoundServer[], urls: readonly string[]): Foun
   const named = urls
     .filter((url) => !found.some((server) => isServerAt(url, server)))
     .map((url) => sleepers(performance.now()).find((each) => isServerAt(url, each)) ?? { ...UNKNOWN_SERVER, url });
-  // One that could not be reached may be the one that the user has named.
-  const [[unreached, another], [only, second]] = [found.filter(({ url }) => url === null), named];
-  const published = only?.url && !second && !another && /^https?:\/\/(localhost|127\.0\.0\.1):/.test(only.url);
-  if (!unreached?.problem?.includes("container") || !published) return [...found, ...named];
-  return found.map((server) => (server === unreached ? { ...server, url: only.url, problem: null } : server));
+  return [...found, ...named];
 }
 
 const periodOf = (engine: Server["engine"] | undefined, intervalMs: number): number =>

@@ -20,7 +20,7 @@ const WITHOUT_FILE = {
   },
   "@tensorflow/tfjs-backend-wasm": { holder: "Google LLC" },
   "@tensorflow/tfjs-core": { holder: "Google LLC" },
-  "gearhash-jit": { holder: "the gearhash-jit authors" },
+  "gearhash-jit": { holder: "Hugging Face" },
   "onnx-buf": { holder: "Eric Zhang" },
   "onnxruntime-common": ONNX_RUNTIME,
   "onnxruntime-node": ONNX_RUNTIME,
@@ -40,7 +40,13 @@ function standardTexts(manifest) {
   return [`Copyright (c) ${known.holder}`, known.more?.(manifest) ?? [], texts].flat();
 }
 
-function sourceOf({ name, repository }) {
+/** Packages whose manifest names no repository. */
+const REPOSITORIES = {
+  "@huggingface/blake3-jit": "huggingface/huggingface.js",
+  "gearhash-jit": "huggingface/huggingface.js",
+};
+
+function sourceOf({ name, repository = REPOSITORIES[name] }) {
   const address = (repository?.url ?? repository)?.replace(/^(git\+)?(\w+:\/\/)?(git@)?github(\.com)?[:/]|\.git$/g, "");
   if (!address) return `the npm package ${name}`;
   return address.includes("://") ? address.replace(/^git\+/, "") : `https://github.com/${address}`;

@@ -23,7 +23,7 @@ export function requireFolder(bytes: string): void {
 }
 
 /** A first word that only a shell understands. It is not repeated, as it may hold a secret. */
-export function whyNeedsShell(program: string): string | null {
+function whyNeedsShell(program: string): string | null {
   if (/^[A-Za-z_]\w*=/.test(program))
     return `It starts by setting ${program.split("=", 1)[0]}, which only a shell does. Put \`env\` before it, or the whole command in \`sh -c '…'\`.`;
   return /\s/.test(program)

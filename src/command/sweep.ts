@@ -3,7 +3,7 @@ import type { CommandRequest } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
 import { scriptPlace } from "../text/command-name.ts";
 
-export const MAX_SWEEP_JOBS = 1000;
+const MAX_SWEEP_JOBS = 1000;
 
 export interface SweepRun {
   values: Map<string, string>;

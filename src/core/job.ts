@@ -157,7 +157,6 @@ export type Job = z.infer<typeof currentJobSchema>;
 export type CommandJob = Job & { command: Command };
 export type Candidate = z.infer<typeof candidateSchema>;
 export type Rendezvous = z.infer<typeof rendezvousSchema>;
-export type JobKind = z.infer<typeof kindSchema>;
 export type Params = Job["params"];
 export type Progress = z.infer<typeof progressSchema>;
 export type Series = z.infer<typeof seriesSchema>;

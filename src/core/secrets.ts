@@ -9,7 +9,7 @@ const SECRET_WORD =
 const HARMLESS_NAME =
   /_(file|path|dir|sock|env|ids?|len|length|size|dim|heads|count|type|column)$|(^|_)(pad|eos|bos|unk|sep|cls|mask|per|next|stop|text|label|input|output|image|sort|metric)_(token|key)$|^(forward|backward|first|second|two|multi|single)_pass$|^pass_at/;
 
-export function isSecretName(name: string): boolean {
+function isSecretName(name: string): boolean {
   const words = name
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")
     .toLowerCase()

@@ -52,7 +52,7 @@ export class Runner {
   private readonly freeWatch = new FreeWatch();
   private readonly neighbours: Neighbours;
   private readonly commands: Commands;
-  private readonly executors: Record<"benchmark" | "check", Executor>;
+  private readonly executors: Record<Exclude<Job["kind"], "command">, Executor>;
   private readonly statuses = new Map<string, Status>();
   private finishedCommands: Order[] = [];
   private names: { view: QueueView; of: ReturnType<typeof namesAmong> } | undefined;
@@ -232,11 +232,11 @@ export class Runner {
     // That may have taken a while, in which someone may have stopped or paused these.
     const { group } = next[0] ? this.plan() : { group: [] };
     const [first] = group;
-    if (!first) return false;
-    const { checkId } = first;
+    if (!first || first.kind === "command") return false;
+    const { checkId, kind } = first;
     const jobs = checkId ? this.view().jobs.flatMap(({ job }) => (job.checkId === checkId ? job : [])) : group;
     const gpus = jobs.flatMap(({ devices, skipReason }) =>
-      skipReason === null ? devices.filter(({ kind }) => kind === "gpu") : [],
+      skipReason === null ? devices.filter((device) => device.kind === "gpu") : [],
     );
     if (!this.neighbours.hold(gpus) && !checkId) {
       this.neighbours.hold([]);
@@ -244,7 +244,7 @@ export class Runner {
     }
     this.current = { group, alongside: new Map(), checkId };
     for (const { job, ended } of this.commands.holders()) if (!ended) this.current.alongside.set(job.id, job);
-    await this.executors[checkId ? "check" : "benchmark"].run(group, this.executorContext());
+    await this.executors[kind].run(group, this.executorContext());
     this.freeWatch.noteQueued(group.flatMap(({ devices }) => devices.map(({ id }) => id)));
     this.current.group = [];
     if (!checkId) this.neighbours.hold([]);

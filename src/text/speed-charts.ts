@@ -91,7 +91,9 @@ function barOf(curve: Curve, suffix: string): SpeedBar[] {
   const { workload, axis } = curve;
   const params = { ...curve.params, ...(axis !== null && point.size !== null && { [axis]: point.size }) };
   const figures = { speedUp: point.speedUp, seconds: point.seconds, cpuSeconds: point.cpu.seconds };
-  return [{ title: jobTitle({ workload, params }) + suffix, workload, params, ...runnerOf(curve), ...figures }];
+  const runner = runnerOf(curve);
+  const label = `${runner.label} over ${point.cpu.engine}`;
+  return [{ title: jobTitle({ workload, params }) + suffix, workload, params, ...runner, label, ...figures }];
 }
 
 function lineOf(curve: Curve): SizeLine {

@@ -157,7 +157,7 @@ export async function wait(settings: Settings, given: string[], { tag = [] }: Ta
   );
   if (!bad[0]) return EXIT.done;
   throw new UserError(
-    `${plural(bad.length, "job")} did not succeed. See \`gpubench-tui show ${bad[0].id}\`.`,
+    `${plural(bad.length, "job")} did not succeed. See \`gpubench-tui ${bad[0].command ? "why" : "show"} ${bad[0].id}\`.`,
     EXIT.failed,
   );
 }

@@ -33,7 +33,7 @@ const EDITS: [keys: string[], edit: (halves: Halves) => Halves][] = [
   [["ctrl-k"], ([before]) => [before, ""]],
 ];
 
-export function halves({ text, behind }: EditedLine): Halves {
+function halves({ text, behind }: EditedLine): Halves {
   const at = Math.max(0, text.length - behind);
   return [text.slice(0, at), text.slice(at)];
 }

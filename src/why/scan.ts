@@ -159,6 +159,7 @@ export class Scanner {
       if (length === 0) continue;
       const shape = shapeOf(text, start, start + length);
       const follows = this.linesToRead-- > 0;
+      if (!follows && length === most) inVain += length;
       if (!follows && this.harmlessShapes.has(shape)) continue;
       advanceTo(start);
       if (this.readLine(plain(part.slice(0, length)).trimEnd(), this.offset + start) || follows) {

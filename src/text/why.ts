@@ -6,7 +6,7 @@ import { type Fact, facts, formatTime, type Tone } from "./facts.ts";
 
 const FRAMES_SHOWN = 4;
 
-export function causeTone(cause: Cause): Tone | undefined {
+function causeTone(cause: Cause): Tone | undefined {
   if (cause === "none") return undefined;
   return cause === "nan-loss" || cause === "interrupted" ? "warn" : "bad";
 }
@@ -18,17 +18,17 @@ export function stepText({ step, total, epoch }: JobOutput): string | null {
   );
 }
 
-export function lossText({ loss, lossIsNan, nanSinceStep }: JobOutput): string | null {
+function lossText({ loss, lossIsNan, nanSinceStep }: JobOutput): string | null {
   if (lossIsNan) return joined(["loss nan", known(nanSinceStep, (step) => `since step ${step}`)], " ");
   return known(loss, (value) => `loss ${formatNumber(value)}`);
 }
 
-export function timeLeftText({ secondsLeft, epoch }: JobOutput): string | null {
+function timeLeftText({ secondsLeft, epoch }: JobOutput): string | null {
   return known(secondsLeft, (seconds) => `${formatElapsed(seconds)} left${epoch === null ? "" : " in this epoch"}`);
 }
 
 /** Empty when the output shows no progress. */
-export function progressText(output: JobOutput): string {
+function progressText(output: JobOutput): string {
   const pace = known(output.stepSeconds, (seconds) => `${formatSeconds(seconds)} a step`);
   return joined([stepText(output), lossText(output), pace, timeLeftText(output)]);
 }

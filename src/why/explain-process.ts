@@ -16,7 +16,7 @@ import { launcherOf } from "./processes.ts";
 export const WATCH_SECONDS = 5;
 
 /** The cards that these processes compute on. `granted` are those that the queue gave them. */
-export function ownCards(gpus: readonly Gpu[], pids: readonly number[], granted: readonly string[] = []): Gpu[] {
+function ownCards(gpus: readonly Gpu[], pids: readonly number[], granted: readonly string[] = []): Gpu[] {
   return gpus.filter(({ id, processes, status }) => {
     const computing = (processes ?? []).filter(({ kind }) => kind !== "graphics");
     const isOwn = computing.some(({ pid, foreign }) => !foreign && pids.includes(pid));

@@ -17,6 +17,8 @@ import { startsSmiText } from "./text-log.ts";
 
 /** Of text, after decompression. A bug report of eight GPUs is some tens of megabytes. */
 const MAX_TEXT_BYTES = 256 * MIB;
+/** Of a long log, its end is judged. */
+const JUDGED_READINGS = 120;
 
 export interface SavedEvidence {
   /** In order. There is at least one, which may have no GPU. */
@@ -40,9 +42,8 @@ function kindOf(file: LogFile): "bug-report" | "text" | "readings" {
   return "readings";
 }
 
-/** Of a long log, its end is judged. */
-export function lastReadings(recording: Recording, most = 120): Snapshot[] {
-  const first = Math.max(0, recording.length - most);
+function lastReadings(recording: Recording): Snapshot[] {
+  const first = Math.max(0, recording.length - JUDGED_READINGS);
   return Array.from({ length: recording.length - first }, (_, at) => recording.at(first + at));
 }
 

@@ -7,7 +7,7 @@ import type { ModelSize } from "./model.ts";
 import { loraParameters, TRAINING_BYTES, trainingActivationBytes } from "./training.ts";
 
 /** vLLM's gpu_memory_utilization. */
-export const ENGINE_SHARE = 0.92;
+const ENGINE_SHARE = 0.92;
 const USUAL_COUNTS = [1, 2, 4, 8];
 const SMALLER: readonly Format[] = [FP8, integers("AWQ", 4, 128)];
 /** A format is offered only when it saves at least this much. */

@@ -1,6 +1,6 @@
 """Prints transformers' own sizes for each model type. Usage: transformers_sizes.py TYPE...
 
-For each: its default config with its count of parameters, and a small config with what a run's cache gains from a token.
+For each: its default config with its count of parameters, and a small one with what its cache gains from a token.
 """
 
 from __future__ import annotations

@@ -1,13 +1,14 @@
 import { lostCard } from "../nvidia/smi-errors.ts";
 import type { RowList } from "./csv-regroup.ts";
 import { guessCardCount, ROWS_TO_GUESS_FROM, trackCardOrder } from "./csv-samples.ts";
-import { mayBeHeader, parseHeader, type Table } from "./csv-table.ts";
+import { mayBeHeader, parseHeader } from "./csv-table.ts";
 import { csvTimeMs, type DateOrder, dateOrderOf } from "./csv-time.ts";
 import type { LogFile } from "./file.ts";
 import { endOf, scanLines, textOf } from "./lines.ts";
 import { toolError } from "./log.ts";
 import { HOST_COLUMN, severalMachines } from "./machines.ts";
 import { Spans } from "./spans.ts";
+import type { Table } from "./table.ts";
 import { goesBack } from "./time-order.ts";
 
 /** A failing loop repeats its error without end. This much of it stays with the sample before. */

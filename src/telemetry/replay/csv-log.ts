@@ -7,10 +7,10 @@ import { type LostCard, lostCard } from "../nvidia/smi-errors.ts";
 import { deviceNotices } from "../nvidia/values.ts";
 import { CsvIndex } from "./csv-index.ts";
 import { RowList, regroup, type Samples } from "./csv-regroup.ts";
-import type { Table } from "./csv-table.ts";
 import { rowTimeMs } from "./csv-time.ts";
 import type { LogFile } from "./file.ts";
 import { type Log, lossNotices, snapshotOf, toolError } from "./log.ts";
+import type { Table } from "./table.ts";
 
 export const CSV_COMMAND =
   "nvidia-smi --query-gpu=timestamp,index,name,utilization.gpu,memory.used,memory.total,power.draw --format=csv -l 1";

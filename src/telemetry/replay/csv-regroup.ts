@@ -1,10 +1,10 @@
 // Makes samples of rows that are not in nvidia-smi's order, or that have gaps. Rows belong together by their times.
 import { UserError } from "../../core/errors.ts";
 import { guessCardCount, ROWS_TO_GUESS_FROM } from "./csv-samples.ts";
-import type { Table } from "./csv-table.ts";
 import { type DateOrder, rowTimeMs } from "./csv-time.ts";
 import type { LogFile } from "./file.ts";
 import { severalMachines } from "./machines.ts";
+import type { Table } from "./table.ts";
 
 /** They are sorted in memory. */
 const MAX_ROWS = 5_000_000;

@@ -1,7 +1,7 @@
 // nvidia-smi writes a row for each card and nothing between samples, so where a sample ends has to be worked out.
 
-import type { Table } from "./csv-table.ts";
 import { csvTimeMs } from "./csv-time.ts";
+import type { Table } from "./table.ts";
 
 /** The most cards that are looked for in a log that does not name them. */
 const MAX_CARDS = 16;

@@ -1,9 +1,10 @@
 // The lines of an nvidia-smi CSV log as cells, also after a spreadsheet has saved them again.
 // Each line is parsed alone, so that one stray quote does not swallow the rest.
 import { parse } from "csv-parse/sync";
-import { type SmiColumns, smiColumns } from "../nvidia/smi-csv.ts";
+import { smiColumns } from "../nvidia/smi-csv.ts";
 import { unitsOf } from "./csv-units.ts";
 import { DMON_HEADER, dmonTable } from "./dmon-table.ts";
+import type { Table } from "./table.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_LINE_CHARS = 65_536;
@@ -16,22 +17,6 @@ const GROUPED = /^(\d{1,3}(?:([,. '])\d{3})(?:\2\d{3})*)((?:[.,]\d\d?)?(?: ?[A-Z
 const EXPONENT = /^\d+([.,]\d+)?E[+-]\d\d?$/i;
 /** What nvidia-smi never writes. */
 const RESAVED = /[^ !#-~]|[eE](?<=\d.)[+-]\d/;
-
-export interface Table {
-  columns: SmiColumns;
-  /** In lower case, without units. */
-  names: string[];
-  /** Header cells whose unit is not understood. */
-  unknownUnits: string[];
-  /** False where the header is printed again after so many lines, wherever that falls. */
-  headerEndsSample: boolean;
-  /** Whether the last cell of a line that has no end is whole all the same. */
-  endsWhole(cells: string[], line: string): boolean;
-  /** The cells of a row of data. Null for any other line. */
-  row(line: string): string[] | null;
-  /** Whether a line that is no row was meant as one. */
-  looksLikeRow(line: string): boolean;
-}
 
 function splitQuoted(line: string, delimiter: string): string[] {
   // The parser takes some 50 µs to start, which is a minute for a million lines, and quotes seldom guard anything.

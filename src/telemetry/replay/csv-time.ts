@@ -1,6 +1,6 @@
 // Timestamps as nvidia-smi writes them, and as a spreadsheet writes them back. Without a zone, this machine's is assumed.
 import { DAY_MS } from "../../core/units.ts";
-import type { Table } from "./csv-table.ts";
+import type { Table } from "./table.ts";
 
 const CLOCK = String.raw`[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([AP])\.?M\.?)? ?(Z|UTC|[+-]\d\d:?\d\d)?$`;
 const NUMERIC = new RegExp(String.raw`^(\d{1,4})([/.-])(\d\d?)\2(\d{1,4})${CLOCK}`, "i");

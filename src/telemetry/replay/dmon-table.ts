@@ -1,6 +1,6 @@
 // The log of `nvidia-smi dmon`, read as if it were the matching --query-gpu columns.
 import { smiColumns } from "../nvidia/smi-csv.ts";
-import type { Table } from "./csv-table.ts";
+import type { Table } from "./table.ts";
 
 /** It heads memory with MB, and means MiB. */
 const FIELDS = new Map(

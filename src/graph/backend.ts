@@ -50,6 +50,8 @@ export interface CompileOptions {
 export interface Program {
   /** How it computes, where that is not what one would assume. They go into the result. */
   readonly notes?: readonly string[];
+  /** What its method does beyond the graph's own arithmetic, or below 0 what it saves. */
+  readonly addedFlops?: number;
   /** From a program that finishes compiling when it first runs: how long that has taken. */
   lateCompileSeconds?(): number;
   /** Where it uses fewer threads than the engine was given. */

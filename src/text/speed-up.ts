@@ -8,17 +8,11 @@ import { jobTitle } from "./result.ts";
 const subject = ({ device }: SpeedUpCurve): string =>
   device.kind === "gpu" ? deviceLabel(device) : "the software adapter";
 
-/** On some processors, ort-cpu runs these at under 0.85 of NumPy's speed, which inflates a speed-up. */
-export const SLOW_ON_CPU: readonly string[] = ["mandelbrot", "matmul", "ols-loglike"];
-
-function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint, workload: string): string {
+function pointWords({ speedUp, speedUpWithTransfers, seconds, cpu, reason }: SpeedUpPoint): string {
   if (speedUp === null || !cpu) return `not compared: ${reason}`;
   return joined([
     `${formatNumber(speedUp)}× the CPU's speed (${formatSeconds(seconds)} against ${formatSeconds(cpu.seconds)} through ${cpu.engine})`,
     known(speedUpWithTransfers, (ratio) => `${formatNumber(ratio)}× with transfers`),
-    cpu.engine === "ort-cpu" &&
-      SLOW_ON_CPU.includes(workload) &&
-      "but the CPU can do better: NumPy can be faster at this",
   ]);
 }
 
@@ -39,7 +33,7 @@ export function describeSpeedUp(curve: SpeedUpCurve): { title: string; facts: Fa
   const facts = points.map(
     (point): Fact => ({
       label: axis === null ? "Speed-up" : `${axis}=${point.size}`,
-      value: pointWords(point, curve.workload),
+      value: pointWords(point),
     }),
   );
   const outcome = speedUpVerdict(curve);

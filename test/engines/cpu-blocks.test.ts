@@ -3,12 +3,12 @@ import { expect, test } from "vitest";
 import { cpuDevice } from "../../src/core/device.ts";
 import { unknownHost } from "../../src/core/unknown.ts";
 import { open } from "../../src/engines/onnx/cpu.ts";
-import { gainsFromTiles } from "../../src/engines/onnx/lower-large-product.ts";
 import { uploadAll } from "../../src/graph/backend.ts";
 import { everyIndex, fromValues, type HostTensor } from "../../src/graph/host-tensor.ts";
-import { add, gram, input, inverse, matmul, mul, scatterAdd } from "../../src/graph/ops.ts";
+import { add, gram, input, inverse, mul, scatterAdd } from "../../src/graph/ops.ts";
 import { Random } from "../../src/graph/random.ts";
-import { elementCount, type Tensor, type TensorOf } from "../../src/graph/tensor.ts";
+import { elementCount, type Tensor } from "../../src/graph/tensor.ts";
+import { box } from "../support/box.ts";
 
 /** The largest difference from the same graph run op by op, relative to the largest value. */
 async function difference(y: Tensor, data: Record<string, HostTensor>, threads: number): Promise<number> {
@@ -44,11 +44,17 @@ test.for([
   expect(await difference(chain, { c }, threads)).toBe(0);
 });
 
-test("a large product in tiles is the whole product", async () => {
-  const [a, b] = [random.uniform([2048, 2051], "f32"), random.uniform([2051, 2176], "f32")];
-  const product = matmul(input("a", a.shape, "f32"), input("b", b.shape, "f32"));
-  expect(gainsFromTiles(product as TensorOf<"matmul">)).toBe(true);
-  expect(await difference(product, { a, b }, 2)).toBeLessThan(1e-5);
+test("a result names its method, and counts the arithmetic that was done", async () => {
+  const run = async (workload: string, ...sets: string[]) =>
+    (await box().json("run", workload, "--quick", "--engine=ort-cpu", ...sets.map((each) => `--set=${each}`)))
+      .results[0];
+  const fit = await run("ols-fit", "rows=4000", "cols=256");
+  expect(fit.notes.join()).toMatch(/one triangle.*Schur/);
+  // Three of XᵀX's four blocks, the inverse, and two products with a vector.
+  expect(fit.flopsPerStep / (3 * 2 * 4000 * 128 ** 2 + 2 * 256 ** 3 + 4 * 4000 * 256)).toBeCloseTo(1, 2);
+  expect(fit.flopsPerSecond * fit.seconds.median).toBeCloseTo(fit.flopsPerStep, -1);
+  expect((await run("mandelbrot", "size=256")).notes.join()).toContain("a tile");
+  expect((await run("inverse", "size=96")).notes).toEqual([]);
 });
 
 test.for([600_000, 600_011])("no update is lost when several threads add %i values to three bins", async (count) => {

@@ -27,16 +27,21 @@ test.for(["torch-2.0", "torch-2.5"])("the engine gives right results on %s", LON
   );
 });
 
-test.for([
-  ["torch-2.0", { status: "skipped", reason: expect.stringContaining("PyTorch 2.1 or newer") }],
-  ["torch-2.1", { status: "ok", collective: { ranks: 2, nodes: 2 } }],
-  ["torch-2.5", { status: "ok", collective: { ranks: 2, nodes: 2 } }],
-] as const)("all-reduce across two hosts on %s", LONG, async ([release, expected], context) => {
+test("on PyTorch 2.0, all-reduce runs on one host, and says what several need", LONG, async (context) => {
+  const { json } = box({ GPUBENCH_TUI_PYTHON: needExtra(context, "torch-2.0/bin/python") });
+  const run = async (...more: string[]) => (await json("run", "all-reduce", "--quick", "--set=mib=1", ...more)).results;
+  expect(await run()).toMatchObject([{ status: "ok" }]);
+  expect(await run("--set=nodes=2", "--node-rank=0", "--rendezvous=127.0.0.1")).toMatchObject([
+    { status: "skipped", reason: expect.stringContaining("PyTorch 2.1 or newer") },
+  ]);
+});
+
+test.for(["torch-2.1", "torch-2.5"])("all-reduce runs across two hosts on %s", LONG, async (release, context) => {
   const far = { env: { GPUBENCH_TUI_PYTHON: needExtra(context, `${release}/bin/python`) } };
   const { flags, env } = await machines(context, { a: far, b: far });
   const line = ["run", "all-reduce", "--set=mib=1", "--duration=300ms", "--rendezvous=127.0.0.1", "--json", ...flags];
   const { stdout, stderr } = await cli(line, env);
-  expect(JSON.parse(stdout).results, stderr).toMatchObject([expected]);
+  expect(JSON.parse(stdout).results, stderr).toMatchObject([{ status: "ok", collective: { ranks: 2, nodes: 2 } }]);
 });
 
 test(

@@ -7,8 +7,7 @@ import { openTerminal } from "../support/terminal.ts";
 import { type Figure, interleaved, median, range } from "./figure.ts";
 import { movingGpus, output, rig } from "./rig.ts";
 
-/** ort-cpu does not tile this size, so the bare loop runs the same product and only our harness differs. */
-const SIZE = 1984;
+const SIZE = 2048;
 const SECONDS = 2;
 /** Where single runs differ by a tenth, the median of a few rounds is itself off by several percent. */
 const ROUNDS = 16;

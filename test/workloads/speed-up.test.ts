@@ -54,14 +54,7 @@ test("of repeated runs the latest counts, on the CPU as on the GPU", () => {
   expect(speedUpsOf(repeats)[0]?.points).toMatchObject([{ speedUp: 3 }]);
 });
 
-test("a speed-up over a CPU kernel that trails NumPy says so", () => {
-  const over = (workload: string) =>
-    JSON.stringify(
-      speedUpsOf([result("cpu", 1, 8, { workload, engine: "ort-cpu" }), result("gpu", 1, 1, { workload })]).map(
-        describeSpeedUp,
-      ),
-    );
-  expect(over("ols-loglike")).toContain("the CPU can do better");
-  expect(over("matmul")).toContain("the CPU can do better");
-  expect(over("add")).not.toContain("the CPU can do better");
+test("a speed-up names the CPU's engine", () => {
+  const curves = speedUpsOf([result("cpu", 1, 8, { engine: "ort-cpu" }), result("gpu", 1, 1)]);
+  expect(curves.map(describeSpeedUp)[0]?.facts[0]?.value).toMatch(/through ort-cpu\)/);
 });

@@ -23,16 +23,29 @@ export function withParts(names: readonly string[], feeds: Record<string, Value>
   return parts.length > 0 ? { ...feeds, ...Object.fromEntries(parts) } : feeds;
 }
 
-export function gainsFromSymmetry({ op, shape: [rows = 0, columns = 0] }: Tensor): boolean {
-  return op === "input" && columns > 1.5 * BLOCK.columns && rows >= columns;
+export function gainsFromSymmetry(product: Tensor): boolean {
+  const x = product.inputs[0];
+  if (product.op !== "matmul" || !product.symmetric || x?.op !== "input") return false;
+  const [rows = 0, columns = 0] = x.shape;
+  return columns > 1.5 * BLOCK.columns && rows >= columns;
+}
+
+function blockWidths(columns: number): number[] {
+  const width = BLOCK.columns * Math.ceil(columns / BLOCK.columns / BLOCK.most);
+  return Array.from({ length: Math.ceil(columns / width) }, (_, at) => Math.min(width, columns - at * width));
+}
+
+/** Those of the blocks below the diagonal, which are copied and not computed. */
+export function flopsSavedBySymmetry(product: Tensor): number {
+  const [rows = 0, columns = 0] = product.inputs[0]?.shape ?? [];
+  return rows * blockWidths(columns).reduce((rest, width) => rest - width ** 2, columns ** 2);
 }
 
 /** `name` is that of x, which is an input. */
 export function lowerGram(model: ModelBuilder, x: Tensor, name: string, threads: number): string {
   const [rows = 0, columns = 0] = x.shape;
-  const width = BLOCK.columns * Math.ceil(columns / BLOCK.columns / BLOCK.most);
-  const widths = Array.from({ length: Math.ceil(columns / width) }, (_, at) => Math.min(width, columns - at * width));
-  const share = Math.ceil(Math.max(THREAD_ELEMENTS / columns, width, rows / threads / MOST_BANDS));
+  const widths = blockWidths(columns);
+  const share = Math.ceil(Math.max(THREAD_ELEMENTS / columns, widths[0] ?? 0, rows / threads / MOST_BANDS));
   const pairs = [...widths.keys()].flatMap((row) =>
     [...widths.keys()].slice(row).map((column) => [row, column] as const),
   );

@@ -11,7 +11,6 @@ import {
 import { weightValues } from "../../graph/weights.ts";
 import { ELEMENT_TYPE, ModelBuilder } from "./builder.ts";
 import { gainsFromSymmetry, lowerGram } from "./lower-gram.ts";
-import { gainsFromTiles, lowerLargeProduct } from "./lower-large-product.ts";
 import { NetworkLowering } from "./lower-network.ts";
 import { fillsBins, scatterByElements, scatterInLanes } from "./lower-scatter.ts";
 import type { WeightFile } from "./weight-file.ts";
@@ -121,9 +120,8 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
     case "reduce":
       return model.reduce(REDUCE[tensor.how], x, tensor.axes);
     case "matmul":
-      if (tensor.symmetric && provider.inBlocks && gainsFromSymmetry(tensor.inputs[0] as Tensor))
+      if (provider.inBlocks && gainsFromSymmetry(tensor))
         return lowerGram(model, tensor.inputs[0] as Tensor, x, provider.cpuThreads);
-      if (provider.inBlocks && gainsFromTiles(tensor)) return lowerLargeProduct(model, tensor, inputs);
       return lowerMatmul(model, tensor, inputs);
     case "gatherND":
       return model.node("GatherND", [x, cast(second, "i64")]);

@@ -8,6 +8,7 @@ import { type HostArray, type HostTensor, toFloat64 } from "../../graph/host-ten
 import { replacing, rewriteOps } from "../../graph/rewrite.ts";
 import type { Graph } from "../../graph/tensor.ts";
 import { compileCarrying } from "./carrying.ts";
+import { cpuMethods } from "./cpu-methods.ts";
 import { type Profiler, profilerFor } from "./kernel-time.ts";
 import { asOneGraph, type Launch, type OpenSession, oneByOne } from "./launch.ts";
 import { indicesName, inputName, outputName } from "./lower.ts";
@@ -88,6 +89,8 @@ export async function compile(
   const tuned = provider === "cpu" && !how.oneByOne && !how.unoptimized;
   // Its own Inverse uses one thread.
   const rewritten = tuned ? replacing(plain, (each) => (each.op === "inverse" ? byBlocks(each) : each)) : plain;
+  const methods = tuned ? cpuMethods(plain, rewritten) : undefined;
+  notes.push(...(methods?.notes ?? []));
   if (how.oneByOne && provider !== "cpu" && provider !== "webgpu")
     notes.push("This engine cannot keep a result on the device, so each op's inputs and output pass through the host.");
   const serial = provider === "cpu" && onlyScatters(graph);
@@ -164,5 +167,5 @@ export async function compile(
     return time(loaded, request);
   }
 
-  return { notes, threads: serial ? 1 : undefined, run, free };
+  return { notes, addedFlops: methods?.addedFlops, threads: serial ? 1 : undefined, run, free };
 }

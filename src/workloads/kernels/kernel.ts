@@ -61,6 +61,7 @@ async function prepare(kernel: Kernel, context: Context): Promise<Prepared> {
   const kernelCase = await kernel.makeCase(context, graph);
   const inputs = await uploadAll(backend, kernelCase.inputs);
   const program = await backend.compile(graph, kernelCase.compile);
+  const flopsPerStep = countFlops(graph) + (program.addedFlops ?? 0);
   const loaded: LoadedGraph = {
     read: async (read) => (await program.run({ inputs, repeats: 1, read })).values as Record<string, Float64Array>,
     async compare(output, expected, limits) {
@@ -72,7 +73,11 @@ async function prepare(kernel: Kernel, context: Context): Promise<Prepared> {
   return {
     step: (repeats) => program.run({ inputs, repeats }),
     check: () => kernelCase.check(loaded),
-    findings: () => ({ ...(program.threads && { threads: program.threads }), ...kernelCase.findings?.() }),
+    findings: ({ median }) => ({
+      ...(program.threads && { threads: program.threads }),
+      ...(program.addedFlops && { flopsPerStep, flopsPerSecond: flopsPerStep / median }),
+      ...kernelCase.findings?.(),
+    }),
     products: async () => (await kernelCase.products?.(loaded)) ?? {},
     parts: (stepSeconds) => measureParts(context, { graph, program, inputs, data: kernelCase.inputs, stepSeconds }),
   };

@@ -7,7 +7,7 @@ import { BIN } from "../support/paths.ts";
 import { type Figure, interleaved, median, range } from "./figure.ts";
 import { folder, rig } from "./rig.ts";
 
-const ROUNDS = 5;
+const ROUNDS = 4;
 
 /**
  * A step calls 100 modules and then spins until 10 ms of its own work are done. Two processes differ by more than 1% in

@@ -35,7 +35,7 @@ type Place = z.infer<typeof placeSchema>;
 type Stall = Loop["stalls"][number];
 
 /** Twenty samples, below which a line's share is chance. */
-const FEWEST_SAMPLED_SECONDS = 0.5;
+const FEWEST_SAMPLED_SECONDS = 1;
 /** A single slow step that loses less is what any busy machine has. */
 const HICCUP_SECONDS = 1;
 /** The hook names its files so. */

@@ -368,12 +368,12 @@ class Hook:
             self.write_status()
 
     def write_status(self) -> None:
-        rank = os.environ.get("RANK", "")
+        distributed = self.tracer and self.tracer.distributed
         status = {
             "sign": self.sign,
             "steps": self.seen,
             "device": self.device,
-            "rank": int(rank) if rank.isdecimal() else None,
+            "rank": distributed["rank"] if distributed else None,
             "failure": self.failure,
             "problem": self.tracer and self.tracer.problem,
             "loop": self.times and self.times.summary(),

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     Stack = tuple[Line, ...]
     Samples = defaultdict[Stack, float]
 
-SAMPLE_SECONDS = 0.025
+SAMPLE_SECONDS = 0.05
 MOST_KEPT = 1000
 # The histogram's bins are 0.5% wide.
 BINS_PER_E = 200
 # A stall is a step of twice the usual length, and long enough for samples of the stack to fall in it.
 STALL_RATIO = 2
-STALL_SECONDS = 2 * SAMPLE_SECONDS
+STALL_SECONDS = 1.5 * SAMPLE_SECONDS
 FEWEST_FOR_USUAL = 8
 MOST_FRAMES = 6
 MOST_STACKS = 2000

@@ -46,6 +46,7 @@ class Tracer:
         self.used = False
         # It was running when this process was forked.
         self.inherited = False
+        self.distributed: dict[str, int] | None = None
         self.marks = 0
         self.started = 0.0
         # Why no more is traced.
@@ -83,6 +84,7 @@ class Tracer:
         return "other-profiler" if beside or any(name in sys.modules for name in OTHER_PROFILER_MODULES) else None
 
     def start(self) -> None:
+        self.find_rank()
         with self.lock:
             self.problem = self.problem or self.obstacle()
             if self.problem or self.running:
@@ -125,6 +127,8 @@ class Tracer:
                 return
             if self.has_context():
                 self.torch.cuda.current_stream().synchronize()
+            if self.distributed and self.api.kineto_available():
+                self.api._add_metadata_json("distributedInfo", json.dumps(self.distributed))
             save: Any = methodcaller("save", self.path) if self.api.kineto_available() else self.save_operators
             try:
                 deque(map(save if self.marks > 1 else id, starmap(self.disable, [()])))
@@ -142,11 +146,13 @@ class Tracer:
             thread = event.start_thread_id()
             events.append({"ph": "X", "cat": kind, "name": event.name(), "tid": thread, "ts": start, "dur": micros})
         with open(self.path, "w") as file:
-            file.write(json.dumps({**self.about(), "traceEvents": events}))
+            file.write(json.dumps({"distributedInfo": self.distributed, "traceEvents": events}))
 
-    def about(self) -> dict[str, Any]:
-        rank, size = os.environ.get("RANK"), os.environ.get("WORLD_SIZE")
-        return {"distributedInfo": {"rank": rank, "world_size": size}} if rank and size else {}
+    def find_rank(self) -> None:
+        world = getattr(sys.modules.get("torch.distributed.distributed_c10d"), "_world", None)
+        group = getattr(world, "_default_pg", None)
+        if group is not None:
+            self.distributed = {"rank": group.rank(), "world_size": group.size()}
 
     def give_way(self, uses_kineto: bool) -> None:
         """The script is about to start a profiler, on any thread."""

@@ -57,19 +57,23 @@ export class CommandLog {
     for (const offset of this.offsets()) giveToFolderOwner(this.path(offset));
   }
 
-  /** The next that is kept from `offset` on, up to the end of its piece. A negative offset counts from the end. */
+  /** The next that is kept from `offset` on, up to the next gap. A negative offset counts from the end. */
   read(offset: number, mostBytes: number = PIECE_BYTES): LogBytes {
     const offsets = this.offsets();
     try {
       const from = offset < 0 ? Math.max(0, this.end(offsets.at(-1)) + offset) : offset;
+      const parts: Buffer[] = [];
+      let [length, nextOffset] = [0, from];
       for (const piece of offsets.filter((_, at) => (offsets[at + 1] ?? Number.POSITIVE_INFINITY) > from)) {
+        if (length > 0 && piece !== nextOffset) break;
         const start = Math.max(from, piece);
-        const bytes = Buffer.alloc(Math.max(0, Math.min(mostBytes, this.end(piece) - start)));
-        if (bytes.length === 0) continue;
-        this.fill(bytes, piece, start);
-        return { omittedBytes: start - from, bytes, nextOffset: start + bytes.length };
+        const part = Buffer.alloc(Math.max(0, Math.min(mostBytes - length, this.end(piece) - start)));
+        if (part.length === 0) continue;
+        this.fill(part, piece, start);
+        parts.push(part);
+        [length, nextOffset] = [length + part.length, start + part.length];
       }
-      return { omittedBytes: 0, bytes: Buffer.alloc(0), nextOffset: from };
+      return { omittedBytes: nextOffset - length - from, bytes: Buffer.concat(parts), nextOffset };
     } catch (error) {
       // The piece has just made way for a newer one.
       if (codeOf(error) === "ENOENT" && this.offsets().join() !== offsets.join()) return this.read(offset, mostBytes);

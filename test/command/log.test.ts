@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readLog } from "../../src/command/read-log.ts";
 import { MIB } from "../../src/core/units.ts";
 import { QueueClient } from "../../src/queue/client.ts";
+import { CommandLog } from "../../src/results/command-log.ts";
 import { harmless } from "../../src/text/command.ts";
 import { box } from "../support/box.ts";
 import { commands } from "./commands.ts";
@@ -39,6 +40,15 @@ test("a long log keeps its start and its end within 16 MiB, and counts what it l
 test("a character is not cut in two between parts, and reopening stdout loses nothing", async () => {
   const { text } = await logOf(`printf x; yes █ | head -n 1500000 | tr -d '\\n'; printf y > /dev/stdout`);
   expect(text === `x${"█".repeat(1_500_000)}y`).toBe(true);
+});
+
+test.each([1, 2])("a character reads whole when a piece ends after %i of its bytes", (cut) => {
+  const { stateDir } = box();
+  const log = new CommandLog(stateDir, "job");
+  log.begin();
+  writeFileSync(join(log.folder, "0.log"), Buffer.from("a█b").subarray(0, 1 + cut));
+  writeFileSync(join(log.folder, `${1 + cut}.log`), Buffer.from("a█b").subarray(1 + cut));
+  expect(whole(stateDir, "job")).toEqual({ text: "a█b", omitted: 0 });
 });
 
 test("output cannot command a terminal", () => {

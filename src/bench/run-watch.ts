@@ -8,6 +8,7 @@ import { largest } from "../core/nullable-math.ts";
 import type { Gpu, GpuProcess, Snapshot } from "../core/reading.ts";
 import type { Result, TimelinePoint } from "../core/result.ts";
 import { plural } from "../core/strings.ts";
+import { Thinned } from "../core/thinning.ts";
 import { explainThrottles } from "../core/throttle.ts";
 import { energyOver, timeMean } from "../measure/energy.ts";
 import { processStat } from "../system/process-stat.ts";
@@ -77,9 +78,7 @@ export class RunWatch {
   private readonly record: WatchedJob;
   /** The work on the GPU is then the server's, and no neighbour's. */
   private readonly loadsServer: boolean;
-  private readings: Reading[] = [];
-  private seen = 0;
-  private stride = 1;
+  private readonly readings = new Thinned<Reading>(MAX_READINGS);
   private idleBytes: number | null = null;
   private peakOwnBytes: number | null = null;
   private peakDeviceBytes: number | null = null;
@@ -97,12 +96,13 @@ export class RunWatch {
 
   /** For another process to go on from. */
   save(): SavedWatch {
-    const { readings, seen, stride, idleBytes, peakOwnBytes, peakDeviceBytes, otherProcesses } = this;
+    const { readings, idleBytes, peakOwnBytes, peakDeviceBytes, otherProcesses } = this;
     const throttleReasons = this.throttleReasons && [...this.throttleReasons];
-    return { readings, seen, stride, idleBytes, peakOwnBytes, peakDeviceBytes, otherProcesses, throttleReasons };
+    return { readings, idleBytes, peakOwnBytes, peakDeviceBytes, otherProcesses, throttleReasons };
   }
 
-  restore({ throttleReasons, ...saved }: SavedWatch): this {
+  restore({ throttleReasons, readings, ...saved }: SavedWatch): this {
+    Object.assign(this.readings, readings);
     return Object.assign(this, saved, { throttleReasons: throttleReasons && new Set(throttleReasons) });
   }
 
@@ -115,9 +115,8 @@ export class RunWatch {
     const found = this.gpuIn(snapshot);
     const gpu = found?.status === "ok" ? found : undefined;
     if (gpu) this.note(gpu);
-    if (this.seen++ % this.stride !== 0) return;
     const { cpu, memory } = snapshot.host;
-    this.readings.push({
+    this.readings.add({
       atSeconds: (Date.parse(snapshot.time) - this.record.startedAtMs) / 1000,
       cpuPercent: cpu.limitUtilizationPercent ?? cpu.utilizationPercent,
       hostMemoryBytes: memory.limitUsedBytes ?? memory.usedBytes,
@@ -133,9 +132,6 @@ export class RunWatch {
       ...pick(RESULT_READING_NAMES, (name) => gpu?.[name]),
       ...pick(HOST_RATE_NAMES, (name) => snapshot.host[name]),
     });
-    if (this.readings.length < MAX_READINGS) return;
-    this.readings = this.readings.filter((_, position) => position % 2 === 0);
-    this.stride *= 2;
   }
 
   /** What must not be lost when readings are thinned. */
@@ -171,7 +167,7 @@ export class RunWatch {
     const { startedAtMs, measuredFromMs, measuredToMs } = this.record;
     const from = ((measuredFromMs ?? Number.POSITIVE_INFINITY) - startedAtMs) / 1000;
     const to = ((measuredToMs ?? Date.now()) - startedAtMs) / 1000;
-    const measured = this.readings.filter(({ atSeconds }) => atSeconds >= from && atSeconds <= to);
+    const measured = this.readings.values.filter(({ atSeconds }) => atSeconds >= from && atSeconds <= to);
     const reasons = this.throttleReasons && [...this.throttleReasons];
     const [throttle] = explainThrottles(reasons).filter(({ severity }) => severity === "fault");
     const warnings = throttle ? [`The GPU was held back while it ran (${throttle.words}). ${throttle.advice}`] : [];
@@ -186,7 +182,7 @@ export class RunWatch {
       telemetry: telemetry && { ...telemetry, otherProcesses: this.otherProcesses },
       warnings,
       gpuMemory: this.gpuMemory(),
-      timeline: this.readings,
+      timeline: this.readings.values,
     };
   }
 }

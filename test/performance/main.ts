@@ -11,6 +11,7 @@ import type { Figure } from "./figure.ts";
 import { benchFleet } from "./fleet.ts";
 import { benchFootprint } from "./footprint.ts";
 import { benchHistory } from "./history.ts";
+import { benchHook } from "./hook.ts";
 import { benchKernels } from "./kernels.ts";
 import { benchLlm } from "./llm.ts";
 import { benchModels } from "./models.ts";
@@ -37,6 +38,7 @@ const PARTS: Record<string, () => Promise<Figure[]>> = {
   endurance: benchEndurance,
   replay: benchReplay,
   trace: benchTrace,
+  hook: benchHook,
   history: benchHistory,
   compare: benchCompare,
   kernels: benchKernels,

@@ -13,11 +13,17 @@ const ROUNDS = 15;
 export const NVITOP_ENV = { LOGLEVEL: "CRITICAL" };
 
 export async function benchPeers(): Promise<Figure[]> {
-  const [nvitop, pueue, pueued] = ["nvitop", "pueue", "pueued"].map((name) => needExtra(REQUIRED, `peers/bin/${name}`)) as [string, string, string];
+  const [nvitop, pueue, pueued] = ["nvitop", "pueue", "pueued"].map((name) =>
+    needExtra(REQUIRED, `peers/bin/${name}`),
+  ) as [string, string, string];
   const homes = { HOME: folder(), XDG_RUNTIME_DIR: folder(), XDG_DATA_HOME: folder() };
   const { env, json } = rig({ ...movingGpus().env, ...NVITOP_ENV, ...homes });
   const medians = async (mark: string | undefined, ...commands: string[][]) =>
-    (await interleaved(ROUNDS, ...commands.map((command) => () => startMs(command, env, mark)))).map(median) as [number, number, number];
+    (await interleaved(ROUNDS, ...commands.map((command) => () => startMs(command, env, mark)))).map(median) as [
+      number,
+      number,
+      number,
+    ];
   const ours = (...args: string[]) => [process.execPath, BIN, ...args];
   const ratio = (name: string, atMost: number, [own, peer]: number[], more = ""): Figure => ({
     ...{ name, value: own! / peer!, unit: "×", target: { atMost } },
@@ -29,7 +35,12 @@ export async function benchPeers(): Promise<Figure[]> {
   const daemon = spawn(pueued, { env: { ...process.env, ...env }, stdio: "ignore" });
   await until("pueue's daemon", () => output(pueue, ["pause"], env).catch(() => null));
   await json("queue", "pause");
-  const add = await medians(undefined, ours("queue", "add", "--", "true"), [process.execPath, "-e", "0"], [pueue, "add", "true"]);
+  const add = await medians(
+    undefined,
+    ours("queue", "add", "--", "true"),
+    [process.execPath, "-e", "0"],
+    [pueue, "add", "true"],
+  );
   daemon.kill();
   return [
     ratio("From the command to readings on the screen, against nvitop", 1.5, screen),

@@ -32,7 +32,14 @@ export function sweepNight() {
       const usedMib = job?.output?.step ? 200 * Number(job.params.batch) + 9000 : 0;
       const processes = usedMib ? `${job.pid}:${usedMib}:C:${util}` : "none";
       const activity = { smActive: 0.85 * util, tensorActive: 0.6 * util, memoryActive: 0.45 * util };
-      const readings = { util, usedMib, processes, watts: 72 + 6 * util, temperature: Math.round(33 + 0.38 * util), ...activity };
+      const readings = {
+        util,
+        usedMib,
+        processes,
+        watts: 72 + 6 * util,
+        temperature: Math.round(33 + 0.38 * util),
+        ...activity,
+      };
       gpus.set(Object.fromEntries(Object.entries(readings).map(([name, value]) => [`gpu${index}.${name}`, value])));
     }
   }

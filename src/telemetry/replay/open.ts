@@ -21,11 +21,6 @@ export const KERNEL_LINE: RegExp =
 /** What people try that cannot be replayed. The first that matches wins. */
 const NEAR_MISSES: readonly (readonly [RegExp, string])[] = [
   [/^\s*$/, `is empty. ${FORMATS}`],
-  [/^(PK\p{Cc}\p{Cc}|\uFFFD\uFFFD\p{Cc})/u, "is a spreadsheet or an archive. Unpack it, or save it as CSV."],
-  [
-    /^(\p{Cc}\uFFFD|\(\uFFFD\/\uFFFD|\uFFFD7zXZ|BZh)/u,
-    "is compressed. Unpack it first, or pipe it to `--replay /dev/stdin`.",
-  ],
   [/^bplist/, "is a binary plist. Convert it with `plutil -convert xml1`."],
   [/\| NVIDIA-SMI \d|^GPU \d+: .*\(UUID/m, "is nvidia-smi's short text for people. Save `nvidia-smi -q` instead."],
   [/^\*+ (Sampled system activity|GPU usage)/m, "is powermetrics' text for people. Add `-f plist` to the command."],
@@ -66,7 +61,9 @@ export function readerFor(file: LogFile): Reader {
     throw new UserError(`${file.name} is a kernel log or a bug report. \`check --passive --replay\` judges those.`);
   const error = toolError(head);
   if (error) return () => ({ length: 1, at: () => snapshotOf(null, [], [error]), timeAt: () => null, notices: [] });
-  const cause = NEAR_MISSES.find(([pattern]) => pattern.test(head))?.[1] ?? `is not a log of GPU readings. ${FORMATS}`;
+  const cause =
+    NEAR_MISSES.find(([pattern]) => pattern.test(head))?.[1] ??
+    `is not a log of GPU readings. If it is compressed, unpack it; if it is a spreadsheet, save it as CSV. ${FORMATS}`;
   throw new UserError(`${file.name} ${cause}`);
 }
 

@@ -1,4 +1,4 @@
-// What each engine calls its readings. The names are from their source.
+// What each engine calls its readings. Those of vLLM and llama.cpp are as they serve them, and the rest are from docs.
 import type { ServerEngine } from "../../core/reading.ts";
 
 /** These only grow, and a reading is their growth over a window. */

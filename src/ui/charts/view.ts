@@ -21,15 +21,6 @@ const LEAST_READINGS = 30;
 /** However long a dot of a chart lasts, the newest is drawn again this often. */
 const REDRAW_MS = 10_000;
 
-export interface ChartView {
-  /** The name of the GPUs' reading. */
-  reading: string;
-  /** Null until the user zooms. */
-  spanMs: number | null;
-  /** While the charts are of an earlier time, which is where it ends. */
-  past: History | null;
-}
-
 /** Until the user zooms, it grows with what is known, up to ten minutes. */
 export function spanOf({ view, history }: State): number {
   if (view.spanMs !== null) return view.spanMs;

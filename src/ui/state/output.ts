@@ -3,21 +3,12 @@ import { setTimeout as delay } from "node:timers/promises";
 import { UserError } from "../../core/errors.ts";
 import { harmless, omittedLine } from "../../text/command.ts";
 import type { Session } from "../keys/session.ts";
+import type { Output } from "./state.ts";
 
 const FIRST_BYTES = 128 * 1024;
 const KEPT_LINES = 1000;
 const LINE_LENGTH = 2000;
 const POLL_MS = 500;
-
-export interface Output {
-  id: string;
-  /** The last ones, of which the very last may not be whole yet. */
-  lines: { text: string }[];
-  /** There was more before them. */
-  cut: boolean;
-  ended: boolean;
-  problem?: string;
-}
 
 /** A progress bar returns to the start of its line, and only what it wrote last is seen. */
 function shown(line: string): { text: string } {

@@ -12,12 +12,10 @@ import type { Result } from "../../core/result.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { Answer } from "../../core/why.ts";
 import type { Tone } from "../../text/facts.ts";
-import type { ChartView } from "../charts/view.ts";
 import type { PickerState } from "../picker/model.ts";
 import type { Surface } from "../screen/grid.ts";
 import type { Remote } from "../services.ts";
 import { History } from "./history.ts";
-import type { Output } from "./output.ts";
 
 /** The history has the whole screen while it has the focus. */
 export const PANES = ["devices", "queue", "processes", "history"] as const;
@@ -68,6 +66,26 @@ type Question =
   | { kind: "in-use"; use: string; answer(wait: boolean): void }
   | { kind: "delete"; result: Result }
   | { kind: "signal"; target: GpuProcess; signal: NodeJS.Signals };
+
+export interface ChartView {
+  /** The name of the GPUs' reading. */
+  reading: string;
+  /** Null until the user zooms. */
+  spanMs: number | null;
+  /** While the charts are of an earlier time, which is where it ends. */
+  past: History | null;
+}
+
+/** What a queued command printed. */
+export interface Output {
+  id: string;
+  /** The last ones, of which the very last may not be whole yet. */
+  lines: { text: string }[];
+  /** There was more before them. */
+  cut: boolean;
+  ended: boolean;
+  problem?: string;
+}
 
 export interface ReplayState {
   name: string;

@@ -1,6 +1,7 @@
 import { linearRegression, quantile } from "simple-statistics";
 import { MIB } from "../core/units.ts";
 import type { TreePoint } from "./samples.ts";
+import { importSeconds } from "./start-up.ts";
 
 /** Imports, model loading and allocator caches fill the start of a run. */
 const WARM_UP_SHARE = 0.25;
@@ -58,5 +59,8 @@ export function growthOf<T extends { atSeconds: number }>(
 }
 
 export function hostGrowth(tree: readonly TreePoint[]): Growth | null {
-  return growthOf(tree, (point) => point.anonymousBytes ?? point.memoryBytes);
+  // Slow imports are a steady rise too, and may fill most of a short run.
+  const importedAt = importSeconds(tree);
+  const after = tree.filter(({ atSeconds }) => atSeconds >= importedAt);
+  return growthOf(after, (point) => point.anonymousBytes ?? point.memoryBytes);
 }

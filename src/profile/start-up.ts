@@ -28,7 +28,7 @@ function lastLoad(tree: readonly TreePoint[]): number {
 export const startUpLimit = (tree: readonly TreePoint[]): number => lastLoad(tree) + USUAL_SECONDS;
 
 /** When it had a framework's libraries loaded, or 0 if it loaded none. */
-function importSeconds(tree: readonly TreePoint[]): number {
+export function importSeconds(tree: readonly TreePoint[]): number {
   const most = Math.max(...tree.map(mappedBytes));
   const loadedAt = tree.find((point) => mappedBytes(point) >= 0.9 * most)?.atSeconds ?? 0;
   return most - mappedBytes(tree[0]) >= FRAMEWORK_BYTES && loadedAt <= MOST_SECONDS ? loadedAt : 0;

@@ -13,7 +13,7 @@ const anchorsOf = (path: string) =>
       .replaceAll(" ", "-"),
   );
 
-describe.each(["README.md", "CONTRIBUTING.md", ...DOCS])("%s", (page) => {
+describe.each(["README.md", "CONTRIBUTING.md", "CHANGELOG.md", ...DOCS])("%s", (page) => {
   const path = join(ROOT, page);
 
   test("has no link that leads nowhere, and no table row that is ragged or there twice", () => {
@@ -34,6 +34,7 @@ describe.each(["README.md", "CONTRIBUTING.md", ...DOCS])("%s", (page) => {
 });
 
 test("the README's table has each page of the docs once", () => {
-  const listed = [...prose(join(ROOT, "README.md")).matchAll(/^\| \[.+?\]\((docs\/.+?)\)/gm)].map(([, page]) => page);
+  const section = prose(join(ROOT, "README.md")).split("## Docs")[1]!;
+  const listed = [...section.matchAll(/\]\((docs\/.+?)\)/g)].map(([, page]) => page);
   expect(listed.sort()).toEqual(DOCS.sort());
 });

@@ -8,6 +8,7 @@ import { startMs } from "./response.ts";
 import { folder, movingGpus, output, rig } from "./rig.ts";
 
 const ROUNDS = 15;
+const A_TEMPERATURE = /\d\d°?C/;
 
 /** nvitop would log, with a traceback, each call that the stand-in lacks, and so seem slower than it is. */
 export const NVITOP_ENV = { LOGLEVEL: "CRITICAL" };
@@ -18,7 +19,7 @@ export async function benchPeers(): Promise<Figure[]> {
   ) as [string, string, string];
   const homes = { HOME: folder(), XDG_RUNTIME_DIR: folder(), XDG_DATA_HOME: folder() };
   const { env, json } = rig({ ...movingGpus().env, ...NVITOP_ENV, ...homes });
-  const medians = async (mark: string | undefined, ...commands: string[][]) =>
+  const medians = async (mark: RegExp | undefined, ...commands: string[][]) =>
     (await interleaved(ROUNDS, ...commands.map((command) => () => startMs(command, env, mark)))).map(median) as [
       number,
       number,
@@ -29,7 +30,7 @@ export async function benchPeers(): Promise<Figure[]> {
     ...{ name, value: own! / peer!, unit: "×", target: { atMost } },
     detail: `${own!.toFixed(0)} ms against ${peer!.toFixed(0)} ms${more}`,
   });
-  const screen = await medians("H100", ours(), [nvitop]);
+  const screen = await medians(A_TEMPERATURE, ours(), [nvitop]);
   const snapshot = await medians(undefined, ours("snapshot"), [nvitop, "-1"]);
 
   const daemon = spawn(pueued, { env: { ...process.env, ...env }, stdio: "ignore" });

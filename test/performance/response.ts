@@ -9,7 +9,7 @@ import { type Figure, interleaved, median, quantile, range } from "./figure.ts";
 import { movingGpus, rig } from "./rig.ts";
 
 /** Milliseconds from starting a program in a terminal until it prints `mark`, or with none until it ends. */
-export async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: string): Promise<number> {
+export async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: string | RegExp): Promise<number> {
   const start = performance.now();
   const pty = spawn(command[0]!, command.slice(1), {
     name: "xterm-256color",
@@ -18,7 +18,7 @@ export async function startMs(command: string[], env: NodeJS.ProcessEnv, mark?: 
     env: { ...process.env, LANG: "C.UTF-8", ...env },
   });
   const ended = new Promise((resolve) => pty.onExit(resolve));
-  await (mark ? new Promise((resolve) => pty.onData((data) => data.includes(mark) && resolve(null))) : ended);
+  await (mark ? new Promise((resolve) => pty.onData((data) => data.match(mark) && resolve(null))) : ended);
   const ms = performance.now() - start;
   if (mark) pty.kill("SIGTERM");
   await ended;

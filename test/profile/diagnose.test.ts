@@ -7,7 +7,7 @@ import { unknownGpu, unknownHost, unknownProcess } from "../../src/core/unknown.
 import { diagnose } from "../../src/profile/diagnose.ts";
 import { gpuFigures } from "../../src/profile/gpu-figures.ts";
 import { recordGpus } from "../../src/profile/gpu-recorder.ts";
-import { growthOf } from "../../src/profile/growth.ts";
+import { growthOf, hostGrowth } from "../../src/profile/growth.ts";
 import { parsePs, psTable } from "../../src/profile/process-table.ts";
 import { downsampling, type Samples } from "../../src/profile/samples.ts";
 import { followTree } from "../../src/profile/tree.ts";
@@ -162,6 +162,19 @@ test.for<[string, (t: number) => number, boolean]>([
 ])("memory as %s", ([, mib, leaking]) => {
   const points = Array.from({ length: 240 }, (_, at) => ({ atSeconds: at / 4 }));
   expect(growthOf(points, ({ atSeconds }) => mib(atSeconds) * MIB)?.leaking).toBe(leaking);
+});
+
+test.for<[string, number, (t: number) => number, boolean]>([
+  ["slow imports, which map libraries as they go, are no leak", 30, (t) => 10 * t, false],
+  ["a rise after the imports is a leak", 30, (t) => 100 * Math.min(t, 3), true],
+  ["so is one beside a mapped dataset that is read for ever", 600, (t) => 300 + 10 * t, true],
+])("%s", ([, length, mappedMib, leaking]) => {
+  const tree = Array.from({ length }, (_, atSeconds) => ({
+    atSeconds,
+    anonymousBytes: 20 * atSeconds * MIB,
+    memoryBytes: (20 * atSeconds + mappedMib(atSeconds)) * MIB,
+  }));
+  expect(hostGrowth(tree as Samples["tree"])?.leaking ?? false).toBe(leaking);
 });
 
 test("a run of days keeps a bounded number of evenly spaced readings", () => {

@@ -69,6 +69,9 @@ export async function prepareLlama(setup: LlamaSetup, warnings: string[], contex
   async function check(): Promise<Comparison[]> {
     const { cached, full } = await model.logits(times.length > 0 ? "latest" : "short");
     if (times.length + losses.length > 0) seen = await model.inspect();
+    // Both sides come from one device, so one that computes nothing agrees with itself.
+    if (full.length > 1 && full.every((logit) => logit === full[0]))
+      throw new Error(`Every logit is ${full[0]}, which random weights never give: the device did not compute them.`);
     return [{ actual: cached, expected: full, against: "a full forward pass", tolerance: toleranceFor(context) }];
   }
 

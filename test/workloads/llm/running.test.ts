@@ -58,3 +58,12 @@ test("vLLM's published 154 tokens a second are 69% of an H100, and a host that l
   expect(share("NVIDIA Z1")).toBeNull();
   expect(share("NVIDIA Z1", { chip: { smCount: 72, memoryBusBits: 384 } })).toBeCloseTo((154 * 15.02) / 6, 0);
 });
+
+test("logits that are all zero do not pass for agreeing with each other", async () => {
+  const shape = NAMED_SHAPES.get("llama-3.1-8b")!;
+  const zeros = new Float64Array(8);
+  const model: Partial<Llama> = { logits: async () => ({ cached: zeros, full: zeros }) };
+  const context = { params: { dtype: "bf16" }, backend: { llama: async () => model } } as unknown as Context;
+  const setup: LlamaSetup = { shape, dtype: "bf16", batch: 1, prompt: 8, generate: 4, prefillRows: 1 };
+  await expect((await prepareLlama(setup, [], context)).check()).rejects.toThrow(/Every logit is 0/);
+});

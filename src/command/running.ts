@@ -30,7 +30,7 @@ const LOOK_MS = { starting: 50, firstSteps: 100, young: 500, later: 2000 };
 const FIRST_STEPS_MS = 3000;
 const YOUNG_MS = 10_000;
 /** A crash loses the readings of at most this share of the run, or of ten minutes. */
-const SAVE = { share: 0.05, leastMs: 2000, mostMs: 600_000 };
+const SAVE = { share: 0.2, leastMs: 2000, mostMs: 600_000 };
 /** For the keeper to say how it ended, and for the last of its output. */
 const SETTLE_MS = 1000;
 const DRAIN_MS = 5000;

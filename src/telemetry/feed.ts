@@ -59,7 +59,7 @@ export function takeSnapshots(
   let slow = false;
   return new Promise((resolve) => {
     const feed = supervise(
-      { intervalMs: RATE_WINDOW_MS, sysroot, diskPath, withInventory, details },
+      { intervalMs: RATE_WINDOW_MS, sysroot, diskPath, withInventory, details, brief: true },
       (snapshot, origin) => {
         // nvidia-smi may answer first, but has no NVLinks, Xids or InfoROM. Whoever judges the cards waits for NVML.
         const settlesForSmi = !(details && onSlowDriver) && snapshot.gpus.some((gpu) => gpu.source === "nvidia-smi");

@@ -41,7 +41,9 @@ export function startSampler(
   onSnapshot: (snapshot: Snapshot) => void,
   onEnd: (how: string) => void,
 ): SamplerChild {
-  const { child, kill } = spawnTethered([...NODE_FLAGS, programPath("sampler"), JSON.stringify(request)]);
+  // With any V8 flag, Node compiles its own modules afresh, which adds a fifth to the start.
+  const flags = request.brief ? [] : NODE_FLAGS;
+  const { child, kill } = spawnTethered([...flags, programPath("sampler"), JSON.stringify(request)]);
   let killed = false;
   let complaint = "";
   const sampler: SamplerChild = {

@@ -4,6 +4,8 @@ import type { SamplerOptions } from "../source.ts";
 export interface SamplerRequest extends SamplerOptions {
   /** Hold the first snapshot until the machine's inventory is in. */
   withInventory?: boolean;
+  /** It is wanted for a few readings only. */
+  brief?: boolean;
   /** The name of a source whose driver hangs or crashes. Its fallback is used, if it has one. */
   avoid?: string;
 }

@@ -56,6 +56,11 @@ export class Commands {
     return this.runs.size > 0;
   }
 
+  /** All are past their start, where things change fast. */
+  get settled(): boolean {
+    return this.busy && [...this.runs.values()].every(({ run }) => run.settled);
+  }
+
   /** Those that have GPUs: they run, or have ended and left processes behind. */
   holders(): { job: Job; ended: boolean }[] {
     return [...this.runs.values()].map(({ run, ended }) => ({ job: run.job, ended }));

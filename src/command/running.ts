@@ -25,10 +25,11 @@ import { type Cut, commandResult, type Ending, knownCause, verdictOf, withFindin
 import { RunFolder } from "./run-folder.ts";
 import { CommandWatch, type SavedCommandWatch } from "./watch.ts";
 
-/** Between looks at its processes: until it has started, during its first steps, so that a short run has step times, while it is young, and then. */
-const LOOK_MS = { starting: 50, firstSteps: 100, young: 500, later: 2000 };
+/** Between looks at its processes: until it has started, during its first steps, so that a short run has step times, while it is young, later, and once it has settled. */
+const LOOK_MS = { starting: 50, firstSteps: 100, young: 500, later: 2000, settled: 5000 };
 const FIRST_STEPS_MS = 3000;
 const YOUNG_MS = 10_000;
+const SETTLED_MS = 60_000;
 /** A crash loses the readings of at most this share of the run, or of ten minutes. */
 const SAVE = { share: 0.2, leastMs: 2000, mostMs: 600_000 };
 /** For the keeper to say how it ended, and for the last of its output. */
@@ -173,11 +174,15 @@ export class RunningCommand {
     if (Date.now() - this.savedAtMs > Math.min(SAVE.mostMs, Math.max(SAVE.leastMs, SAVE.share * ageMs))) this.save();
   }
 
+  get settled(): boolean {
+    return Date.now() - this.startedAtMs > SETTLED_MS;
+  }
+
   /** All commands wake together, on the clock's own grid. */
   private rest(): Promise<void> {
     const ageMs = Date.now() - this.startedAtMs;
-    const usualMs =
-      ageMs > YOUNG_MS ? LOOK_MS.later : this.processes.alive.length > 0 ? LOOK_MS.young : LOOK_MS.starting;
+    const earlyMs = this.processes.alive.length > 0 ? LOOK_MS.young : LOOK_MS.starting;
+    const usualMs = this.settled ? LOOK_MS.settled : ageMs > YOUNG_MS ? LOOK_MS.later : earlyMs;
     const everyMs = Date.now() - (this.firstStepAtMs ?? 0) < FIRST_STEPS_MS ? LOOK_MS.firstSteps : usualMs;
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, Math.min(everyMs - (Date.now() % everyMs), Math.max(POLL_MS, this.msLeft())));

@@ -1,5 +1,6 @@
 // Works through the queue while it holds the lock. Benchmarks run one job or group at a time, and commands beside them.
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { withMachine } from "../bench/assemble.ts";
 import type { Executor, ExecutorContext } from "../bench/executor.ts";
 import { benchmarkExecutor } from "../bench/run-group.ts";
@@ -71,7 +72,7 @@ export class Runner {
     this.recorder = recorder;
     this.view = watchQueue(queue);
     this.checks = finishedChecks(queue.stateDir);
-    this.machine = new MachineWatch(queue.stateDir);
+    this.machine = new MachineWatch(queue.stateDir, join(queue.home, "settled"));
     this.machine.listeners.add((snapshot) => {
       this.freeWatch.add(snapshot);
       recorder.add(snapshot);
@@ -282,6 +283,7 @@ export class Runner {
       if (this.madeWay) break;
       for (const job of planned.commands) await commands.start(job, hasSuccessor);
       watchdog.set(commands.busy);
+      attempt(() => this.machine.setSlow(commands.settled && !planned.group[0] && !this.current.group[0]));
       if (this.untidy) betweenDueMs = 0;
       if (this.untidy) this.untidy = !attempt(() => queue.removeFinished() ?? true);
       if (!turn && (planned.group[0] || performance.now() > betweenDueMs)) {
@@ -294,6 +296,7 @@ export class Runner {
       await woken;
     }
     unwatch();
+    attempt(() => this.machine.setSlow(false));
     commands.leave();
     this.neighbours.waitFor([]);
     attempt(() => queue.markHeld(new Map()));

@@ -20,8 +20,8 @@ export const isDriverStarting = ({ notices }: Snapshot): boolean =>
  * ones are repeated with `stale` set, and the sampler is restarted.
  */
 export function watchSampler(options: SamplerOptions, onSnapshot: (snapshot: Snapshot) => void): { stop(): void } {
-  const { intervalMs, sysroot, diskPath, stateDir, servers } = options;
-  return supervise({ intervalMs, sysroot, diskPath, stateDir, servers }, (snapshot) => onSnapshot(snapshot));
+  const { intervalMs, sysroot, diskPath, stateDir, servers, slowFile } = options;
+  return supervise({ intervalMs, sysroot, diskPath, stateDir, servers, slowFile }, (snapshot) => onSnapshot(snapshot));
 }
 
 export interface SnapshotOptions {

@@ -1,5 +1,7 @@
+import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Snapshot } from "../core/reading.ts";
+import { writePrivate } from "../system/files.ts";
 import { DRIVER_TIMEOUT_MS, isDriverStarting, watchSampler } from "./feed.ts";
 
 const INTERVAL_MS = 500;
@@ -14,12 +16,24 @@ export class MachineWatch {
   latest: Snapshot | null = null;
   readonly listeners: Set<(snapshot: Snapshot) => void> = new Set();
   private readonly feed: { stop(): void };
+  private readonly slowFile: string;
+  private slow: boolean | undefined;
 
-  constructor(stateDir: string) {
-    this.feed = watchSampler({ intervalMs: INTERVAL_MS, sysroot: "/", diskPath: stateDir, stateDir }, (snapshot) => {
+  constructor(stateDir: string, slowFile: string) {
+    this.slowFile = slowFile;
+    const options = { intervalMs: INTERVAL_MS, sysroot: "/", diskPath: stateDir, stateDir, slowFile };
+    this.feed = watchSampler(options, (snapshot) => {
       this.latest = snapshot;
       for (const listener of this.listeners) listener(snapshot);
     });
+  }
+
+  /** Halves the rate of readings, or restores it. */
+  setSlow(slow: boolean): void {
+    if (slow === this.slow) return;
+    if (slow) writePrivate(this.slowFile, "");
+    else rmSync(this.slowFile, { force: true });
+    this.slow = slow;
   }
 
   /** Waits for a reading that passes `test`, but not for long: a run does not depend on the sampler. */

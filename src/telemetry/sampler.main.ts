@@ -1,5 +1,6 @@
 // The sampler: reads the machine and its GPUs, so that the screen and the commands call no driver. It prints JSON Lines.
 
+import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { dropImpossible } from "../core/impossible.ts";
 import type { Notice, Server, Snapshot } from "../core/reading.ts";
@@ -76,6 +77,7 @@ for (let dueMs: number | undefined; ; ) {
   const nowMs = performance.now();
   dueMs ??= nowMs;
   // Ticks stay on one grid, and those that were missed are skipped.
-  dueMs += request.intervalMs * Math.max(1, Math.ceil((nowMs - dueMs) / request.intervalMs));
+  const leastTicks = request.slowFile && existsSync(request.slowFile) ? 2 : 1;
+  dueMs += request.intervalMs * Math.max(leastTicks, Math.ceil((nowMs - dueMs) / request.intervalMs));
   await delay(dueMs - nowMs);
 }

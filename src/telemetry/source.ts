@@ -15,6 +15,8 @@ export interface SamplerOptions {
   diskPath: string;
   /** Slow calls are made less often while a job of this one measures. It may be on NFS, so only its own users give it. */
   stateDir?: string;
+  /** While this file is there, readings are twice as far apart. */
+  slowFile?: string;
   /** Also read each card's `details`. */
   details?: boolean;
   /** Without this, inference servers are listed and never asked. */

@@ -10,6 +10,8 @@ import { until } from "../support/until.ts";
 import type { Figure } from "./figure.ts";
 import { folder, output, rig, unsharedProgram, usageOf } from "./rig.ts";
 
+/** Commands are watched more closely for their first minute. */
+const YOUNG_AFTER_SECONDS = 15;
 const SETTLE_SECONDS = 20;
 const SECONDS = 40;
 /** Prints a step ten times a second. */
@@ -65,8 +67,8 @@ async function cost(): Promise<Figure[]> {
     return jobs.length === 8 && jobs;
   });
   for (const { pid, device } of running) gpus.set({ [`gpu${device.index}.processes`]: `${pid}:30000:C:90`, moving: 1 });
-  const measure = async () => {
-    await delay(1000 * SETTLE_SECONDS);
+  const measure = async (afterSeconds = SETTLE_SECONDS) => {
+    await delay(1000 * afterSeconds);
     const before = await usageNow(stateDir);
     await delay(1000 * SECONDS);
     const after = await usageNow(stateDir);
@@ -75,6 +77,7 @@ async function cost(): Promise<Figure[]> {
       megabytes: Math.max(before.pssBytes, after.pssBytes) / 1e6,
     };
   };
+  const young = await measure(YOUNG_AFTER_SECONDS);
   const hundred = await measure();
   await add(900);
   const thousand = await measure();
@@ -82,6 +85,7 @@ async function cost(): Promise<Figure[]> {
   const cpu = { unit: "% of a core", target: { atMost: 2.5 } };
   return [
     { name: "CPU with 8 commands that print, and 100 waiting", value: hundred.percent, ...cpu },
+    { name: "The same in their first minute", value: young.percent, unit: cpu.unit },
     { name: "Memory (PSS) with them", value: hundred.megabytes, unit: "MB", target: { atMost: 170 } },
     { name: "CPU with 1,000 waiting", value: thousand.percent, ...cpu, detail: `${thousand.megabytes.toFixed(0)} MB` },
   ];

@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { snapshotSchema } from "../../src/core/reading.ts";
 import { unknownGpu } from "../../src/core/unknown.ts";
 import { programPath } from "../../src/system/programs.ts";
-import { takeSnapshot } from "../../src/telemetry/feed.ts";
+import { takeSnapshot, watchSampler } from "../../src/telemetry/feed.ts";
 import { explainMissingGpus } from "../../src/telemetry/sampler/no-gpu.ts";
 import { openVendors } from "../../src/telemetry/sampler/sources.ts";
 import { scratch } from "../support/cli.ts";
@@ -169,4 +169,16 @@ test.for([
   expect(explainMissingGpus(sysroot, [], contained)).toEqual([
     { kind: "no-gpu", message: expect.stringMatching(message), fix: expect.stringMatching(fix) },
   ]);
+});
+
+test("while its slow file is there, the sampler leaves out every second reading", async () => {
+  const slowFile = join(scratch(), "settled");
+  writeFileSync(slowFile, "");
+  const times: number[] = [];
+  const feed = watchSampler({ ...OPTIONS, intervalMs: 200, slowFile }, ({ time, stale }) => {
+    if (!stale) times.push(Date.parse(time!));
+  });
+  onTestFinished(() => feed.stop());
+  await until("eight readings", () => times.length >= 8);
+  expect(times[7]! - times[1]!).toBeGreaterThan(9 * 200);
 });

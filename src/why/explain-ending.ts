@@ -7,7 +7,7 @@ import type { GpuSamples } from "../profile/samples.ts";
 import { formatTime } from "../text/facts.ts";
 import { endingBySignal, endingByStatus } from "./ending-messages.ts";
 import { endingAnswer, explainLog, nanAnswer, nanWords, quoted } from "./explain-log.ts";
-import { type CardMemory, fullest } from "./gpu-memory.ts";
+import { type CardMemory, fullest, type MemoryPoint } from "./gpu-memory.ts";
 import type { JobTraces } from "./job-traces.ts";
 import { isOpen, pidsIn, withMachineEvidence } from "./machine-evidence.ts";
 import type { Log } from "./read-log.ts";
@@ -29,6 +29,17 @@ export interface Ended {
   stuck: Answer | null;
 }
 
+/** The driver's list of processes is read at least once in this many readings. */
+const LISTED_WITHIN = 6;
+
+/** A card's memory is read more often than a process's, so while a job grows, its latest rise looks like someone else's. */
+function withoutLag(point: MemoryPoint, at: number, points: readonly MemoryPoint[]): MemoryPoint {
+  const recent = points.slice(Math.max(0, at - LISTED_WITHIN), at + 1).filter(({ ownBytes }) => ownBytes);
+  if (point.otherBytes === null || !recent.some(({ ownBytes }) => Number(ownBytes) < Number(point.ownBytes)))
+    return point;
+  return { ...point, otherBytes: Math.min(...recent.flatMap(({ otherBytes }) => otherBytes ?? [])) };
+}
+
 function cardMemory(
   { id, index, points: all, observed }: GpuSamples,
   cards: readonly Gpu[],
@@ -44,7 +55,7 @@ function cardMemory(
       memoryBytes === null || !(observed.own || traces.neighbours.has(id)) ? null : memoryBytes - (ownMemoryBytes ?? 0),
   }));
   const totalBytes = cards.find((card) => card.id === id)?.memoryTotalBytes ?? null;
-  return { index, totalBytes, points, neighbour: traces.neighbours.get(id) ?? null };
+  return { index, totalBytes, points: points.map(withoutLag), neighbour: traces.neighbours.get(id) ?? null };
 }
 
 /** What its exit says, where its log says no more. */

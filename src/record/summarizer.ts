@@ -239,6 +239,9 @@ export class Summarizer {
 
   private server({ key, engine, model }: Without<ServerSummary>): Tally<Without<ServerSummary>> {
     const tally = this.servers.get(key) ?? new Tally(SERVER_NAMES, { key, engine, model });
+    // One that was named by its URL says what it is only once it has answered.
+    tally.facts.engine ??= engine;
+    tally.facts.model ??= model;
     this.servers.set(key, tally);
     return tally;
   }

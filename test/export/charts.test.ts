@@ -18,7 +18,7 @@ test("bars go right of the CPU's speed when faster and left when slower, and a s
   const [, long = ""] = /matmul 4096 f32 +GPU 0 H100.* 100× +│(█+)/.exec(text) ?? [];
   const [, short = ""] = /add 512 f32 +GPU 1 H100.* 10\.0× +│(█+)/.exec(text) ?? [];
   expect(long.length / short.length).toBeCloseTo(2, 0);
-  expect(text).toMatch(/software adapter \(ort-webgpu\) +0\.25× ░+│\n/);
+  expect(text).toMatch(/software adapter \(ort-webgpu\) over ort-cpu +0\.25× ░+│\n/);
   expect(text).toMatch(/say nothing of a GPU.*1 run with no time/s);
 });
 

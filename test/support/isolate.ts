@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll } from "vitest";
+import { afterAll, expect } from "vitest";
 
 const home = mkdtempSync(join(tmpdir(), "gpubench-home-"));
 afterAll(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));
@@ -16,3 +16,5 @@ process.env.GPUBENCH_TUI_LEASE_DIR = join(home, "leases");
 process.env.GPUBENCH_TUI_PYTHON = join(home, "no-python");
 // No address at all, so that a test which forgets its own server reaches nothing.
 process.env.GPUBENCH_TUI_NUGET_INDEX = "no-feed";
+// Node parses these at every start, which more than doubles it. Only the installation tests reach a registry.
+if (!expect.getState().testPath?.includes("/test/install/")) delete process.env.NODE_EXTRA_CA_CERTS;

@@ -11,6 +11,8 @@ const MATRICES = [
   "test/runner/faults.test.ts",
   "test/check/cloud-machines.test.ts",
   "test/workloads/model-matrix.test.ts",
+  "test/profile/torch-hook.test.ts",
+  "test/engines/torch-releases.test.ts",
 ];
 const full = Boolean(process.env.FULL_MATRIX);
 

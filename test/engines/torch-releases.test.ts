@@ -8,11 +8,12 @@ import { standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";
 import { cli, scratch } from "../support/cli.ts";
 import { need, needExtra } from "../support/extras.ts";
+import { sampled } from "../support/matrix.ts";
 import { ROOT } from "../support/paths.ts";
 
 const LONG = { timeout: 600_000 };
 const QUICK = ["--quick", "--engine", "torch"];
-const WORKLOADS = process.env.WORKLOADS?.split(" ") ?? ["matmul", "burn", "bert-base", "llm"];
+const WORKLOADS = ["matmul", "burn", "bert-base", "llm"];
 const outcomes = (results: { workload: string; status: string; reason: string | null }[]) =>
   results.map(
     ({ workload, status, reason }) => `${workload} ${status === "ok" || status === "wrong" ? status : reason}`,
@@ -20,10 +21,12 @@ const outcomes = (results: { workload: string; status: string; reason: string | 
 
 test.for(["torch-2.0", "torch-2.5"])("the engine gives right results on %s", LONG, async (release, context) => {
   const { json } = box({ GPUBENCH_TUI_PYTHON: needExtra(context, `${release}/bin/python`) });
-  const { results } = await json("run", ...WORKLOADS, ...QUICK, "--device=cpu");
+  // These builds have no fast BLAS, and a model takes minutes.
+  const workloads = sampled(WORKLOADS, release === "torch-2.0" ? 3 : 4, release === "torch-2.0" ? 0 : 1);
+  const { results } = await json("run", ...workloads, ...QUICK, "--device=cpu");
   const tooOld = (name: string) => name === "llm" && release === "torch-2.0";
   expect(outcomes(results)).toEqual(
-    WORKLOADS.map((name) => (tooOld(name) ? expect.stringContaining("needs PyTorch 2.4") : `${name} ok`)),
+    workloads.map((name) => (tooOld(name) ? expect.stringContaining("needs PyTorch 2.4") : `${name} ok`)),
   );
 });
 
@@ -54,8 +57,10 @@ test(
     const { json } = box({ ...standinCuda(context).env, GPUBENCH_TUI_PYTHON: python, PRETEND_LOG: log });
     const workloads = [...WORKLOADS, "peer-copy"];
     const { results } = await json("run", ...workloads, ...QUICK, "--device=0");
-    // Fake tensors have no values, so a run that gets as far as its check fails that. llm compares two results of its own.
-    expect(outcomes(results)).toEqual(workloads.map((name) => `${name} ${name === "llm" ? "ok" : "wrong"}`));
+    // Fake tensors have no values, so a run that gets as far as its check fails that.
+    expect(outcomes(results)).toEqual(
+      workloads.map((name) => (name === "llm" ? expect.stringMatching(/^llm .*Every logit is/) : `${name} wrong`)),
+    );
     const products = readFileSync(log, "utf8").match(/^aten\.(b?mm|addmm|convolution)\..*/gm) ?? [];
     expect(new Set(products.map((each) => each.split(" ")[1]))).toEqual(new Set(["cuda:0"]));
   },

@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { box } from "../support/box.ts";
 import { scratch } from "../support/cli.ts";
 import { need, needExtra } from "../support/extras.ts";
+import { sampled } from "../support/matrix.ts";
 import { profiled } from "./profiled.ts";
 import { SCRIPTS, STEP_SECONDS, withCommon } from "./torch-scripts.ts";
 
@@ -29,19 +30,21 @@ async function compared(python: string, code: string) {
 }
 
 describe.for(["torch", "torch-2.5", "torch-2.0"])("on %s", (release) => {
-  const scripts = SCRIPTS.filter(
-    ([, { releases = process.env.ALL_RELEASES && "all" }]) => release === "torch" || releases === "all",
+  const scripts = SCRIPTS.filter(([, { releases }]) => release === "torch" || releases === "all");
+  test.for(sampled(scripts, release === "torch" ? 3 : 4, release === "torch-2.5" ? 1 : 0))(
+    "%s",
+    { timeout: 300_000 },
+    async ([, { code, steps, traced = 10, noisy }], context) => {
+      const { report, status, printed } = await compared(needExtra(context, `${release}/bin/python`), code);
+      if (!noisy) expect(printed("hooked.err")).toBe(printed("alone.err"));
+      expect([report.status, printed("hooked.out")], printed("hooked.err")).toEqual([status, printed("alone.out")]);
+      // The count shows that no step was split or merged, however busy the machine is.
+      expect(report.loop?.count, printed("hooked.err") + JSON.stringify(report.diagnoses)).toBe(steps);
+      expect(report.trace.steps?.count ?? null, JSON.stringify(report.diagnoses)).toBe(traced);
+      for (const { medianSeconds } of traced ? [report.loop, report.trace.steps] : [report.loop])
+        expect(medianSeconds).toBeGreaterThan(0.99 * STEP_SECONDS);
+    },
   );
-  test.for(scripts)("%s", { timeout: 300_000 }, async ([, { code, steps, traced = 10, noisy }], context) => {
-    const { report, status, printed } = await compared(needExtra(context, `${release}/bin/python`), code);
-    if (!noisy) expect(printed("hooked.err")).toBe(printed("alone.err"));
-    expect([report.status, printed("hooked.out")], printed("hooked.err")).toEqual([status, printed("alone.out")]);
-    // The count shows that no step was split or merged, however busy the machine is.
-    expect(report.loop?.count, printed("hooked.err") + JSON.stringify(report.diagnoses)).toBe(steps);
-    expect(report.trace.steps?.count ?? null, JSON.stringify(report.diagnoses)).toBe(traced);
-    for (const { medianSeconds } of traced ? [report.loop, report.trace.steps] : [report.loop])
-      expect(medianSeconds).toBeGreaterThan(0.99 * STEP_SECONDS);
-  });
 });
 
 test("a checkpoint that the trace misses is named with its line, and every step's time is stored", async (context) => {

@@ -27,7 +27,7 @@ export interface Script {
   /** Those after warm-up, which takes three. */
   steps: number;
   traced?: number | null;
-  /** Which releases of PyTorch it runs on. Without this, the old ones too when ALL_RELEASES is set. */
+  /** Which releases of PyTorch it runs on. Without this, the newest. */
   releases?: "newest" | "all";
   /** Its own profiler writes lines with the time in them. */
   noisy?: boolean;

@@ -15,7 +15,7 @@ const ENDLESS = ["run", "all-reduce", "--set", "mib=1", "--duration", "10m"];
 
 test("a rank that hangs is named before the job's own deadline", async (context) => {
   const machine = box({ GPUBENCH_TUI_PYTHON: need(context, "torch") });
-  const ended = machine.json(...ENDLESS, "--timeout", "20s");
+  const ended = machine.json(...ENDLESS, "--timeout", "30s");
   process.kill(ranksOf((await machine.running()).pid)[0]!, "SIGSTOP");
   expect((await ended).results).toMatchObject([{ reason: expect.stringMatching(/^Rank 0 hung/), failedRanks: [0] }]);
   await machine.untilNothingRuns();

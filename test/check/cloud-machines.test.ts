@@ -122,7 +122,7 @@ test("the captures hold as many distinct machines, and as many with whole cards,
   expect([MACHINES.length, MACHINES.filter(({ settings }) => !settings["gpu0.vgpu"]).length]).toEqual([62, 48]);
 });
 
-test.for(sampled(MACHINES, 12))("$file passes, and does not with planted faults", async ({ settings }, context) => {
+test.for(sampled(MACHINES, 24))("$file passes, and does not with planted faults", async ({ settings }, context) => {
   const { check, cuda } = checkBox(context, settings, { burnSeconds: 1 });
   const healthy = await check("--quick");
   expect([healthy, ...healthy.devices].flatMap((each) => said(each, "warn") + said(each, "fail") || [])).toEqual([]);

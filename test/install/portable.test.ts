@@ -5,6 +5,7 @@ import { buildableCopy, expectMatmulRuns, jsonFrom, sh } from "../install/packag
 import { standinNvml } from "../standins/nvml.ts";
 import { scratch } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
+import { sampled } from "../support/matrix.ts";
 import { ROOT } from "../support/paths.ts";
 
 test("the portable tarball is small, and runs through symlinks with no Node on the PATH", async (context) => {
@@ -33,7 +34,10 @@ test("the portable tarball is small, and runs through symlinks with no Node on t
   expect((await jsonFrom(bin, ["snapshot"], { ...env, ...nvml.env })).gpus).toMatchObject([{ source: "nvml" }]);
 });
 
-test("the arm64 tarball holds Node, ONNX Runtime and koffi for that processor and no other", async () => {
+// Packing takes minutes, so `npm test` builds only the first of the two.
+const otherProcessors = sampled(["x64", "arm64"], 2).slice(1);
+
+test.for(otherProcessors)("the %s tarball holds Node, ONNX Runtime and koffi for it and no other", async () => {
   const source = buildableCopy(scratch());
   await sh("npm", ["run", "build:portable", "--", "arm64"], source);
   const place = scratch();

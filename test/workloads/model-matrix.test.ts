@@ -23,7 +23,8 @@ describe.for(MODEL_TARGETS)("$engine", (target) => {
   const runs = RUNS.map((run) => run.join(" ")).filter(
     (run) => target.kind !== "software" || !SLOW_IN_SOFTWARE.test(run),
   );
-  test.for(sampled(runs, 8, MODEL_TARGETS.indexOf(target)))("%s", async (run, context) => {
+  const place = MODEL_TARGETS.indexOf(target);
+  test.for(sampled(runs, 16, place + 8 * (place % 2)))("%s", async (run, context) => {
     const short = run.startsWith("train-") ? [] : ["--samples", "1", "--warmup", "0"];
     const args = [...run.split(" "), "--quick", ...short, "--engine", target.engine, "--device", target.device];
     const [result] = (await box(target.env(context)).json("run", ...args)).results;

@@ -11,6 +11,7 @@ const MATRICES = [
   "test/runner/faults.test.ts",
   "test/check/cloud-machines.test.ts",
   "test/workloads/model-matrix.test.ts",
+  "test/install/global.test.ts",
   "test/install/portable.test.ts",
   "test/profile/torch-hook.test.ts",
   "test/engines/torch-releases.test.ts",
@@ -27,6 +28,6 @@ export default defineConfig({
     // Many tests mostly wait, for a queue or a driver.
     maxWorkers: 3,
     hookTimeout: 120_000,
-    testTimeout: full ? 900_000 : 300_000,
+    testTimeout: full ? 900_000 : 600_000,
   },
 });

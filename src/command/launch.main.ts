@@ -2,6 +2,7 @@
 import { accessSync, constants, readFileSync, rmSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { setPriority, userInfo } from "node:os";
 import { join } from "node:path";
+import { attempt } from "../core/errors.ts";
 import { KEEPER_NAME } from "../system/keeper.ts";
 import { beyondReach, limitsOf } from "../system/limits.ts";
 import { ownIdentity } from "../system/process-identity.ts";
@@ -12,14 +13,6 @@ import { adoptOrphans, changeFolder, prepareExec, setCpus, startSession, undoNod
 import type { Launched, Plan } from "./run-folder.ts";
 
 const [stage, run = "", owner = ""] = process.argv.slice(2);
-
-function attempt<T>(act: () => T): T | undefined {
-  try {
-    return act();
-  } catch {
-    return undefined;
-  }
-}
 
 /** For root's runner in a user's queue. The groups are the system's, and not what a file of that user's says. */
 function becomeUser(uid: number, gid: number): void {

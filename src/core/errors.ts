@@ -23,3 +23,12 @@ export function codeOf(error: unknown): string | undefined {
 export function causeOf(error: unknown): string {
   return messageOf(error).replace(/^E[A-Z]+: ([^,]*).*/s, "$1");
 }
+
+/** Undefined if it throws. */
+export function attempt<T>(act: () => T): T | undefined {
+  try {
+    return act();
+  } catch {
+    return undefined;
+  }
+}

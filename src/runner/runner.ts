@@ -1,4 +1,5 @@
 // Works through the queue while it holds the lock. Benchmarks run one job or group at a time, and commands beside them.
+// A full disk or a damaged file must not end the job that is running, so writes are only attempted, and soon made again.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { withMachine } from "../bench/assemble.ts";
@@ -7,6 +8,7 @@ import { benchmarkExecutor } from "../bench/run-group.ts";
 import { checkExecutor } from "../check/executor.ts";
 import { failedGpuIds, finishedChecks } from "../check/finished.ts";
 import { Commands } from "../command/commands.ts";
+import { attempt } from "../core/errors.ts";
 import type { Job, Order } from "../core/job.ts";
 import type { Result, Status } from "../core/result.ts";
 import { hasWork, QueueClient } from "../queue/client.ts";
@@ -32,15 +34,6 @@ import { Watchdog } from "./watchdog.ts";
 const REMEMBERED_COMMANDS = 50;
 /** A check that could not be concluded, as on a full disk, is tried again this often. */
 const BETWEEN_MS = 5000;
-
-/** A full disk or a damaged file must not end the job that is running. Writes are soon made again. */
-function attempt<T>(act: () => T): T | undefined {
-  try {
-    return act();
-  } catch {
-    return undefined;
-  }
-}
 
 export class Runner {
   /** It has left its commands to a successor. */

@@ -149,6 +149,15 @@ test.for([
   expect(tui.raw()).toMatch(/^[\0-~]+$/);
 });
 
+test("keys that are typed before the screen is up act on the stored results", async (context) => {
+  const machine = gpuBox(context);
+  await machine.cli("run", "add", "--quick", "--device", "cpu");
+  const tui = screen({ env: machine.env });
+  await until("the terminal to be taken", () => tui.raw().includes("\x1b[?1049h"));
+  tui.press("\t\r");
+  await tui.see("sample by sample");
+});
+
 test("colour is the terminal's own eight, never a background, and none under NO_COLOR or --no-color", async (context) => {
   const { env } = gpuBox(context);
   const codes = async (options) => {

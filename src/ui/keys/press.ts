@@ -8,6 +8,7 @@ import { answerPrompt } from "./prompts.ts";
 import type { Session } from "./session.ts";
 
 export function press(session: Session, key: string): void {
+  session.jobs?.pollIfNeverPolled();
   const { state } = session.store;
   if (key === "ctrl-c") session.quit(EXIT.interrupted);
   else if (key === "ctrl-z") session.suspend();

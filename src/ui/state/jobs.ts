@@ -50,6 +50,11 @@ export class Jobs {
     if (performance.now() - this.polledAtMs > Math.max(POLL_MS.calm, this.paceMs) * 0.75) this.poll();
   }
 
+  /** A key that was typed ahead may come before the first poll, and must not act on an empty queue. */
+  pollIfNeverPolled(): void {
+    if (this.timer === undefined) this.poll();
+  }
+
   poll(): void {
     clearTimeout(this.timer);
     this.polledAtMs = performance.now();

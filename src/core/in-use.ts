@@ -18,8 +18,8 @@ const DESKTOP_BYTES = GIB;
 /** A superchip, whose GPU is joined to its Grace CPU by NVLink-C2C. */
 export const isGrace = ({ name }: Pick<Gpu, "name">): boolean => /\bG[HB]\d00\b/.test(name ?? "");
 
-/** Linux takes a superchip's GPU memory for its own too, and keeps cached files there. They count as used, and have no owner. */
-export const holdsPageCache: (gpu: Gpu) => boolean = isGrace;
+/** Linux takes shared memory and a superchip's for its own, and keeps cached files there. They count as used, and have no owner. */
+export const holdsPageCache = (gpu: Gpu): boolean => Boolean(gpu.memoryShared) || isGrace(gpu);
 
 /** Whether a listed process is someone's work, and not a desktop or a bystander. */
 export function isWork({ kind, memoryBytes, utilizationPercent }: GpuProcess): boolean {
@@ -49,7 +49,7 @@ export function anyUse(
   const processes = gpu.processes ?? [];
   if (processes.some(({ pid }) => ownPids.includes(pid))) return null;
   if (percent !== null && percent >= busyPercent) return `${formatWhole(percent, "%")} busy with other work`;
-  if (gpu.memoryShared || holdsPageCache(gpu) || used === null || total === null) return null;
+  if (holdsPageCache(gpu) || used === null || total === null) return null;
   const unlisted = processes.reduce((left, { memoryBytes }) => left - (memoryBytes ?? used), used);
   const held = unlisted > Math.max(GIB, (total * heldMemoryPercent) / 100);
   return held ? `${formatBytes(unlisted)} of its memory held by a process that is not listed` : null;

@@ -13,3 +13,9 @@ export const sumKnown = (values: readonly (number | null)[]): number | null => v
 /** Null when there are none, or any is unknown. */
 export const sumIfAllKnown = (values: readonly (number | null)[]): number | null =>
   values.includes(null) ? null : sumKnown(values);
+
+export const ifBothKnown = (
+  a: number | null,
+  b: number | null,
+  join: (a: number, b: number) => number,
+): number | null => (a === null || b === null ? null : join(a, b));

@@ -26,7 +26,7 @@ export function occupancyOf(gpu: Gpu): GpuOccupancy["state"] {
   if (percent !== null && percent > NOISE_PERCENT) return "working";
   if (gpu.serving) return "serving";
   if (processes?.some(isWork)) return percent === null ? "unknown" : "idle";
-  const ownerless = gpu.memoryShared || holdsPageCache(gpu);
+  const ownerless = holdsPageCache(gpu);
   // Without a list of processes, only the memory tells.
   if (used === null || (ownerless && processes === null)) return "unknown";
   if (used <= DRIVER_BYTES || ownerless) return percent === null && processes === null ? "unknown" : "free";

@@ -6,12 +6,7 @@ import type { DType } from "./dtype.ts";
 import type { HostTensor } from "./host-tensor.ts";
 import type { GgufRun, GgufSetup, Llama, LlamaSetup } from "./language-model.ts";
 import type { ModelRuntime } from "./model-file.ts";
-import type { Graph } from "./tensor.ts";
-
-/** Values in the device's memory. */
-export interface DeviceTensor {
-  free(): void;
-}
+import type { DeviceTensor, Graph } from "./tensor.ts";
 
 export interface Run {
   /** By the names of the graph's inputs. */

@@ -2,9 +2,9 @@
 import type { Device, Rendezvous } from "../core/job.ts";
 import { JobError, type Problem } from "../core/problem.ts";
 import type { EccCounts } from "../core/workload-figures.ts";
-import type { DeviceTensor } from "./backend.ts";
 import type { FloatType } from "./dtype.ts";
 import type { HostTensor } from "./host-tensor.ts";
+import type { DeviceTensor } from "./tensor.ts";
 
 /** What each 64-bit word holds follows from its index, the shape and the seed. */
 export interface MemoryPattern {

@@ -89,3 +89,8 @@ export function tensorsOf(graph: Graph): Tensor[] {
 export function inputsOf(graph: Graph): TensorOf<"input">[] {
   return tensorsOf(graph).filter((tensor) => tensor.op === "input");
 }
+
+/** Values in the device's memory. */
+export interface DeviceTensor {
+  free(): void;
+}

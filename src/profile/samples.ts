@@ -80,6 +80,6 @@ const MAX_POINTS = 4096;
 
 /** Adds points to a list. Each time that it is full, every other point goes and half as many are taken. */
 export function downsampling<T>(points: T[]): (point: T) => void {
-  const thinned = new Thinned(MAX_POINTS, points);
+  const thinned = new Thinned(MAX_POINTS, { values: points });
   return (point) => thinned.add(point);
 }

@@ -5,7 +5,7 @@ import type { Result } from "../core/result.ts";
 import { formatSeconds } from "../core/units.ts";
 import { tokenRate } from "./llm.ts";
 import { jobTitle } from "./result.ts";
-import type { SizeChart, SizeLine } from "./speed-charts.ts";
+import type { SizeChart, SizeLine } from "./size-chart.ts";
 
 interface Trade {
   along: string;

@@ -1,7 +1,7 @@
 // What the charts of speed show, whether a terminal or an export draws them.
 
 import { shortName } from "../core/device.ts";
-import type { Device, Params } from "../core/job.ts";
+import type { Params } from "../core/job.ts";
 import { grouped, isTimed, paramsKey } from "../core/pairing.ts";
 import type { Result } from "../core/result.ts";
 import { type SpeedUpCurve, speedUpsOfDevice } from "../core/speed-up.ts";
@@ -10,6 +10,7 @@ import { type BarChart, batchCharts, retagged, tagCharts, tagName } from "./bar-
 import { devicesLabel } from "./command.ts";
 import { latencyCharts } from "./latency-charts.ts";
 import { jobTitle } from "./result.ts";
+import type { Runner, SizeChart, SizeLine } from "./size-chart.ts";
 import { speedUpVerdict } from "./speed-up.ts";
 
 /** More than this is past reading. Ten lines are eight GPUs and two engines on the CPU. */
@@ -17,15 +18,6 @@ export const MOST = { results: 2000, bars: 60, sizeCharts: 12, barCharts: 24, li
 
 export const SOFTWARE_NOTE = "A software adapter runs on the CPU, so its figures say nothing of a GPU.";
 export const HOW_TO_CHART = "gpubench-tui run matmul --device cpu,0 --set size=256,1024,4096";
-
-interface Runner {
-  /** The device and the engine, in words. */
-  label: string;
-  device: Device;
-  engine: string;
-  /** Only where the same run was made under several tags, which are then drawn apart. */
-  tag?: string;
-}
 
 type Curve = SpeedUpCurve & Pick<Runner, "tag">;
 
@@ -37,23 +29,6 @@ export interface SpeedBar extends Runner {
   speedUp: number;
   seconds: number;
   cpuSeconds: number;
-}
-
-export interface SizeLine extends Runner {
-  /** One that its place does not name has `words`. */
-  points: { size: number; seconds: number; words?: string }[];
-  /** The size from which it beats the CPU, if it loses below that. */
-  crossover: number | null;
-  verdict: string | null;
-}
-
-export interface SizeChart {
-  title: string;
-  workload: string;
-  axis: string;
-  /** What the seconds are, if not those of a step. */
-  time?: string;
-  lines: SizeLine[];
 }
 
 export interface SpeedCharts {

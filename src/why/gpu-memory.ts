@@ -1,4 +1,5 @@
 // Tells the four ways of running out of GPU memory apart.
+import { ifBothKnown } from "../core/nullable-math.ts";
 import { joined, known } from "../core/strings.ts";
 import { formatBytes, formatElapsed, GIB } from "../core/units.ts";
 import type { Answer } from "../core/why.ts";
@@ -40,19 +41,16 @@ function figuresIn(text: string): Record<"asked" | "total" | "free" | "spare" | 
   const free = sizeAt(text, "", "(?: is)? free");
   const allocated = sizeAt(text, "", " (?:is allocated by PyTorch|already allocated)");
   const reserved = sizeAt(text, "", " reserved in total");
-  const spare = sizeAt(text, "", " is reserved by PyTorch but") ?? both(reserved, allocated, (a, b) => a - b);
+  const spare = sizeAt(text, "", " is reserved by PyTorch but") ?? ifBothKnown(reserved, allocated, (a, b) => a - b);
   // In a container, PyTorch does not find its own process among the card's.
-  const own = sizeAt(text, "this process has ") ?? both(allocated, spare, (a, b) => a + b + CONTEXT_BYTES);
-  const others = both(
-    both(total, free, (a, b) => a - b),
+  const own = sizeAt(text, "this process has ") ?? ifBothKnown(allocated, spare, (a, b) => a + b + CONTEXT_BYTES);
+  const others = ifBothKnown(
+    ifBothKnown(total, free, (a, b) => a - b),
     own,
     (a, b) => a - b,
   );
   return { asked: sizeAt(text, "(?:[Tt]ried|trying) to allocate "), total, free, spare, others };
 }
-
-const both = (a: number | null, b: number | null, join: (a: number, b: number) => number): number | null =>
-  a === null || b === null ? null : join(a, b);
 
 /** `text` is the error's line. `card` is known only for a job that ran here. */
 export function explainGpuMemory(
@@ -65,7 +63,7 @@ export function explainGpuMemory(
   const lacked = (asked ?? 0) - (free ?? 0);
   const last = card?.points.at(-1);
   // A card that has run out is about as large as what it holds.
-  const scale = total ?? both(last?.ownBytes ?? null, last?.otherBytes ?? null, (a, b) => a + b);
+  const scale = total ?? ifBothKnown(last?.ownBytes ?? null, last?.otherBytes ?? null, (a, b) => a + b);
   const isNotable = (bytes: number | null): boolean =>
     !!scale && (bytes ?? 0) >= Math.max(lacked, NOTABLE_SHARE * scale);
   const request = known(asked, (bytes) =>

@@ -1,8 +1,9 @@
 // Where a graph's time goes. It is measured after the samples, so that watching does not slow them.
 import type { Parts } from "../core/time-split.ts";
 import { MIB } from "../core/units.ts";
-import type { Backend, DeviceTensor, Program } from "../graph/backend.ts";
+import type { Backend, Program } from "../graph/backend.ts";
 import { type HostTensor, zeros } from "../graph/host-tensor.ts";
+import type { DeviceTensor } from "../graph/tensor.ts";
 import { byteCount, type Graph } from "../graph/tensor.ts";
 import type { Context } from "./workload.ts";
 

@@ -3,14 +3,15 @@ import { median } from "simple-statistics";
 import { UserError } from "../core/errors.ts";
 import type { Series } from "../core/job.ts";
 import type { Comparison } from "../core/step.ts";
-import type { Backend, DeviceTensor, Program } from "../graph/backend.ts";
+import { meanSeries } from "../core/thinning.ts";
+import type { Backend, Program } from "../graph/backend.ts";
 import type { FloatType } from "../graph/dtype.ts";
 import { zeros } from "../graph/host-tensor.ts";
 import { Random } from "../graph/random.ts";
+import type { DeviceTensor } from "../graph/tensor.ts";
 import { elementCount, inputsOf } from "../graph/tensor.ts";
 import { lossScale, masterType, type TrainingStep, velocityName, weightName } from "../graph/training.ts";
 import { weightValues } from "../graph/weights.ts";
-import { BoundedSeries } from "./bounded-series.ts";
 import { dot } from "./float64.ts";
 import type { Values } from "./workload.ts";
 
@@ -42,7 +43,7 @@ export class Trainer {
   private readonly backend: Backend;
   private readonly training: TrainingStep;
   private readonly program: Program;
-  private readonly curve = new BoundedSeries();
+  private readonly curve = meanSeries();
   private firstLoss: number | null = null;
   private latest: number[] = [];
 

@@ -1,8 +1,8 @@
 // Runs every op's case on one engine, in a process of its own as a job does, and prints the values as JSON.
 import { messageOf } from "../../src/core/errors.ts";
 import { findEngine } from "../../src/engines/list.ts";
-import type { DeviceTensor } from "../../src/graph/backend.ts";
 import { fromValues } from "../../src/graph/host-tensor.ts";
+import type { DeviceTensor } from "../../src/graph/tensor.ts";
 import { elementCount, inputsOf } from "../../src/graph/tensor.ts";
 import { OP_CASES } from "./op-cases.ts";
 

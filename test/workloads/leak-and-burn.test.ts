@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { BoundedSeries } from "../../src/workloads/bounded-series.ts";
+import { meanSeries } from "../../src/core/thinning.ts";
 import { judgeGrowth } from "../../src/workloads/hardware/growth.ts";
 import { FAULT, standinCuda } from "../standins/cuda.ts";
 import { box } from "../support/box.ts";
@@ -120,9 +120,11 @@ describe("burn", () => {
   });
 
   test("keeps a bounded trace of a long run, with its shape", () => {
-    const trace = new BoundedSeries();
+    const trace = meanSeries();
     for (let sample = 0; sample < 100_000; sample++) trace.add(sample < 50_000 ? 700 : 400);
-    expect(trace.values.length).toBeLessThan(600);
+    expect(trace.values).toHaveLength(Math.ceil(100_000 / 256));
+    // Of samples 49,920 to 50,175, the first 80 were fast.
+    expect(trace.values[195]).toBeCloseTo((80 * 700 + 176 * 400) / 256, 9);
     expect([trace.values[0], trace.values.at(-1)]).toEqual([700, 400]);
   });
 });

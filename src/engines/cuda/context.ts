@@ -1,6 +1,6 @@
-import type { DeviceTensor } from "../../graph/backend.ts";
 import type { DType } from "../../graph/dtype.ts";
 import { type HostArray, pick, reader, zeros } from "../../graph/host-tensor.ts";
+import type { DeviceTensor } from "../../graph/tensor.ts";
 import { addressFrom, bytesAt } from "../native.ts";
 import type { Card, Driver } from "./driver.ts";
 import { CONSTANTS as C } from "./signatures.ts";

@@ -5,7 +5,7 @@ import { type HostArray, type HostTensor, toFloat64, zeros } from "../../graph/h
 import type { Graph } from "../../graph/tensor.ts";
 import type { OpenSession } from "./launch.ts";
 import { indicesName, inputName, lower, outputName } from "./lower.ts";
-import type { OrtTensor } from "./program.ts";
+import type { OrtTensor } from "./tensor.ts";
 
 type Tensors = Record<string, Tensor>;
 

@@ -3,8 +3,9 @@ import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { fileRuntime } from "./files.ts";
-import { compile, NO_FALLBACK, OrtTensor, viewOf } from "./program.ts";
+import { compile, NO_FALLBACK } from "./program.ts";
 import { loadOrt, type Ort, versionsOf } from "./runtime.ts";
+import { OrtTensor, viewOf } from "./tensor.ts";
 
 /** The older format computes in f16 on the GPU, whatever the model says. */
 const CREATE_MLPROGRAM = 0x010;

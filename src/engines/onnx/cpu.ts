@@ -2,8 +2,9 @@ import type { Device } from "../../core/job.ts";
 import type { Backend } from "../../graph/backend.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { fileRuntime } from "./files.ts";
-import { compile, OrtTensor, viewOf } from "./program.ts";
+import { compile } from "./program.ts";
 import { loadOrt, versionsOf } from "./runtime.ts";
+import { OrtTensor, viewOf } from "./tensor.ts";
 
 export async function availability(): Promise<Availability> {
   return { usable: true, versions: versionsOf(loadOrt("cpu")) };

@@ -7,8 +7,9 @@ import type { CompileOptions, Program, Run, RunOutput } from "../../graph/backen
 import { type Graph, inputsOf, type TensorOf } from "../../graph/tensor.ts";
 import { ELEMENT_TYPE } from "./builder.ts";
 import { inputName } from "./lower.ts";
-import { compile, type OrtTensor } from "./program.ts";
+import { compile } from "./program.ts";
 import type { Ort } from "./runtime.ts";
+import type { OrtTensor } from "./tensor.ts";
 
 type Input = TensorOf<"input">;
 type Options = InferenceSession.SessionOptions;

@@ -1,10 +1,9 @@
 import { availableParallelism } from "node:os";
 import type { InferenceSession, Tensor } from "onnxruntime-node";
 import { messageOf } from "../../core/errors.ts";
-import type { CompileOptions, DeviceTensor, Program, Run, RunOutput } from "../../graph/backend.ts";
+import type { CompileOptions, Program, Run, RunOutput } from "../../graph/backend.ts";
 import { byBlocks } from "../../graph/block-inverse.ts";
-import type { DType } from "../../graph/dtype.ts";
-import { type HostArray, type HostTensor, toFloat64 } from "../../graph/host-tensor.ts";
+import { type HostArray, toFloat64 } from "../../graph/host-tensor.ts";
 import { replacing, rewriteOps } from "../../graph/rewrite.ts";
 import type { Graph } from "../../graph/tensor.ts";
 import { compileCarrying } from "./carrying.ts";
@@ -15,10 +14,9 @@ import { indicesName, inputName, outputName } from "./lower.ts";
 import { onlyScatters } from "./lower-scatter.ts";
 import type { Ort } from "./runtime.ts";
 import { providerOf } from "./runtime.ts";
+import { type OrtTensor, viewOf } from "./tensor.ts";
 import { inTiles, suitsTiles } from "./tiled.ts";
 import { findingWeights } from "./weight-file.ts";
-
-const ORT_TYPE: Partial<Record<DType, Tensor.Type>> = { f32: "float32", f64: "float64", f16: "float16", i32: "int32" };
 
 /** An output that nobody reads still gives back one element, which makes the run wait for the device. */
 const FIRST = Int32Array.of(0);
@@ -28,26 +26,6 @@ export const NO_FALLBACK: InferenceSession.SessionOptions = {
   extra: { session: { disable_cpu_ep_fallback: "1" } },
   intraOpNumThreads: 1,
 };
-
-export class OrtTensor implements DeviceTensor {
-  /** A program that carries it puts the new value here. */
-  tensor: Tensor;
-
-  constructor(tensor: Tensor) {
-    this.tensor = tensor;
-  }
-
-  free(): void {
-    this.tensor.dispose();
-  }
-}
-
-/** A view of the same memory, not a copy. */
-export function viewOf(ort: Ort, { dtype, data, shape }: HostTensor): Tensor {
-  const type = ORT_TYPE[dtype];
-  if (!type) throw new Error(`ONNX Runtime has no ${dtype} tensors`);
-  return new ort.Tensor(type, data, shape);
-}
 
 export async function createSession(
   ort: Ort,

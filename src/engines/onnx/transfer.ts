@@ -1,7 +1,7 @@
 import type { InferenceSession } from "onnxruntime-node";
 import type { Copy } from "../../graph/backend.ts";
 import { type HostArray, type HostTensor, pick } from "../../graph/host-tensor.ts";
-import type { OrtTensor } from "./program.ts";
+import type { OrtTensor } from "./tensor.ts";
 
 interface Ends {
   upload(tensor: HostTensor): Promise<OrtTensor>;

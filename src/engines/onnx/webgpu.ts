@@ -7,8 +7,9 @@ import { type HostTensor, zeros } from "../../graph/host-tensor.ts";
 import type { Availability, OpenOptions } from "../engine.ts";
 import { ModelBuilder } from "./builder.ts";
 import { fileRuntime } from "./files.ts";
-import { compile, createSession, NO_FALLBACK, OrtTensor, viewOf } from "./program.ts";
+import { compile, createSession, NO_FALLBACK } from "./program.ts";
 import { loadOrt, type Ort, versionsOf } from "./runtime.ts";
+import { OrtTensor, viewOf } from "./tensor.ts";
 import { prepareTransfer } from "./transfer.ts";
 
 const OPTIONS: InferenceSession.SessionOptions = { ...NO_FALLBACK, executionProviders: ["webgpu"] };

@@ -1,6 +1,7 @@
-import type { DeviceTensor, Program, Run, RunOutput } from "../../graph/backend.ts";
+import type { Program, Run, RunOutput } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
 import { lastUses } from "../../graph/lifetimes.ts";
+import type { DeviceTensor } from "../../graph/tensor.ts";
 import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
 import { fuseAttention } from "./fuse-attention.ts";

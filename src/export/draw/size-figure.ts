@@ -2,7 +2,7 @@
 import { scaleLog } from "d3-scale";
 import { line, type SymbolType, symbol, symbolsFill } from "d3-shape";
 import { formatSeconds } from "../../core/units.ts";
-import type { SizeChart } from "../../text/speed-charts.ts";
+import type { SizeChart } from "../../text/size-chart.ts";
 import {
   COLORS,
   clipped,

@@ -1,7 +1,7 @@
 // Time against size, on log axes. Each line has a mark of its own, so none depends on colour.
 
 import { formatSeconds } from "../../core/units.ts";
-import type { SizeChart } from "../../text/speed-charts.ts";
+import type { SizeChart } from "../../text/size-chart.ts";
 import { BLANK, paragraph } from "../paint/text.ts";
 import { wrap } from "../screen/cells.ts";
 import type { Line, Span } from "../screen/grid.ts";

@@ -4,14 +4,14 @@ import type { Params } from "../../core/job.ts";
 import { numberParam, type Setting } from "../../core/params.ts";
 import type { Measurement } from "../../core/result.ts";
 import type { Comparison, Counted, Step } from "../../core/step.ts";
+import { meanSeries } from "../../core/thinning.ts";
 import { formatBytes } from "../../core/units.ts";
-import type { DeviceTensor } from "../../graph/backend.ts";
 import type { ProductBatch } from "../../graph/capabilities.ts";
 import { countFlops, inputBytes, peakBytes } from "../../graph/cost.ts";
 import { FLOAT_TYPES, TOLERANCE } from "../../graph/dtype.ts";
 import { type HostArray, type HostTensor, reader, toFloat64 } from "../../graph/host-tensor.ts";
+import type { DeviceTensor } from "../../graph/tensor.ts";
 import { byteCount } from "../../graph/tensor.ts";
-import { BoundedSeries } from "../bounded-series.ts";
 import { dtypeOf, dtypeParam, length } from "../common-params.ts";
 import { times } from "../float64.ts";
 import { toleranceOn } from "../kernels/half-sums.ts";
@@ -105,7 +105,7 @@ async function prepare(context: Context): Promise<Prepared> {
   );
   const flops = countFlops(backend.productQueue ? { product: graph.product } : graph);
   const pulseMs = 1000 * numberParam(params, "pulse");
-  const speed = new BoundedSeries();
+  const speed = meanSeries();
   let [products, samples, pulses] = [0, 0, 0];
 
   const verify = ({ sums }: ProductBatch): (Comparison | Counted)[] =>

@@ -9,7 +9,7 @@ function rank(version) {
   return Number(parts[0]) * 1000 + Number(parts[1]);
 }
 
-if (rank(process.versions.node) >= rank(needed)) require("./start.js");
+if (rank(process.versions.node) >= rank(needed)) require("../dist/js/cli.js");
 else {
   console.error(message, needed, process.execPath, process.versions.node);
   process.exit(2);

@@ -1,8 +1,18 @@
 // Bundles every program into dist/js and copies ONNX Runtime into dist/onnxruntime.
-import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 import { licencesOf } from "./licences.mjs";
 
 const root = join(dirname(fileURLToPath(import.meta.url)), "..");
@@ -10,41 +20,65 @@ const ortPackage = join(root, "node_modules/onnxruntime-node");
 const FONT = "node_modules/dejavu-fonts-ttf/ttf/DejaVuSans.ttf";
 const PLATFORMS = ["linux/x64", "linux/arm64", "darwin/arm64"];
 
-/** Ink imports React's developer tools, which are not installed and which a production build never connects to. */
-const withoutDevtools = {
-  name: "without-devtools",
-  setup: (builder) => builder.onLoad({ filter: /ink[\\/]build[\\/]devtools\.js$/ }, () => ({ contents: "" })),
+/** Ink awaits two things at the top level, which CommonJS cannot: its layout engine, and React's developer tools. */
+const inkWithoutAwait = {
+  name: "ink-without-await",
+  setup(builder) {
+    builder.onResolve({ filter: /^yoga-layout$/ }, () => ({ path: join(root, "src/ui/screen/yoga.ts") }));
+    builder.onLoad({ filter: /ink[\\/]build[\\/]reconciler\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(/^if \(process\.env\['DEV'\] === 'true'\) \{$.*?^\}$/gms, ""),
+    }));
+  },
 };
 
-/** Every `NAME.main.ts` under src/ is a program or worker, and becomes dist/js/NAME.js. */
-function entryPoints() {
-  return readdirSync(join(root, "src"), { recursive: true })
-    .filter((file) => file.endsWith(".main.ts"))
-    .map((file) => ({ in: join(root, "src", file), out: basename(file, ".main.ts") }));
+/** Node loads CommonJS sooner, and esbuild splits only ES modules into chunks. */
+async function writeAsCommonJs({ path, text }) {
+  const moduleUrl = 'const moduleUrl=require("node:url").pathToFileURL(__filename).href;';
+  const { code } = await transform(text, {
+    format: "cjs",
+    target: "node20",
+    minifyWhitespace: true,
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "moduleUrl" },
+    banner: `"use strict";${text.includes("import.meta.url") ? moduleUrl : ""}`,
+  });
+  writeFileSync(path, code);
 }
 
-function bundlePrograms() {
-  rmSync(join(root, "dist/js"), { recursive: true, force: true });
-  return build({
+async function bundleTogether(entryPoints) {
+  const built = await build({
     absWorkingDir: root,
-    entryPoints: entryPoints(),
+    entryPoints,
     outdir: join(root, "dist/js"),
+    write: false,
     bundle: true,
     splitting: true,
     format: "esm",
     platform: "node",
     target: "node20",
     minifySyntax: true,
-    minifyWhitespace: true,
     external: ["koffi"],
     loader: { ".ptx": "text", ".sh": "text" },
     define: { "process.env.NODE_ENV": '"production"', "process.env.DEV": '"false"' },
-    // Bundled CommonJS libraries call require() for Node's own modules.
-    banner: { js: 'import{createRequire as __cr}from"node:module";const require=__cr(import.meta.url);' },
-    plugins: [withoutDevtools],
+    plugins: [inkWithoutAwait],
     metafile: true,
     logLevel: "warning",
   });
+  await Promise.all(built.outputFiles.map(writeAsCommonJs));
+  return built;
+}
+
+/** Every `NAME.main.ts` under src/ is a program or worker, and becomes dist/js/NAME.js. */
+function bundlePrograms() {
+  rmSync(join(root, "dist/js"), { recursive: true, force: true });
+  mkdirSync(join(root, "dist/js"), { recursive: true });
+  writeFileSync(join(root, "dist/js/package.json"), '{ "type": "commonjs" }\n');
+  const programs = readdirSync(join(root, "src"), { recursive: true })
+    .filter((file) => file.endsWith(".main.ts"))
+    .map((file) => ({ in: join(root, "src", file), out: basename(file, ".main.ts") }));
+  // Sharing code would split the two that people wait for into many more files.
+  const alone = programs.filter(({ out }) => out === "cli" || out === "sampler");
+  return [...alone.map((program) => [program]), programs.filter((each) => !alone.includes(each))].map(bundleTogether);
 }
 
 /** ONNX Runtime ships inside our package because its own install script needs more than the npm registry. */
@@ -129,4 +163,4 @@ copyPython();
 copySuites();
 copyPngParts();
 copyJpegDecoder();
-writeLicences(await Promise.all([bundlePrograms(), bundleOnnxRuntime(), bundleTfjs()]));
+writeLicences(await Promise.all([...bundlePrograms(), bundleOnnxRuntime(), bundleTfjs()]));

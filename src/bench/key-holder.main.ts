@@ -9,14 +9,19 @@ import { KEY_SOCKET } from "../workloads/server/key.ts";
 
 const POLL_MS = 1000;
 
-const parentPid = process.ppid;
-const queue = new Queue(process.argv[2] ?? "");
-const held = await text(process.stdin);
-const folder = mkdtempSync(join(tmpdir(), "gpubench-key-"));
-const path = join(folder, "socket");
-process.once("SIGTERM", () => process.exit()).once("exit", () => rmSync(folder, { recursive: true, force: true }));
-createServer((socket) => socket.on("error", () => {}).end(held)).listen(path, () => process.stdout.write(path));
+async function main(): Promise<void> {
+  const parentPid = process.ppid;
+  const queue = new Queue(process.argv[2] ?? "");
+  const held = await text(process.stdin);
+  const folder = mkdtempSync(join(tmpdir(), "gpubench-key-"));
+  const path = join(folder, "socket");
+  process.once("SIGTERM", () => process.exit()).once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  createServer((socket) => socket.on("error", () => {}).end(held)).listen(path, () => process.stdout.write(path));
 
-setInterval(() => {
-  if (process.ppid !== parentPid && !queue.read().jobs.some(({ job }) => job.env[KEY_SOCKET] === path)) process.exit();
-}, POLL_MS);
+  setInterval(() => {
+    if (process.ppid !== parentPid && !queue.read().jobs.some(({ job }) => job.env[KEY_SOCKET] === path))
+      process.exit();
+  }, POLL_MS);
+}
+
+void main();

@@ -1,33 +1,11 @@
-import { CommanderError } from "commander";
-import { codeOf, EXIT, messageOf, UserError } from "../core/errors.ts";
-import { printable } from "../core/strings.ts";
-import { buildProgram } from "./program.ts";
+// The commands that people wait for start their sampler first. It takes as long to start as they do.
+import { spawnSamplerAhead } from "../telemetry/sampler/spawn.ts";
 
-const program = buildProgram();
-
-function explain(error: unknown): { line: string; status: number } {
-  if (error instanceof UserError) return { line: error.message, status: error.exitStatus };
-  if (error instanceof CommanderError) {
-    return { line: `${error.message.replace(/^error: |\.$/g, "")}. See --help.`, status: EXIT.badInput };
-  }
-  const cause = codeOf(error) ? messageOf(error) : `${messageOf(error)}. This is a bug; -v prints the trace to report.`;
-  return { line: cause, status: EXIT.failed };
+function startSampler(args: readonly string[]): (() => void) | undefined {
+  if (args.some((word) => /^(--host|--replay|--help$|-h$)/.test(word))) return undefined;
+  if (args.length === 0) return spawnSamplerAhead(!process.stdout.isTTY);
+  return args[0] === "snapshot" || (args[0] === "queue" && args[1] === "add") ? spawnSamplerAhead(true) : undefined;
 }
 
-function fail(error: unknown): never {
-  if (error instanceof CommanderError && error.exitCode === 0) process.exit(EXIT.done);
-  const { line, status } = explain(error);
-  // At exit, so that it is printed after the TUI has given the terminal back.
-  process.on("exit", () => {
-    process.stderr.write(`gpubench-tui: ${printable(line)}\n`);
-    if (program.opts().verbose) console.error(error);
-  });
-  process.exit(status);
-}
-
-process.on("uncaughtException", fail);
-// A reader that has seen enough, such as `head`, or a terminal that has hung up, is no error of ours.
-process.stdout.on("error", (error) => (/^(EPIPE|EIO)$/.test(codeOf(error) ?? "") ? process.exit() : fail(error)));
-process.stderr.on("error", () => {});
-
-await program.parseAsync().catch(fail);
+const endUnusedSampler = startSampler(process.argv.slice(2));
+void import("./parse-and-run.ts").then(({ parseAndRun }) => parseAndRun()).finally(endUnusedSampler);

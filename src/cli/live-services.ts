@@ -126,7 +126,7 @@ export function runsOf(settings: Settings): Runs {
       return jobsOf(asked, view.snapshot, (each) => placeChosen(each === request ? { ...each, engines } : each, view));
     },
     async addCommand(request) {
-      const { snapshot } = await thisMachine(settings, "first", { details: true, ...UNSAID });
+      const { snapshot } = await thisMachine(settings, "first", { details: "links", ...UNSAID });
       const { prepareCommands, submitCommands } = await import("../command/add.ts");
       const submission = await prepareCommands(request, snapshot, stateDir, client);
       return { id: submission.jobs[0]?.id ?? "", warning: submitCommands(submission, client).join(" ") || null };

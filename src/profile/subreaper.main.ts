@@ -9,8 +9,9 @@ import { PASSED_SIGNALS, type Start, type SubreaperCommand, type SubreaperEvent 
 /** How long our own copy of a signal may take to arrive. */
 const ECHO_MS = 50;
 
-const libc = await import("./libc.ts").catch(() => null);
-const collectOrphans = libc?.adoptOrphans() ?? null;
+/** Null where koffi has no binary. */
+let libc: typeof import("./libc.ts") | null = null;
+let collectOrphans: ((commandPid: number) => void) | null = null;
 const tell = (news: SubreaperEvent): void => void process.send?.(news, () => {});
 let command: ChildProcess | undefined;
 
@@ -57,4 +58,11 @@ process.on("message", (order: SubreaperCommand) =>
 );
 // If `profile` is killed, the user's job is worth more than its report, and goes on.
 process.on("disconnect", () => process.exit());
-tell({ type: "ready" });
+
+async function main(): Promise<void> {
+  libc = await import("./libc.ts").catch(() => null);
+  collectOrphans = libc?.adoptOrphans() ?? null;
+  tell({ type: "ready" });
+}
+
+void main();

@@ -25,18 +25,22 @@ async function takeOver(): Promise<Lock | null> {
   return lock;
 }
 
-let lock = process.argv[3] === "--take-over" ? await takeOver() : takeLock(queue.home);
-if (!lock) process.exit(0);
-const recorder = new Recorder({ stateDir: queue.stateDir, role: "runner", intervalMs: 500 });
-const runner = new Runner(queue, recorder);
-while (lock) {
-  recover(queue, lock.afterCrash);
-  await runner.work(lock, wasReplaced);
-  lock.release();
-  // Someone who queued a job just as we finished saw the lock held and started no runner.
-  const goesOn = !runner.madeWay && !wasReplaced() && hasWork(queue.read());
-  lock = goesOn ? takeLock(queue.home) : null;
+async function main(): Promise<void> {
+  let lock = process.argv[3] === "--take-over" ? await takeOver() : takeLock(queue.home);
+  if (!lock) process.exit(0);
+  const recorder = new Recorder({ stateDir: queue.stateDir, role: "runner", intervalMs: 500 });
+  const runner = new Runner(queue, recorder);
+  while (lock) {
+    recover(queue, lock.afterCrash);
+    await runner.work(lock, wasReplaced);
+    lock.release();
+    // Someone who queued a job just as we finished saw the lock held and started no runner.
+    const goesOn = !runner.madeWay && !wasReplaced() && hasWork(queue.read());
+    lock = goesOn ? takeLock(queue.home) : null;
+  }
+  runner.close();
+  await recorder.close();
+  process.exit(0);
 }
-runner.close();
-await recorder.close();
-process.exit(0);
+
+void main();

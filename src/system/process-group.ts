@@ -1,10 +1,13 @@
 import type { ChildProcess } from "node:child_process";
 
+export const isRunning = (child: ChildProcess): child is ChildProcess & { pid: number } =>
+  child.pid !== undefined && child.exitCode === null && child.signalCode === null;
+
 /** Kills a detached child and its children. False when it has been reaped, after which its number may be another's. */
-export function killGroup({ pid, exitCode, signalCode }: ChildProcess): boolean {
-  if (pid === undefined || exitCode !== null || signalCode !== null) return false;
+export function killGroup(child: ChildProcess): boolean {
+  if (!isRunning(child)) return false;
   try {
-    process.kill(-pid, "SIGKILL");
+    process.kill(-child.pid, "SIGKILL");
   } catch {
     // macOS refuses to signal a group that holds only zombies.
   }

@@ -11,9 +11,11 @@ export interface Tethered {
   kill(): void;
 }
 
-/** Starts a Node program in a session of its own, which cannot outlive this process. */
-export function spawnTethered(nodeArgs: readonly string[]): Tethered {
-  const child = spawn("/bin/sh", ["-c", WATCHDOG, "sh", process.execPath, ...nodeArgs], { detached: true });
+/** Starts a Node program in a session of its own, which cannot outlive this process. `pipeAt` is above 3. */
+export function spawnTethered(nodeArgs: readonly string[], pipeAt?: number): Tethered {
+  const stdio = Array.from({ length: (pipeAt ?? 2) + 1 }, (_, fd) => (fd < 3 || fd === pipeAt ? "pipe" : "ignore"));
+  const args = ["-c", WATCHDOG, "sh", process.execPath, ...nodeArgs];
+  const child = spawn("/bin/sh", args, { detached: true, stdio }) as ChildProcessWithoutNullStreams;
   return {
     child,
     kill() {

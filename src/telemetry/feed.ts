@@ -5,8 +5,8 @@ import type { SamplerOptions } from "./source.ts";
 
 const SLOW_DRIVER =
   "Waiting for the GPU driver to start, which can take a minute. With NVIDIA's, `sudo nvidia-smi -pm 1` (persistence mode) keeps it ready.";
-/** Just over the 110 ms that the activity counters need between two samples. */
-const RATE_WINDOW_MS = 125;
+/** What the GPUs' activity counters need between two samples, and over one period of a container's CPU limit. */
+const RATE_WINDOW_MS = 112;
 /** After this long, a one-off reading settles for what there is. */
 const TIMEOUT_MS = 10_000;
 /** Whoever is about to use a GPU waits this long for its driver: one slow start, and a second try. */
@@ -25,8 +25,7 @@ export function watchSampler(options: SamplerOptions, onSnapshot: (snapshot: Sna
 }
 
 export interface SnapshotOptions {
-  /** Also read each card's `details`, which take longer. */
-  details?: boolean;
+  details?: SamplerOptions["details"];
   /** With this, a driver that is slow to start is waited for, and this is told so once. */
   onSlowDriver?(message: string): void;
 }

@@ -17,8 +17,8 @@ export interface SamplerOptions {
   stateDir?: string;
   /** While this file is there, readings are twice as far apart. */
   slowFile?: string;
-  /** Also read each card's `details`. */
-  details?: boolean;
+  /** Also read each card's `details`, which take longer. With "links", only where its NVLinks lead need be known. */
+  details?: boolean | "links";
   /** Without this, inference servers are listed and never asked. */
   servers?: WatchedServers;
 }

@@ -7,6 +7,7 @@ import type { Session } from "./keys/session.ts";
 import type { Opened } from "./open.ts";
 import { pageContent } from "./pages/page.ts";
 import { mountInk } from "./screen/ink-host.tsx";
+import { loadLayoutEngine } from "./screen/yoga.ts";
 import type { Live, Services } from "./services.ts";
 import { Jobs } from "./state/jobs.ts";
 import { Player } from "./state/player.ts";
@@ -66,7 +67,8 @@ function lastScroll({ state }: Store): number {
 }
 
 /** Shows the screen until the user quits, and has given the terminal back by then. `wire` fills in the session. */
-export function startSession({ screen, store }: Opened, wire: (session: Session) => void): Promise<Ending> {
+export async function startSession({ screen, store }: Opened, wire: (session: Session) => void): Promise<Ending> {
+  await loadLayoutEngine();
   return new Promise((resolve, reject) => {
     let rungMs = Number.NEGATIVE_INFINITY;
     const session: Session = {

@@ -64,8 +64,12 @@ async function startDriver({ engine, device, devices }: Start["job"]): Promise<v
     .catch(() => {});
 }
 
-const first = workerData as Exclude<ToJob, { type: "go" }>;
-if (first.type === "expect") await startDriver(first.job);
-// The thread stays until the process is killed, since its end would tear the engine down.
-port.on("message", (message: ToJob) => message.type === "start" && run(message));
-if (first.type === "start") await run(first);
+async function main(): Promise<void> {
+  const first = workerData as Exclude<ToJob, { type: "go" }>;
+  if (first.type === "expect") await startDriver(first.job);
+  // The thread stays until the process is killed, since its end would tear the engine down.
+  port.on("message", (message: ToJob) => message.type === "start" && run(message));
+  if (first.type === "start") await run(first);
+}
+
+void main();

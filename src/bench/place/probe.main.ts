@@ -16,7 +16,11 @@ async function availability(device: Device): Promise<Availability> {
   }
 }
 
-const answers: Availability[] = [];
-for (const device of all) answers.push(await availability(device));
-// Drivers print to the same stream, so the answer is marked.
-writeSync(1, `\nREACH ${JSON.stringify(answers)}\n`);
+async function main(): Promise<void> {
+  const answers: Availability[] = [];
+  for (const device of all) answers.push(await availability(device));
+  // Drivers print to the same stream, so the answer is marked.
+  writeSync(1, `\nREACH ${JSON.stringify(answers)}\n`);
+}
+
+void main();

@@ -18,7 +18,7 @@ type AddFlags = Pick<CommandRequest, "gpus" | "after" | "tag" | "cwd" | "login" 
 export async function queueCommands(settings: Settings, requests: readonly CommandRequest[]): Promise<number> {
   requireWritable(settings);
   const [snapshot, { submitRequests }] = await Promise.all([
-    readMachine(settings, "first", { details: true }),
+    readMachine(settings, "first", { details: "links" }),
     import("../queue-commands.ts"),
   ]);
   return submitRequests(settings, requests, snapshot);

@@ -15,8 +15,8 @@ import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
 import { queueHere, withStuckJob } from "../stuck-cards.ts";
 
-async function current({ sampler }: Settings): Promise<Snapshot> {
-  const reading = await takeSnapshot(sampler, "with-rates");
+async function current({ sampler, json }: Settings): Promise<Snapshot> {
+  const reading = await takeSnapshot(sampler, "with-rates", { details: json });
   const { servers = [] } = reading;
   if (!sampler.servers || servers.length + sampler.servers.urls.length === 0) return reading;
   const { readServers } = await import("../../telemetry/servers/watch.ts");

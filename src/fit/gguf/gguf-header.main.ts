@@ -4,4 +4,6 @@ import { gguf } from "@huggingface/gguf";
 import { headerOf } from "./header.ts";
 
 const path = process.argv[2] ?? "";
-process.stdout.write(JSON.stringify(headerOf(await gguf(path, { allowLocalFile: true }), statSync(path).size)));
+void gguf(path, { allowLocalFile: true }).then((parsed) =>
+  process.stdout.write(JSON.stringify(headerOf(parsed, statSync(path).size))),
+);

@@ -45,13 +45,17 @@ Object.assign(childProcess, {
   },
 });
 
-const { default: smi } = await import("node-nvidia-smi");
-const report = await new Promise<FullReport>((resolve) => {
-  smi((error, document) => {
-    const notice = smiErrorNotice(said);
-    if (!error) resolve(reportOf(document));
-    else if (notice) resolve({ problem: `${notice.message.replace(/\.$/, "")}. ${notice.fix}` });
-    else resolve({ problem: `nvidia-smi gave no report: ${(said.trim() || messageOf(error)).split("\n")[0]}` });
+async function main(): Promise<void> {
+  const { default: smi } = await import("node-nvidia-smi");
+  const report = await new Promise<FullReport>((resolve) => {
+    smi((error, document) => {
+      const notice = smiErrorNotice(said);
+      if (!error) resolve(reportOf(document));
+      else if (notice) resolve({ problem: `${notice.message.replace(/\.$/, "")}. ${notice.fix}` });
+      else resolve({ problem: `nvidia-smi gave no report: ${(said.trim() || messageOf(error)).split("\n")[0]}` });
+    });
   });
-});
-process.stdout.write(`${JSON.stringify(report)}\n`);
+  process.stdout.write(`${JSON.stringify(report)}\n`);
+}
+
+void main();

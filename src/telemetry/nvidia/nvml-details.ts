@@ -59,6 +59,14 @@ function nvlinkErrors(device: Device): GpuDetails["nvlinkErrors"] {
   });
 }
 
+export function readLinks(device: Device): GpuDetails {
+  return {
+    ...{ serial: null, vbiosVersion: null, vgpu: null, persistenceMode: null, maxMemoryClockMhz: null },
+    ...{ maxOperatingCelsius: null, maxMemoryCelsius: null, inforomValid: null, sramThresholdExceeded: null },
+    ...{ repairPending: null, unrepairableMemory: null, nvlinkErrors: null, nvlinkEnds: nvlinkEnds(device) },
+  };
+}
+
 /** Validating the InfoROM reads the card's flash, so this is not for every tick. */
 export function readDetails(device: Device): GpuDetails {
   const equals = (value: number | null, expected: number): boolean | null =>

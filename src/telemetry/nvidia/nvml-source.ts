@@ -6,7 +6,7 @@ import type { SamplerOptions } from "../source.ts";
 import { cardOnBus, withRemembered } from "./known-card.ts";
 import { cString, loadNvml, NO_PERMISSION, type Nvml, RESET_REQUIRED, SUCCESS } from "./nvml.ts";
 import { watchActivity } from "./nvml-activity.ts";
-import { readDetails } from "./nvml-details.ts";
+import { readDetails, readLinks } from "./nvml-details.ts";
 import { Device } from "./nvml-device.ts";
 import { readProcesses } from "./nvml-processes.ts";
 import { migDevices, readFacts, readLive, readSlow } from "./nvml-readings.ts";
@@ -91,7 +91,7 @@ export function openNvml(library: string, options: SamplerOptions, cards: readon
     const device = new Device(nvml, out.readBigUInt64LE());
     const gpu = unreadable(slot.gpu, "ok", null);
     readFacts(device, gpu);
-    if (options.details) gpu.details = readDetails(device);
+    if (options.details) gpu.details = (options.details === "links" ? readLinks : readDetails)(device);
     slot.readActivity = watchActivity(device, gpu.id);
     if (device.lost === null) slot.gpu = gpu;
     if (xidWatch.add(device)) [gpu.xids, gpu.xidCount] = [gpu.xids ?? [], gpu.xidCount ?? 0];

@@ -1,8 +1,7 @@
 import type { Snapshot } from "../../core/reading.ts";
 import { eachLine } from "../../system/lines.ts";
-import { programPath } from "../../system/programs.ts";
-import { spawnTethered } from "../../system/tethered.ts";
 import { ENTERING, type SamplerRequest } from "./protocol.ts";
+import { spawnSampler } from "./spawn.ts";
 
 /** One sampler process, seen from its parent. */
 export interface SamplerChild {
@@ -14,17 +13,6 @@ export interface SamplerChild {
   silentMs: number;
   kill(): void;
 }
-
-// The sampler keeps little, and left alone V8 would let its garbage grow to tens of megabytes. On so small a
-// heap, waking threads to collect it costs more than they save. Its time goes on system calls, which no compiler speeds up.
-const NODE_FLAGS = [
-  "--optimize-for-size",
-  "--heap-growing-percent=30",
-  "--max-semi-space-size=1",
-  "--v8-pool-size=1",
-  "--single-threaded-gc",
-  "--no-opt",
-];
 
 function parseSnapshot(line: string): Snapshot | null {
   // A driver's library may print to stdout too.
@@ -41,9 +29,7 @@ export function startSampler(
   onSnapshot: (snapshot: Snapshot) => void,
   onEnd: (how: string) => void,
 ): SamplerChild {
-  // With any V8 flag, Node compiles its own modules afresh, which adds a fifth to the start.
-  const flags = request.brief ? [] : NODE_FLAGS;
-  const { child, kill } = spawnTethered([...flags, programPath("sampler"), JSON.stringify(request)]);
+  const { child, kill } = spawnSampler(request);
   let killed = false;
   let complaint = "";
   const sampler: SamplerChild = {

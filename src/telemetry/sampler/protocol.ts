@@ -1,5 +1,8 @@
 import type { SamplerOptions } from "../source.ts";
 
+/** Where a sampler that was started with no argument reads its request. */
+export const REQUEST_FD = 4;
+
 /** The sampler's one argument, as JSON. */
 export interface SamplerRequest extends SamplerOptions {
   /** Hold the first snapshot until the machine's inventory is in. */

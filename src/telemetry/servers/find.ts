@@ -59,6 +59,8 @@ export function serverOfProcess(pid: number, sysroot = "/"): FoundServer | null 
 /** Every server that can be seen, on a GPU or not. It reads the whole process table. */
 export function everyServer(sysroot: string, keep: (pid: number) => boolean = () => true): Launched[] {
   const pids = listFolder(`${sysroot}/proc`, /^\d+$/).map(Number);
+  // Most machines have none, and are spared the walk through every process's ancestors.
+  if (!pids.some((pid) => commandOf(sysroot, pid))) return [];
   const all = pids.flatMap((pid) => {
     const launched = launchedAbove(sysroot, pid);
     return launched && keep(pid) ? launched : [];

@@ -58,7 +58,7 @@ test("a real Prometheus scrapes it, and has an answer to every query of the dash
   expect(panels.length).toBeGreaterThan(0);
   for (const { expr } of panels.flatMap((panel) => panel.targets))
     expect((await ask(expr.replaceAll("$instance", ".+"))).data?.result.length, expr).toBeGreaterThan(0);
-  const alerts = /```promql\n(.*?)\n```/s.exec(readFileSync(join(ROOT, "docs/prometheus.md"), "utf8"))![1]!;
+  const alerts = /```promql\n(.*?)\n```/s.exec(readFileSync(join(ROOT, "docs/recording.md"), "utf8"))![1]!;
   for (const alert of alerts.split("\n")) {
     expect(await ask(alert), alert).toMatchObject({ status: "success" });
     expect(input).toContain(`# TYPE ${/gpubench_\w+/.exec(alert)![0]} `);

@@ -1,4 +1,4 @@
-// Bus bandwidths that others measured on healthy machines. docs/all-reduce.md has their sources.
+// Bus bandwidths that others measured on healthy machines. docs/hardware-workloads.md has their sources.
 import type { Device } from "../../core/job.ts";
 import { GIB } from "../../core/units.ts";
 

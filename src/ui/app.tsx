@@ -1,3 +1,4 @@
+import "./polyfill.ts";
 import { Box, useInput, usePaste } from "ink";
 import { type ReactNode, useMemo, useSyncExternalStore } from "react";
 import { Dashboard } from "./dashboard.tsx";
@@ -9,10 +10,12 @@ import type { Session } from "./keys/session.ts";
 import { paintPage } from "./pages/page.ts";
 import { Picker } from "./picker/picker.tsx";
 import { Canvas } from "./screen/canvas.tsx";
+import { mountInk } from "./screen/ink-host.tsx";
+import type { Screen } from "./screen/screen.ts";
 import { Styled } from "./screen/styled.tsx";
 import { followShape } from "./shape.ts";
 
-export function App({ session }: { session: Session }): ReactNode {
+function App({ session }: { session: Session }): ReactNode {
   const { store } = session;
   const currentShape = useMemo(() => followShape(store), [store]);
   const picker = useSyncExternalStore(store.subscribe, () => store.state.picker);
@@ -38,4 +41,8 @@ export function App({ session }: { session: Session }): ReactNode {
       ))}
     </Box>
   );
+}
+
+export function mountApp(screen: Screen, session: Session): Promise<unknown> {
+  return mountInk(screen, <App session={session} />, () => session.store.revision);
 }

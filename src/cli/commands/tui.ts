@@ -58,7 +58,7 @@ export async function tui(settings: Settings): Promise<number> {
   const opened = await openFor(keyboard, settings);
   tuneForIdling();
   const services = "first" in source ? await liveAfterFirstReading(settings, source, opened) : source;
-  const { startScreen } = await import("../../ui/start.tsx");
+  const { startScreen } = await import("../../ui/start.ts");
   const { status, unfinishedJobs } = await startScreen(services, opened);
   if (unfinishedJobs > 0 && !settings.readonly && !settings.quiet) {
     console.error(

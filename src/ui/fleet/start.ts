@@ -1,7 +1,7 @@
 import type { Session } from "../keys/session.ts";
 import type { Opened } from "../open.ts";
 import type { Remote } from "../services.ts";
-import { type Ending, startSession } from "../start.tsx";
+import { type Ending, startSession } from "../start.ts";
 import type { FleetState } from "../state/state.ts";
 import { HostView } from "./host.ts";
 import { hostOf, paintFleet, rowIds } from "./pane.ts";

@@ -5,7 +5,7 @@ let yoga: Yoga | undefined;
 
 export { yoga as default };
 
-/** Before Ink first renders. */
+/** Before Ink is imported. */
 export async function loadLayoutEngine(): Promise<void> {
   yoga ??= await loadYoga();
 }

@@ -1,15 +1,12 @@
-import { followPast } from "./state/past.ts";
-import "./polyfill.ts";
-import { App } from "./app.tsx";
 import { footLines } from "./foot.ts";
 import { point } from "./keys/mouse.ts";
 import type { Session } from "./keys/session.ts";
 import type { Opened } from "./open.ts";
 import { pageContent } from "./pages/page.ts";
-import { mountInk } from "./screen/ink-host.tsx";
 import { loadLayoutEngine } from "./screen/yoga.ts";
 import type { Live, Services } from "./services.ts";
 import { Jobs } from "./state/jobs.ts";
+import { followPast } from "./state/past.ts";
 import { Player } from "./state/player.ts";
 import { Readings } from "./state/readings.ts";
 import type { Store } from "./state/store.ts";
@@ -69,6 +66,7 @@ function lastScroll({ state }: Store): number {
 /** Shows the screen until the user quits, and has given the terminal back by then. `wire` fills in the session. */
 export async function startSession({ screen, store }: Opened, wire: (session: Session) => void): Promise<Ending> {
   await loadLayoutEngine();
+  const { mountApp } = await import("./app.tsx");
   return new Promise((resolve, reject) => {
     let rungMs = Number.NEGATIVE_INFINITY;
     const session: Session = {
@@ -93,7 +91,7 @@ export async function startSession({ screen, store }: Opened, wire: (session: Se
     wire(session);
     followPast(session);
     screen.onMouse = (event) => point(session, event);
-    mountInk(screen, <App session={session} />, () => store.revision).catch(reject);
+    mountApp(screen, session).catch(reject);
   });
 }
 

@@ -54,6 +54,7 @@ test("a result names its method, and counts the arithmetic that was done", async
   expect(fit.flopsPerStep / (3 * 2 * 4000 * 128 ** 2 + 2 * 256 ** 3 + 4 * 4000 * 256)).toBeCloseTo(1, 2);
   expect(fit.flopsPerSecond * fit.seconds.median).toBeCloseTo(fit.flopsPerStep, -1);
   expect((await run("mandelbrot", "size=256")).notes.join()).toContain("a tile");
+  expect((await run("bincount", "rows=30011", "bins=30")).notes.join()).toContain("bins of its own");
   expect((await run("inverse", "size=96")).notes).toEqual([]);
 });
 

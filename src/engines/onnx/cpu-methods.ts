@@ -2,6 +2,7 @@
 import { countFlops } from "../../graph/cost.ts";
 import { type Graph, tensorsOf } from "../../graph/tensor.ts";
 import { flopsSavedBySymmetry, gainsFromSymmetry } from "./lower-gram.ts";
+import { laneCount } from "./lower-scatter.ts";
 import { suitsTiles } from "./tiled.ts";
 
 /** `rewritten` is `plain` with its inverses by blocks. `addedFlops` is below 0 where the method does less arithmetic. */
@@ -13,6 +14,8 @@ export function cpuMethods(plain: Graph, rewritten: Graph): { notes: string[]; a
     tensorsOf(rewritten).length > tensorsOf(plain).length &&
       "The inverse was built from halves through the Schur complement, with no pivoting between them.",
     suitsTiles(rewritten) && "Each thread took a tile that fits its cache through all the ops, and then the next tile.",
+    tensorsOf(rewritten).some((each) => laneCount(each, 1) > 1) &&
+      "The values were split into parts, each added to bins of its own, and those bins were then summed.",
   ];
   return {
     notes: methods.filter((note) => note !== false),

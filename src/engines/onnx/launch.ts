@@ -4,8 +4,8 @@ import type { InferenceSession, Tensor as Value } from "onnxruntime-node";
 import { input } from "../../graph/ops.ts";
 import { type Graph, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { weightsOf } from "../../graph/weights.ts";
+import { isPart, withParts } from "./input-parts.ts";
 import { inputName, lower, lowerWhole, type Provider, WHOLE_OUTPUT } from "./lower.ts";
-import { withParts } from "./lower-gram.ts";
 import { type WeightFile, withWeightFile } from "./weight-file.ts";
 
 export type OpenSession = (
@@ -21,7 +21,7 @@ export async function asOneGraph(graph: Graph, provider: Provider, open: OpenSes
   const session = await withWeightFile(weightsOf(graph), (weights) =>
     open(lower(graph, { ...provider, inBlocks: provider.cpuThreads > 0 }, { weights }), {}, weights),
   );
-  const parts = session.inputNames.filter((name) => name.startsWith("part."));
+  const parts = session.inputNames.filter(isPart);
   return (feeds) => session.run(withParts(parts, feeds));
 }
 

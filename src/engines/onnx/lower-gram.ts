@@ -1,27 +1,13 @@
 // XᵀX on the CPU. ONNX Runtime has no symmetric product, so one triangle is built from blocks.
-import type { Tensor as Value } from "onnxruntime-node";
 import { elementCount, type Tensor } from "../../graph/tensor.ts";
 import type { ModelBuilder } from "./builder.ts";
+import { inputPart } from "./input-parts.ts";
 
 /** The width of a panel in ONNX Runtime's own product. More blocks than this would only add ops. */
 const BLOCK = { columns: 128, most: 8 };
 /** What a thread takes of a band, so that its blocks are in the cache for all their products. */
 const THREAD_ELEMENTS = 2 ** 19;
 const MOST_BANDS = 64;
-
-const PART = /^part\.(\d+)\.(\d+)\.(.*)$/s;
-
-/** Adds what a session wants of its inputs in parts. These are views, since a Slice would copy them. */
-export function withParts(names: readonly string[], feeds: Record<string, Value>): Record<string, Value> {
-  const parts = names.flatMap((name) => {
-    const [, start, end, of = ""] = PART.exec(name) ?? [];
-    const whole = feeds[of];
-    if (!whole) return [];
-    const data = (whole.data as Float32Array).subarray(Number(start), Number(end));
-    return [[name, new (whole.constructor as typeof Value)(whole.type, data)]];
-  });
-  return parts.length > 0 ? { ...feeds, ...Object.fromEntries(parts) } : feeds;
-}
 
 export function gainsFromSymmetry(product: Tensor): boolean {
   const x = product.inputs[0];
@@ -56,7 +42,7 @@ export function lowerGram(model: ModelBuilder, x: Tensor, name: string, threads:
     // The last few rows, which do not go round, are one thread's.
     const lanes = rows - first >= threads ? threads : 1;
     const end = first + lanes * Math.min(share, Math.floor((rows - first) / lanes));
-    const band = model.input(`part.${first * columns}.${end * columns}.${name}`, [(end - first) * columns], x.dtype);
+    const band = inputPart(model, name, x.dtype, first * columns, end * columns);
     const operands = [model.reshape(band, [lanes, -1, columns]), model.integers(widths)];
     const blocks = model.special("Split", operands, { outputs: widths.length }, { axis: 2 });
     const products = pairs.map((pair) => {

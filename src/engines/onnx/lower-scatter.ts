@@ -2,6 +2,7 @@
 import { everyIndex, fromValues, zeros } from "../../graph/host-tensor.ts";
 import { elementCount, type Graph, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import type { ModelBuilder } from "./builder.ts";
+import { inputPart } from "./input-parts.ts";
 
 /** The bins of all the lanes are a constant of the model. */
 const MOST_LANE_BINS = 2 ** 20;
@@ -9,20 +10,39 @@ const MOST_LANE_BINS = 2 ** 20;
 /** Single values into a row of bins. */
 export const fillsBins = ({ shape }: Tensor): boolean => shape.length === 1;
 
+/** 1 where there are too few values for a lane's own bins to repay adding them up. */
+export function laneCount(scatter: Tensor, threads: number): number {
+  if (scatter.op !== "scatterAdd" || !fillsBins(scatter)) return 1;
+  const [bins, count] = [elementCount(scatter.shape), scatter.inputs[1]?.shape[0] ?? 0];
+  return Math.max(1, Math.floor(Math.min(4 * threads, count / bins / 4, MOST_LANE_BINS / bins)));
+}
+
 /** Each lane has a share of the values and bins of its own, so no two threads add to one place. */
-export function scatterInLanes(model: ModelBuilder, tensor: Tensor, inputs: string[], threads: number): string {
+export function scatterInLanes(
+  model: ModelBuilder,
+  tensor: Tensor,
+  inputs: string[],
+  lanes: number,
+  views = false,
+): string {
   const [table = "", ...operands] = inputs;
-  const [bins, count] = [elementCount(tensor.shape), tensor.inputs[1]?.shape[0] ?? 0];
-  let lanes = Math.floor(Math.min(4 * threads, count / bins / 4, MOST_LANE_BINS / bins));
-  while (lanes > 1 && count % lanes !== 0) lanes--;
-  const into = (target: string, shape: number[]): string =>
-    model.node("ScatterElements", [target, ...operands.map((name) => model.reshape(name, shape))], {
+  const count = tensor.inputs[1]?.shape[0] ?? 0;
+  function range(at: number, start: number, end: number): string {
+    const [name, operand] = [operands[at] as string, tensor.inputs[at + 1] as Tensor];
+    if (end - start === count) return name;
+    if (views && operand.op === "input") return inputPart(model, name, operand.dtype, start, end);
+    return model.slice(name, [0], [start], [end], 1);
+  }
+  const into = (target: string, shape: number[], start: number, end: number): string =>
+    model.node("ScatterElements", [target, ...operands.map((_, at) => model.reshape(range(at, start, end), shape))], {
       reduction: "add",
       axis: -1,
     });
-  if (lanes <= 1) return into(table, [-1]);
-  const filled = into(model.constant(zeros([lanes, bins], tensor.dtype)), [lanes, -1]);
-  return model.node("Add", [table, model.reduce("ReduceSum", filled, [0])]);
+  if (lanes === 1) return into(table, [-1], 0, count);
+  const shared = count - (count % lanes);
+  const filled = into(model.constant(zeros([lanes, ...tensor.shape], tensor.dtype)), [lanes, -1], 0, shared);
+  const sums = model.node("Add", [table, model.reduce("ReduceSum", filled, [0])]);
+  return shared === count ? sums : into(sums, [-1], shared, count);
 }
 
 /** Such a graph loses nothing by running on one thread, where ScatterND is safe. */

@@ -12,7 +12,7 @@ import { weightValues } from "../../graph/weights.ts";
 import { ELEMENT_TYPE, ModelBuilder } from "./builder.ts";
 import { gainsFromSymmetry, lowerGram } from "./lower-gram.ts";
 import { NetworkLowering } from "./lower-network.ts";
-import { fillsBins, scatterByElements, scatterInLanes } from "./lower-scatter.ts";
+import { fillsBins, laneCount, scatterByElements, scatterInLanes } from "./lower-scatter.ts";
 import type { WeightFile } from "./weight-file.ts";
 
 export const inputName = (name: string): string => `input.${name}`;
@@ -127,7 +127,7 @@ function lowerOne({ model, network, provider, truths, weights }: Lowering, tenso
       return model.node("GatherND", [x, cast(second, "i64")]);
     case "scatterAdd":
       if (provider.cpuThreads > 0 && fillsBins(tensor))
-        return scatterInLanes(model, tensor, inputs, provider.cpuThreads);
+        return scatterInLanes(model, tensor, inputs, laneCount(tensor, provider.cpuThreads), provider.inBlocks);
       if (provider.cpuThreads > 1) return scatterByElements(model, tensor, inputs);
       return model.node("ScatterND", [x, cast(second, "i64"), third], { reduction: "add" });
     case "topK": {

@@ -66,7 +66,7 @@ export async function benchFootprint(): Promise<Figure[]> {
       name: "Peak memory (PSS) of all our processes",
       value: ours!.megabytes,
       unit: "MB",
-      target: { atMost: 130 },
+      target: { atMost: 84 },
       detail: peers("megabytes", 0),
     },
   ];

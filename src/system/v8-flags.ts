@@ -1,15 +1,11 @@
 // V8's defaults suit a busy program. The screen and the recorder wake once a second, for weeks, and with those defaults
-// the screen takes more CPU than btop, and in time over 130 MB.
+// the screen takes a third more CPU, and in time half as much memory again.
 import { setFlagsFromString } from "node:v8";
 
 const FLAGS = [
-  // Optimising a tick's code costs a third as much as running it, for the first minutes. Never optimising costs more.
-  "--no-turbo-inlining",
-  // Garbage would pile up to several times what is in use before it was collected.
-  "--heap-growing-percent=30",
   // The space for new objects would double now and then for ever. A V8 that lacks a flag complains over the screen.
   ...(Number.parseInt(process.versions.v8, 10) <= 13 ? ["--semi-space-growth-factor=1"] : []),
-  // Node 20 optimises early, and collects an idle heap three times over. That alone puts the screen above btop.
+  // Node 20 optimises early, and collects an idle heap three times over.
   ...(process.versions.v8.startsWith("11.3.") ? ["--interrupt-budget=250000", "--memory-reducer-single-gc"] : []),
 ];
 

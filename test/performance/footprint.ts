@@ -6,6 +6,8 @@ import type { Figure } from "./figure.ts";
 import { NVITOP_ENV } from "./peers.ts";
 import { movingGpus, rig, unsharedProgram, usage } from "./rig.ts";
 
+/** What it costs to start is left to `peers`. */
+const START_SECONDS = 5;
 /** V8 goes on compiling for a quarter of an hour. */
 const SETTLE_SECONDS = Number(process.env.SETTLE_SECONDS ?? 80);
 /** V8 compiles in bursts, which a shorter look may miss or be all about. */
@@ -32,7 +34,9 @@ export async function benchFootprint(): Promise<Figure[]> {
     terminals.map((terminal) => ({ ...usage(terminal.pty.pid), bytes: Buffer.byteLength(terminal.raw()) }));
   // The kernel may take back pages that go unused, so memory is the most that is seen.
   const peaks = terminals.map(() => 0);
-  for (let second = 0; second < SETTLE_SECONDS; second += 5) {
+  await delay(START_SECONDS * 1000);
+  const started = read();
+  for (let second = START_SECONDS; second < SETTLE_SECONDS; second += 5) {
     await delay(5000);
     for (const [at, { pssBytes }] of read().entries()) peaks[at] = Math.max(peaks[at]!, pssBytes);
   }
@@ -40,12 +44,13 @@ export async function benchFootprint(): Promise<Figure[]> {
   await delay(SECONDS * 1000);
   const [ours, btop, nvitop] = read().map((after, at) => ({
     percent: (100 * (after.cpuSeconds - before[at]!.cpuSeconds)) / SECONDS,
+    earlyPercent: (100 * (before[at]!.cpuSeconds - started[at]!.cpuSeconds)) / (SETTLE_SECONDS - START_SECONDS),
     bytes: (after.bytes - before[at]!.bytes) / SECONDS,
     megabytes: Math.max(peaks[at]!, after.pssBytes) / 1e6,
   }));
   if ((await json("usage")).coveredSeconds < SECONDS - 10) throw new Error("The screen did not record.");
   for (const terminal of terminals) terminal.close();
-  const peers = (field: "percent" | "bytes" | "megabytes", digits: number) =>
+  const peers = (field: "percent" | "earlyPercent" | "bytes" | "megabytes", digits: number) =>
     `btop ${btop![field].toFixed(digits)}, nvitop ${nvitop![field].toFixed(digits)}`;
   return [
     {
@@ -54,6 +59,13 @@ export async function benchFootprint(): Promise<Figure[]> {
       unit: "×",
       target: { atMost: 1 },
       detail: `% of a core: ours ${ours!.percent.toFixed(2)}, ${peers("percent", 2)}`,
+    },
+    {
+      name: `The same from second ${START_SECONDS} to ${SETTLE_SECONDS}`,
+      value: ours!.earlyPercent / btop!.earlyPercent,
+      unit: "×",
+      target: { atMost: 1 },
+      detail: `% of a core: ours ${ours!.earlyPercent.toFixed(2)}, ${peers("earlyPercent", 2)}`,
     },
     {
       name: "Bytes to the terminal",

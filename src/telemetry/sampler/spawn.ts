@@ -5,16 +5,9 @@ import { programPath } from "../../system/programs.ts";
 import { spawnTethered, type Tethered } from "../../system/tethered.ts";
 import { REQUEST_FD, type SamplerRequest } from "./protocol.ts";
 
-// The sampler keeps little, and left alone V8 would let its garbage grow to tens of megabytes. On so small a
-// heap, waking threads to collect it costs more than they save. Its time goes on system calls, which no compiler speeds up.
-const NODE_FLAGS = [
-  "--optimize-for-size",
-  "--heap-growing-percent=30",
-  "--max-semi-space-size=1",
-  "--v8-pool-size=1",
-  "--single-threaded-gc",
-  "--no-opt",
-];
+// The sampler keeps little, and left alone V8 would let its garbage grow by 10 MB. Its time goes on system calls, so
+// optimising its code costs more than it saves.
+const NODE_FLAGS = ["--max-semi-space-size=1", "--no-opt"];
 
 /** With any V8 flag, Node compiles its own modules afresh, which adds a fifth to the start. */
 const argumentsFor = (brief: boolean): string[] => [...(brief ? [] : NODE_FLAGS), programPath("sampler")];

@@ -9,6 +9,8 @@ import { sampled } from "../support/matrix.ts";
 import { ROOT } from "../support/paths.ts";
 
 test("the portable tarball is small, and runs through symlinks with no Node on the PATH", async (context) => {
+  // Asked for first, so that minutes of packing do not end in a skip.
+  const header = need(context, "nvmlHeader");
   const folder = scratch();
   const source = buildableCopy(folder);
   await sh("npm", ["run", "build:portable"], source);
@@ -30,7 +32,7 @@ test("the portable tarball is small, and runs through symlinks with no Node on t
   const profile = await jsonFrom(bin, ["profile", "--", "/bin/sh", "-c", "command -v node || exit 9"], env);
   expect(profile).toMatchObject({ exit: 9, cpuCovers: "all" });
 
-  const nvml = standinNvml({ header: need(context, "nvmlHeader"), folder: scratch(), smi: false }, { count: 1 });
+  const nvml = standinNvml({ header, folder: scratch(), smi: false }, { count: 1 });
   expect((await jsonFrom(bin, ["snapshot"], { ...env, ...nvml.env })).gpus).toMatchObject([{ source: "nvml" }]);
 });
 

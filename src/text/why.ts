@@ -64,7 +64,10 @@ export function answerFacts(answer: Answer): Fact[] {
     ["Why", message, causeTone(cause)],
     ["Where", joined([known(rank, (at) => `rank ${at}`), frame, known(line, (at) => `line ${at} of the log`)])],
     ["Since", known(stuckSince, formatTime)],
-    ...listed("Evidence", evidence),
+    ...listed(
+      "Evidence",
+      evidence.filter((quoted) => quoted !== message),
+    ),
     ...stacks.flatMap((group) => listed(groupName(group), group.frames.slice(0, FRAMES_SHOWN))),
     ["Progress", output && progressText(output)],
     ["Try", advice],

@@ -152,3 +152,8 @@ test("the kernel's record of a kill counts only for the log's own PID", async ()
   });
   expect((await causeFor(813)).cause).toBe("killed");
 });
+
+test("an error that is the whole answer is not quoted again as its evidence", async () => {
+  const { stdout } = await box().cli("why", saved(traceback("KeyError: 'label'")));
+  expect(stdout.match(/KeyError: 'label'/g)).toHaveLength(1);
+});

@@ -90,7 +90,7 @@ export async function startSession({ screen, store }: Opened, wire: (session: Se
     };
     wire(session);
     followPast(session);
-    screen.onMouse = (event) => point(session, event);
+    screen.mouse.on("data", (event) => point(session, event));
     mountApp(screen, session).catch(reject);
   });
 }

@@ -158,6 +158,16 @@ test("keys that are typed before the screen is up act on the stored results", as
   await tui.see("sample by sample");
 });
 
+test("a click on the first readings, which are drawn before the rest has loaded, is not lost", async (context) => {
+  const tui = screen({ env: gpuBox(context).env });
+  const watching = tui.pty.onData((data) => {
+    if (!data.includes("H100")) return;
+    watching.dispose();
+    tui.press("\x1b[<0;10;6M\x1b[<0;10;6m");
+  });
+  await tui.see(/›3 +H100/);
+});
+
 test("colour is the terminal's own eight, never a background, and none under NO_COLOR or --no-color", async (context) => {
   const { env } = gpuBox(context);
   const codes = async (options) => {

@@ -16,7 +16,8 @@ export class Screen {
   /** Keys wait here until something reads them. */
   readonly keys: PassThrough = new PassThrough();
   readonly onResize: Set<(size: Size) => void> = new Set();
-  onMouse: (event: MouseEvent) => void = () => {};
+  /** So do clicks and turns of the wheel, each a `MouseEvent`. */
+  readonly mouse: PassThrough = new PassThrough({ objectMode: true });
   /** Fills a frame. What it held before is the last frame. */
   paint: (frame: Grid) => void = () => {};
   private readonly writer: ScreenWriter;
@@ -28,7 +29,7 @@ export class Screen {
     this.terminal = new Terminal(keyboard, process.stdout, {
       onInput: (bytes) => {
         for (const { action, x, y } of mouseReports(bytes.toString("latin1")))
-          this.onMouse({ action, target: this.frame.targetAt(x, y) });
+          this.mouse.write({ action, target: this.frame.targetAt(x, y) } satisfies MouseEvent);
         this.keys.write(bytes);
       },
       onReset: () => {

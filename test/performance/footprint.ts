@@ -29,7 +29,7 @@ export async function benchFootprint(): Promise<Figure[]> {
     [needExtra(REQUIRED, "peers/bin/nvitop"), "--interval", "1"],
   ];
   const terminals = commands.map((command) => openTerminal({ env, command, columns: 160, rows: 48 }));
-  await Promise.all(["H100", "cpu", "H100"].map((mark, at) => terminals[at]!.see(mark)));
+  await Promise.all(["H100", "cpu", "79.65GiB"].map((mark, at) => terminals[at]!.see(mark)));
   const read = () =>
     terminals.map((terminal) => ({ ...usage(terminal.pty.pid), bytes: Buffer.byteLength(terminal.raw()) }));
   // The kernel may take back pages that go unused, so memory is the most that is seen.

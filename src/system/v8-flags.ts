@@ -3,6 +3,8 @@
 import { setFlagsFromString } from "node:v8";
 
 const FLAGS = [
+  // At many readings a second, garbage would pile up to several times what is in use before it was collected.
+  "--heap-growing-percent=30",
   // The space for new objects would double now and then for ever. A V8 that lacks a flag complains over the screen.
   ...(Number.parseInt(process.versions.v8, 10) <= 13 ? ["--semi-space-growth-factor=1"] : []),
   // Node 20 optimises early, and collects an idle heap three times over.

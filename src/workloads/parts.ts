@@ -3,8 +3,7 @@ import type { Parts } from "../core/time-split.ts";
 import { MIB } from "../core/units.ts";
 import type { Backend, Program } from "../graph/backend.ts";
 import { type HostTensor, zeros } from "../graph/host-tensor.ts";
-import type { DeviceTensor } from "../graph/tensor.ts";
-import { byteCount, type Graph } from "../graph/tensor.ts";
+import { byteCount, type DeviceTensor, type Graph } from "../graph/tensor.ts";
 import type { Context } from "./workload.ts";
 
 const WATCHED_SECONDS = 0.1;

@@ -2,8 +2,7 @@
 import { messageOf } from "../../src/core/errors.ts";
 import { findEngine } from "../../src/engines/list.ts";
 import { fromValues } from "../../src/graph/host-tensor.ts";
-import type { DeviceTensor } from "../../src/graph/tensor.ts";
-import { elementCount, inputsOf } from "../../src/graph/tensor.ts";
+import { type DeviceTensor, elementCount, inputsOf } from "../../src/graph/tensor.ts";
 import { OP_CASES } from "./op-cases.ts";
 
 const { engine, device } = JSON.parse(process.env.OPS_TARGET!);

@@ -11,6 +11,7 @@ import { recordSettings } from "../../record/settings.ts";
 import { RecordStore } from "../../record/store.ts";
 import { listIfThere, makePrivateFolder } from "../../system/files.ts";
 import { whyLogoutEndsJobs } from "../../system/logind.ts";
+import { isRunning } from "../../system/process-group.ts";
 import { isAlive } from "../../system/process-identity.ts";
 import { programPath } from "../../system/programs.ts";
 import { usingStateDir } from "../../system/state-dir.ts";
@@ -129,12 +130,7 @@ export async function start(settings: Settings): Promise<number> {
   child.on("error", () => {}).unref();
   const deadlineMs = performance.now() + START_TIMEOUT_MS;
   while (!inBackground(settings).some(({ pid }) => pid === child.pid)) {
-    if (
-      child.pid === undefined ||
-      child.exitCode !== null ||
-      child.signalCode !== null ||
-      performance.now() > deadlineMs
-    ) {
+    if (!isRunning(child) || performance.now() > deadlineMs) {
       child.kill("SIGKILL");
       throw new UserError(
         `The recorder did not start. See that ${stateDir} can be written and its disk has room.`,

@@ -2,8 +2,7 @@ import type { Program, Run, RunOutput } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
 import { lastUses } from "../../graph/lifetimes.ts";
 import { rewriteOps } from "../../graph/rewrite.ts";
-import type { DeviceTensor } from "../../graph/tensor.ts";
-import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
+import { type DeviceTensor, type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { KERNELS, type Kernel, REWRITTEN, type Tf, typeOf, type Value } from "./kernels.ts";
 
 const FIRST = Int32Array.of(0);

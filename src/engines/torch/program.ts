@@ -1,8 +1,7 @@
 import type { Program, Run, RunOutput } from "../../graph/backend.ts";
 import { fromValues, type HostTensor } from "../../graph/host-tensor.ts";
 import { lastUses } from "../../graph/lifetimes.ts";
-import type { DeviceTensor } from "../../graph/tensor.ts";
-import { type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
+import { type DeviceTensor, type Graph, type Op, type Tensor, tensorsOf } from "../../graph/tensor.ts";
 import { weightValues } from "../../graph/weights.ts";
 import { fuseAttention } from "./fuse-attention.ts";
 import type { Python } from "./python.ts";

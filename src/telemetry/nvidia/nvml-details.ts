@@ -1,4 +1,5 @@
 import type { GpuDetails } from "../../core/reading.ts";
+import { UNKNOWN_DETAILS } from "../../core/unknown.ts";
 import { CORRUPTED_INFOROM, cString, SUCCESS, versioned } from "./nvml.ts";
 import type { Device } from "./nvml-device.ts";
 import { pciAddress, unlessEmpty } from "./values.ts";
@@ -60,11 +61,7 @@ function nvlinkErrors(device: Device): GpuDetails["nvlinkErrors"] {
 }
 
 export function readLinks(device: Device): GpuDetails {
-  return {
-    ...{ serial: null, vbiosVersion: null, vgpu: null, persistenceMode: null, maxMemoryClockMhz: null },
-    ...{ maxOperatingCelsius: null, maxMemoryCelsius: null, inforomValid: null, sramThresholdExceeded: null },
-    ...{ repairPending: null, unrepairableMemory: null, nvlinkErrors: null, nvlinkEnds: nvlinkEnds(device) },
-  };
+  return { ...UNKNOWN_DETAILS, nvlinkEnds: nvlinkEnds(device) };
 }
 
 /** Validating the InfoROM reads the card's flash, so this is not for every tick. */

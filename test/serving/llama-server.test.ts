@@ -75,18 +75,19 @@ test("llama.cpp's server is found on its cards, loaded, and seen to queue", asyn
   );
 }, 120_000);
 
-test("it is loaded with its key and no other, and one that sleeps when idle is let sleep", async (context) => {
-  const { url, json, start } = await llamaServer(context, "--api-key", "right", "--sleep-idle-seconds", "3");
+test("a sleeping server is loaded with its key and no other, and watching lets it sleep again", async (context) => {
+  const { url, json, start } = await llamaServer(context, "--api-key", "right", "--sleep-idle-seconds", "5");
   const run = async (name: string) => (await json("run", url, "--quick", "--api-key-env", name)).results[0];
-  expect([(await run("WRONG")).reason, (await run("KEY")).status]).toEqual([
-    expect.stringMatching(/refused the key/),
-    "ok",
-  ]);
+  const props = async () => (await fetch(`${url}/props`, { headers: { authorization: "Bearer right" } })).text();
+  const itsSleep = () => until("its sleep", async () => (await props()).includes('"is_sleeping":true'));
+  expect((await run("WRONG")).reason).toMatch(/refused the key/);
+  // llama.cpp never answers a request that comes just as it falls asleep. One that comes later wakes it.
+  await itsSleep();
+  expect(await run("KEY")).toMatchObject({ status: "ok", reason: null });
   const { output } = start("stream", "--interval=200ms", "--server", url);
   await until("its reading", () => output.stdout.includes("keep it from its --sleep-idle-seconds"));
-  const props = async () => (await fetch(`${url}/props`, { headers: { authorization: "Bearer right" } })).text();
-  await until("its sleep", async () => (await props()).includes('"is_sleeping":true'));
-}, 120_000);
+  await itsSleep();
+}, 180_000);
 
 test("without --metrics, its slots tell what they can", async (context) => {
   const { json } = await llamaServer(context);

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFailed, onTestFinished } from "vitest";
 import { BIN } from "./paths.ts";
 
 export interface Ended {
@@ -19,6 +19,19 @@ export function scratch(): string {
   return folder;
 }
 
+const LAST_OUTPUT = "\nThe test's last command: ";
+
+/** "expected 'failed' to be 'ok'" does not say why, and a rare failure in CI may never come again. */
+function explainFailure(args: string[], output: Pick<Ended, "stdout" | "stderr">): void {
+  // These hooks run from the last to the first.
+  onTestFailed(({ task }) => {
+    const [error] = task.result?.errors ?? [];
+    if (!error || error.message.includes(LAST_OUTPUT)) return;
+    const reasons = output.stdout.match(/"reason": ?".*?[^\\]"/g)?.slice(0, 5) ?? [output.stdout.slice(-1000)];
+    error.message += LAST_OUTPUT + [args.join(" ").slice(0, 300), ...reasons, output.stderr.slice(-1000)].join("\n");
+  });
+}
+
 /** Starts the built program as a user would. `output` grows while it runs. */
 export function start(args: string[], env: NodeJS.ProcessEnv = {}) {
   const child: ChildProcess = spawn(process.execPath, [BIN, ...args], { env: { ...process.env, ...env } });
@@ -29,6 +42,7 @@ export function start(args: string[], env: NodeJS.ProcessEnv = {}) {
       output[name] += text;
     });
   }
+  explainFailure(args, output);
   const ended = new Promise<Ended>((resolve) => {
     child.on("close", (status, signal) => resolve({ status, signal, ...output }));
   });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { checkBox } from "../check/machine.ts";
 import { machines, script } from "../remote/ssh/sshd.ts";
+import { FAULT } from "../standins/cuda.ts";
 import { cli } from "../support/cli.ts";
 import { need } from "../support/extras.ts";
 import { BIN, ROOT } from "../support/paths.ts";
@@ -32,6 +33,16 @@ test("a check names the card that is slow only beside other hosts' cards", async
   terminal.press("n");
   await terminal.exit();
   await until("the check to stop", async () => (await slow!.json("queue")).jobs.length === 0);
+});
+
+test("a snapshot from another machine shows the card that failed its check", async (context) => {
+  const machine = checkBox(context, { count: 2, "gpu1.fault": FAULT.wrong });
+  await machine.cli("check", "--quick", ...machine.options);
+  const { flags, env } = await machines(context, { a: { env: machine.env } });
+  const { stdout } = await cli(["snapshot", ...flags], env);
+  expect(stdout).toMatch(/^1 .*failed check$/m);
+  expect(stdout).not.toMatch(/^0 .*failed check$/m);
+  expect(stdout).toMatch(/^GPU 1 failed its check .*\(compute\)/m);
 });
 
 test("finds a program that only a login's PATH has", async (context) => {

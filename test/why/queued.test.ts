@@ -223,6 +223,8 @@ describe("on a stand-in card", () => {
     expect((await machine.cli("show", id)).stdout).toMatch(/^Why +It gets nowhere/);
     expect((await machine.json("why")).answers).toMatchObject([{ id, cause: "stuck" }]);
     expect((await machine.cli("snapshot")).stdout).toMatch(/ stuck \d+s/);
+    const far = await machines(context, { a: { env: machine.env } });
+    expect((await cli(["snapshot", ...far.flags], far.env)).stdout).toMatch(/ stuck \d+s/);
     const tui = screen({ env: machine.env, columns: 120, rows: 40 });
     await tui.see(/H100.* stuck \d+s/);
     tui.press("y");

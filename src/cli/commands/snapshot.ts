@@ -1,6 +1,4 @@
-import type { CheckReport } from "../../core/check.ts";
 import { EXIT } from "../../core/errors.ts";
-import type { QueueState } from "../../core/job.ts";
 import type { Snapshot } from "../../core/reading.ts";
 import { serversOn } from "../../core/server.ts";
 import { joined, known } from "../../core/strings.ts";
@@ -10,10 +8,9 @@ import { type DeviceRow, hostRow, servedRow } from "../../text/device-row.ts";
 import { formatTime } from "../../text/facts.ts";
 import { gpuConditions } from "../../text/gpu-state.ts";
 import { serverLine } from "../../text/server.ts";
-import { checksHere, failedCheckLines, withFailedCheck } from "../failed-checks.ts";
+import { type CardTrouble, cardTroubles, failedCheckLines, withTrouble } from "../card-troubles.ts";
 import { type Cell, Output } from "../output.ts";
 import type { Settings } from "../settings.ts";
-import { queueHere, withStuckJob } from "../stuck-cards.ts";
 
 async function current({ sampler, json }: Settings): Promise<Snapshot> {
   const reading = await takeSnapshot(sampler, "with-rates", { details: json });
@@ -45,12 +42,7 @@ function cells({ index, name, busyPercent, memory, temperature, power, clock, st
   ];
 }
 
-export function printSnapshot(
-  output: Output,
-  snapshot: Snapshot,
-  checks: readonly CheckReport[] = [],
-  queue?: QueueState,
-): void {
+export function printSnapshot(output: Output, snapshot: Snapshot, troubles: readonly CardTrouble[]): void {
   const { time, stale, host, gpus, servers = [], notices } = snapshot;
   const driver = known(gpus.find((gpu) => gpu.driverVersion)?.driverVersion, (version) => `driver ${version}`);
   const heading = joined([host.name, driver, known(time, formatTime)], " · ");
@@ -58,7 +50,7 @@ export function printSnapshot(
   output.table(
     ["#", "Name", ">Busy", ">Memory", ">Temp", ">Power", ">Clock", "State"],
     [
-      ...gpus.map((gpu) => withFailedCheck(withStuckJob(servedRow(gpu, serversOn(snapshot, gpu)[0]), queue), checks)),
+      ...gpus.map((gpu) => withTrouble(servedRow(gpu, serversOn(snapshot, gpu)[0]), troubles)),
       hostRow(host, stale),
     ].map(cells),
   );
@@ -77,25 +69,22 @@ export function printSnapshot(
   }
   if (servers.length > 0) output.line();
   for (const server of servers) output.line(serverLine(server));
-  const troubles = gpus.flatMap((gpu) =>
+  const alarms = gpus.flatMap((gpu) =>
     gpuConditions(gpu).flatMap(({ tone, words, advice }) =>
       tone === "bad" ? `GPU ${gpu.index}, ${words}: ${advice}` : [],
     ),
   );
-  troubles.unshift(...failedCheckLines(gpus, checks));
-  if (troubles.length + notices.length > 0) output.line();
-  for (const trouble of troubles) output.line(trouble, "bad");
+  alarms.unshift(...failedCheckLines(gpus, troubles));
+  if (alarms.length + notices.length > 0) output.line();
+  for (const alarm of alarms) output.line(alarm, "bad");
   for (const { message, fix, kind } of notices)
     output.line(joined([message, fix], " "), kind === "fault" ? "bad" : undefined);
 }
 
 export async function snapshot(settings: Settings): Promise<number> {
-  const [reading, checks] = await Promise.all([
-    settings.replay === null ? current(settings) : lastRecorded(settings.replay),
-    settings.json ? [] : checksHere(settings),
-  ]);
+  const reading = await (settings.replay === null ? current(settings) : lastRecorded(settings.replay));
   const output = new Output(settings);
   if (settings.json) output.json(reading);
-  else printSnapshot(output, reading, checks, await queueHere(settings, reading));
+  else printSnapshot(output, reading, await cardTroubles(settings, reading.gpus));
   return EXIT.done;
 }

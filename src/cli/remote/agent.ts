@@ -19,6 +19,7 @@ import { eachLine } from "../../system/lines.ts";
 import { programPath } from "../../system/programs.ts";
 import { watchSampler } from "../../telemetry/feed.ts";
 import { fullReport } from "../../telemetry/nvidia/report.ts";
+import { type Card, cardTroubles } from "../card-troubles.ts";
 import { progressOf } from "../job-progress.ts";
 import { runsOf } from "../live-services.ts";
 import { beginSummary } from "../run-summary.ts";
@@ -89,6 +90,7 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
     result: (id: string) => new ResultStore(settings.stateDir, settings).read(id),
     addCommand: (request: CommandRequest) => runs.addCommand({ ...request, login: true }),
     commandId: (given: string) => commandId(given, settings.stateDir, client),
+    cardTroubles: (cards: Card[]) => cardTroubles(settings, cards),
     changes: () => summarize([]),
     startCheck: async (request: CheckRequest) =>
       checks.start(request, await thisMachine(settings, "first", { details: true }), settings.sampler.sysroot),

@@ -36,15 +36,18 @@ async function readOnce(fleet: Fleet, host: string, link: HostConnection): Promi
 
 export async function snapshot(fleet: Fleet): Promise<number> {
   const { output, settings } = fleet;
-  const outcomes = await onEachHost(fleet, async (host) => {
-    const done = await withConnection(fleet, host, (link) => readOnce(fleet, host, link));
-    if (done.value && !settings.json) {
+  const outcomes = await onEachHost(fleet, (host) =>
+    withConnection(fleet, host, async (link) => {
+      const done = await readOnce(fleet, host, link);
+      if (!done.value || settings.json) return done;
+      const cards = done.value.gpus.map(({ id, reservedBy }) => ({ id, reservedBy }));
+      const troubles = link.whyProgramIsMissing ? [] : await link.call("cardTroubles", cards);
       output.line(`${host}:`);
-      printSnapshot(output, done.value);
+      printSnapshot(output, done.value, troubles);
       output.line();
-    }
-    return done;
-  });
+      return done;
+    }),
+  );
   const named = (key: "gpus" | "notices"): object[] =>
     outcomes.flatMap(({ host, value }) => value?.[key].map((entry) => ({ ...entry, host })) ?? []);
   const lists = { gpus: named("gpus"), notices: named("notices") };

@@ -50,6 +50,14 @@ export const ANSWERS = {
   /** Whether a job or a result has an id that starts or ends so. */
   knowsId: z.boolean(),
   result: resultSchema.nullable(),
+  /** What the state directory says of each card, and its readings do not. */
+  cardTroubles: z.array(
+    z.object({
+      id: z.string(),
+      stuckMs: maybeNumber,
+      failedCheck: z.object({ id: z.string(), finishedAt: z.string(), rules: z.array(z.string()) }).nullable(),
+    }),
+  ),
   changes: z.object({ memoryChangeBytes: maybeNumber, diskChangeBytes: maybeNumber }),
   startCheck: z.string(),
   checkPassively: checkReportSchema,

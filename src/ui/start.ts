@@ -27,7 +27,7 @@ function watch({ store, ring }: Session, live: Live, jobs: Jobs): void {
   if (recorder) {
     recorder.onTrouble = (message) => store.say(message, "warn");
     recorder.onReported = (event) => {
-      store.set({ events: readings.note([event]) });
+      store.set(readings.note([event]));
       if (event.kind === "hook-failed") store.say(event.message, "warn");
       if (event.severity === "serious") ring();
     };

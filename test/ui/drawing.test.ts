@@ -8,6 +8,7 @@ import { paintAxis } from "../../src/ui/charts/axis.ts";
 import { paintArea, sparkline } from "../../src/ui/charts/sparkline.ts";
 import { paintDevices } from "../../src/ui/devices/pane.ts";
 import { resultLine } from "../../src/ui/jobs/pane.ts";
+import { eventsPage } from "../../src/ui/pages/events.ts";
 import { bar } from "../../src/ui/paint/bar.ts";
 import { plot } from "../../src/ui/paint/plot.ts";
 import { clip, widthOf, wrap } from "../../src/ui/screen/cells.ts";
@@ -154,6 +155,16 @@ test("the Xid error with which a GPU is lost is an event too, once", () => {
   const lost = reading({ status: "lost", statusReason: "GPU is lost", xids: [{ time: "now", code: 79 }] });
   const events = [reading({ xids: [] }), lost, lost].flatMap((snapshot) => watch.next(snapshot));
   expect(events.map((event) => event.message)).toEqual(["GPU 0: Xid 79: fell off the bus", "GPU 0 is lost"]);
+});
+
+test("the page of events counts those that it leaves out", () => {
+  const event = { time: null, kind: "xid", severity: "warning", gpuIndex: 0, message: "Xid" } as const;
+  const flood = (length: number) => Array.from({ length }, (_, at) => ({ ...event, subject: String(at) }));
+  const top = (state: object) => flat(eventsPage({ ...start, ...state }, 200, 10).lines)[0];
+  const readings = new Readings(1000);
+  expect(top(readings.note(flood(500)))).not.toContain("Left out");
+  expect(top(readings.note(flood(7)))).toContain("Left out: 7 older events that this screen saw.");
+  expect(top({ pastEvents: flood(2001) })).toContain("Left out: 1 older event of the recording.");
 });
 
 test("a result's warning mark shows however narrow its column is", () => {

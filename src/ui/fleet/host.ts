@@ -14,6 +14,7 @@ const OWN = [
   "occupancy",
   "events",
   "pastEvents",
+  "droppedEvents",
   "queue",
   "results",
   "stored",

@@ -1,5 +1,5 @@
 import { alike, type MachineEvent } from "../../core/event.ts";
-import { joined } from "../../core/strings.ts";
+import { joined, plural } from "../../core/strings.ts";
 import { SEVERITY_TONE } from "../../text/events.ts";
 import { formatTime } from "../../text/facts.ts";
 import { paintFrame } from "../paint/frame.ts";
@@ -7,7 +7,7 @@ import { BLANK, factLines, type PageContent, paintLines, paragraph } from "../pa
 import { clip } from "../screen/cells.ts";
 import type { Line, Surface } from "../screen/grid.ts";
 import { BOLD, CYAN, DIM, PLAIN, RED, toneStyle } from "../screen/style.ts";
-import { allEvents, machineEvents } from "../state/events.ts";
+import { allEvents, machineEvents, unlistedEvents } from "../state/events.ts";
 import type { State } from "../state/state.ts";
 
 const NONE = "None. A lost GPU, an Xid error, throttling or the end of a job would be listed here.";
@@ -26,6 +26,22 @@ export function selectedEvent(state: State): MachineEvent | undefined {
   const events = allEvents(state);
   const marked = state.page?.kind === "events" ? state.page.selected : undefined;
   return events.findLast((event) => event.time === marked?.time && alike(event, marked)) ?? events.at(-1);
+}
+
+function unlistedLines(state: State, width: number): Line[] {
+  const { recorded, seen } = unlistedEvents(state);
+  const counts = joined(
+    [
+      recorded > 0 && `${plural(recorded, "older event")} of the recording`,
+      seen > 0 && `${plural(seen, "older event")} that this screen saw`,
+    ],
+    ", and ",
+  );
+  if (!counts) return [];
+  return [
+    ...paragraph(`Left out: ${counts}. \`gpubench-tui events\` lists those that were recorded.`, width, DIM),
+    BLANK,
+  ];
 }
 
 /** The notices in full, then the events, the newest first. */
@@ -53,7 +69,8 @@ export function eventsPage(state: State, width: number, height: number): PageCon
     );
     return inFull.map((line, row) => [{ text: row === 0 ? "›" : " ", style: CYAN | BOLD }, ...line]);
   });
-  return { title, lines: [...notices, ...lines], inView: place === 0 ? 0 : notices.length + place };
+  const above = [...notices, ...unlistedLines(state, width)];
+  return { title, lines: [...above, ...lines], inView: place === 0 ? 0 : above.length + place };
 }
 
 export function paintEvents(surface: Surface, state: State): void {

@@ -20,6 +20,11 @@ export function allEvents({ events, pastEvents, replay }: State): MachineEvent[]
   return all;
 }
 
+/** The two counts are not added, as an event may be both seen and recorded. */
+export function unlistedEvents({ pastEvents, droppedEvents }: State): { recorded: number; seen: number } {
+  return { recorded: Math.max(0, (pastEvents?.length ?? 0) - LISTED_EVENTS), seen: droppedEvents };
+}
+
 /** For the dashboard, whose queue already says how each job and check ended. */
 export const machineEvents = (state: State): MachineEvent[] =>
   allEvents(state).filter(({ kind }) => kind !== "job-ended" && kind !== "check-ended");

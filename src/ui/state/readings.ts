@@ -16,6 +16,7 @@ export class Readings {
   readonly history: History;
   private readonly watch: EventWatch;
   private events: MachineEvent[] = [];
+  private noted = 0;
 
   constructor(intervalMs: number) {
     this.history = new History(intervalMs);
@@ -28,12 +29,13 @@ export class Readings {
     this.fresh = this.watch.next(snapshot, timeMs);
     this.history.add(snapshot, occupancy.timeMs);
     this.alarm = first ? undefined : this.fresh.findLast(({ severity }) => severity === "serious");
-    return { snapshot, history: this.history, occupancy, events: this.note(this.fresh) };
+    return { snapshot, history: this.history, occupancy, ...this.note(this.fresh) };
   }
 
-  /** Gives all the events so far. */
-  note(events: readonly MachineEvent[]): MachineEvent[] {
+  /** Gives the events so far. */
+  note(events: readonly MachineEvent[]): Pick<Seen, "events" | "droppedEvents"> {
+    this.noted += events.length;
     if (events.length > 0) this.events = boundedEvents([...this.events, ...events], MAX_EVENTS);
-    return this.events;
+    return { events: this.events, droppedEvents: this.noted - this.events.length };
   }
 }

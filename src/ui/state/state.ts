@@ -117,6 +117,8 @@ export interface State {
   /** Those that this screen has seen, and those of the recording once it has been read. Oldest first. */
   events: MachineEvent[];
   pastEvents: MachineEvent[] | null;
+  /** How many of those that it has seen are no longer in `events`. */
+  droppedEvents: number;
   replay: ReplayState | null;
   queue: QueueState;
   /** The latest, oldest first. */
@@ -147,7 +149,7 @@ export interface State {
 }
 
 /** What a reading changes. */
-export type Seen = Pick<State, "snapshot" | "history" | "occupancy" | "events">;
+export type Seen = Pick<State, "snapshot" | "history" | "occupancy" | "events" | "droppedEvents">;
 
 export function initialState(
   given: Pick<State, "columns" | "rows" | "unicode" | "readonly" | "mouse">,
@@ -162,6 +164,7 @@ export function initialState(
     occupancy: new Occupancy(intervalMs),
     events: [],
     pastEvents: null,
+    droppedEvents: 0,
     replay: null,
     queue: { jobs: [], pauseReason: null },
     results: [],

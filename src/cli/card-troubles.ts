@@ -26,10 +26,16 @@ async function queueIn(stateDir: string): Promise<QueueState> {
   return new QueueClient(stateDir, { readonly: true }).look();
 }
 
-/** A replay is of another time. A snapshot needs no state directory, so one that cannot be read is no reason to end it. */
-export async function cardTroubles({ replay, stateDir }: Settings, cards: readonly Card[]): Promise<CardTrouble[]> {
+/**
+ * The checks are read while `reading` is awaited. A replay is of another time. A snapshot needs no state directory, so one
+ * that cannot be read is no reason to end it.
+ */
+export async function cardTroubles(
+  { replay, stateDir }: Settings,
+  reading: Promise<{ gpus: readonly Card[] }>,
+): Promise<CardTrouble[]> {
   if (replay !== null) return [];
-  const checks = await checksIn(stateDir).catch(() => []);
+  const [{ gpus: cards }, checks] = await Promise.all([reading, checksIn(stateDir).catch(() => [])]);
   // A queued job's cards are reserved.
   const queue = cards.some(({ reservedBy }) => reservedBy) ? await queueIn(stateDir).catch(() => null) : null;
   return cards.map(({ id }) => {

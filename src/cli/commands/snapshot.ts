@@ -82,9 +82,10 @@ export function printSnapshot(output: Output, snapshot: Snapshot, troubles: read
 }
 
 export async function snapshot(settings: Settings): Promise<number> {
-  const reading = await (settings.replay === null ? current(settings) : lastRecorded(settings.replay));
+  const pending = settings.replay === null ? current(settings) : lastRecorded(settings.replay);
+  const [reading, troubles] = await Promise.all([pending, settings.json ? [] : cardTroubles(settings, pending)]);
   const output = new Output(settings);
   if (settings.json) output.json(reading);
-  else printSnapshot(output, reading, await cardTroubles(settings, reading.gpus));
+  else printSnapshot(output, reading, troubles);
   return EXIT.done;
 }

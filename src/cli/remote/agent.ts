@@ -90,7 +90,7 @@ function handlersFor(settings: Settings): { handlers: Handlers; tell(): void } {
     result: (id: string) => new ResultStore(settings.stateDir, settings).read(id),
     addCommand: (request: CommandRequest) => runs.addCommand({ ...request, login: true }),
     commandId: (given: string) => commandId(given, settings.stateDir, client),
-    cardTroubles: (cards: Card[]) => cardTroubles(settings, cards),
+    cardTroubles: (gpus: Card[]) => cardTroubles(settings, Promise.resolve({ gpus })),
     changes: () => summarize([]),
     startCheck: async (request: CheckRequest) =>
       checks.start(request, await thisMachine(settings, "first", { details: true }), settings.sampler.sysroot),

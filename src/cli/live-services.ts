@@ -168,7 +168,7 @@ export function liveServices(settings: Settings, { watch }: EarlyReadings): Live
     firstSelection,
     runs: runsOf(settings),
     past: new RecordStore(settings.stateDir),
-    recorder: new Recorder({ ...settings, role: "screen", intervalMs: sampler.intervalMs }),
+    recorder: new Recorder({ ...settings, role: "screen" }),
     saveResults,
     followChildren: (target) => followChildren(target, sampler.sysroot),
     profile: async (target, stop) => (await import("./keep-profile.ts")).profileForScreen(settings, target, stop),

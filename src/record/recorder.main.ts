@@ -9,8 +9,7 @@ const { stateDir, sampler, onEvent }: { stateDir: string; sampler: SamplerOption
   JSON.parse(process.argv[2] ?? "");
 
 tuneForIdling();
-const namesServers = Boolean(sampler.servers?.urls.length);
-const recorder = new Recorder({ stateDir, role: "background", intervalMs: sampler.intervalMs, namesServers, onEvent });
+const recorder = new Recorder({ stateDir, role: "background", sampler, onEvent });
 // `record status` tells of it.
 recorder.onTrouble = () => {};
 recorder.join();

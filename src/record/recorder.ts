@@ -1,5 +1,5 @@
 // Records readings and events, and runs the hook. Every screen, runner and server has one, and they all keep a summary
-// going, so whichever is first in line when that is due writes it and nothing is lost between them.
+// going. The first in line writes it when it is due, or early when another becomes first, so nothing is lost between them.
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -11,6 +11,7 @@ import type { Summary } from "../core/summary.ts";
 import { DAY_MS } from "../core/units.ts";
 import { makePrivateFolder } from "../system/files.ts";
 import { allocationOf } from "../system/slurm.ts";
+import type { SamplerOptions } from "../telemetry/source.ts";
 import { EventWatch } from "../text/events.ts";
 import { Hook } from "./hook.ts";
 import { readLines, validLines } from "./lines.ts";
@@ -32,9 +33,8 @@ const LOOK_EVERY_MS = 1900;
 export interface RecorderOptions {
   stateDir: string;
   role: Role;
-  intervalMs: number;
+  sampler: Pick<SamplerOptions, "intervalMs" | "servers">;
   readonly?: boolean;
-  namesServers?: boolean;
   /** It gets every event that this process sees. The settings' command is run by only one of those that have it. */
   onEvent?: string | null;
 }
@@ -63,8 +63,8 @@ export class Recorder {
   private readings = 0;
   private lookedMs = 0;
   private created = false;
-  /** It wrote the last summary. */
-  private writing = false;
+  /** It was first in line when the summary that it holds began. */
+  private wasFirst = false;
   private trouble: string | null = null;
 
   constructor(options: RecorderOptions) {
@@ -80,11 +80,11 @@ export class Recorder {
     const path = this.store.eventsPath(Date.now());
     this.tail = { path, endByte: readLines(path).endByte };
     if (this.enabled) {
-      const reluctant = options.intervalMs > FULL_STEP_MS || allocationOf(process.env) !== null;
+      const { intervalMs, servers } = options.sampler;
       this.place = new Place(this.store.folder, {
         role: options.role,
-        reluctant,
-        namesServers: options.namesServers,
+        reluctant: intervalMs > FULL_STEP_MS || allocationOf(process.env) !== null,
+        namesServers: Boolean(servers?.urls.length),
         onEvent: command,
       });
       // The summaries' own writes keep it awake, unless readings are rare or have stopped.
@@ -102,14 +102,14 @@ export class Recorder {
   }
 
   add(snapshot: Snapshot): void {
-    this.watch ??= new EventWatch(this.options.intervalMs);
+    this.watch ??= new EventWatch(this.options.sampler.intervalMs);
     this.addWatched(snapshot, this.watch.next(snapshot), this.watch.occupancy);
   }
 
   /** For one who has already looked for this reading's events. */
   addWatched(snapshot: Snapshot, events: readonly MachineEvent[], occupancy: Occupancy): void {
     if (this.readings++ === 0) this.begin(occupancy);
-    if (this.summarizer.endsBefore(occupancy.timeMs, FULL_STEP_MS)) this.flush();
+    if (this.firstHasChanged() || this.summarizer.endsBefore(occupancy.timeMs, FULL_STEP_MS)) this.flush();
     if (this.place) this.summarizer.add(snapshot, occupancy);
     if (events.length > 0) {
       const first = this.isFirst();
@@ -133,7 +133,7 @@ export class Recorder {
   /** Resolves once the hooks that are running have ended. */
   async close(): Promise<void> {
     this.readReported();
-    this.flushLast();
+    this.flush();
     await this.hook?.settled();
     this.leave();
   }
@@ -178,27 +178,35 @@ export class Recorder {
     this.created = true;
   }
 
+  /** Whether it has become first in line, or stopped being so, because another has come or gone. */
+  private firstHasChanged(): boolean {
+    return this.attempt(() => this.place?.lineHasChanged()) === true && this.isFirst() !== this.wasFirst;
+  }
+
   private flush(): void {
     const summary = this.summarizer.take();
     this.heartbeat?.refresh();
-    const wrote = this.writing;
-    this.writing = summary !== null && this.isFirst();
-    if (!summary || !this.writing) return;
-    // The one before may have written these seconds just before it left.
-    const middleMs = (summary.fromMs + summary.toMs) / 2;
-    if (!wrote && this.attempt(() => this.store.summariesIn({ fromMs: middleMs, toMs: middleMs }))?.length) return;
+    const { wasFirst } = this;
+    // One that never had a reading does not join the line just to leave it.
+    const first = this.readings > 0 && this.isFirst();
+    this.wasFirst = first;
+    if (!summary || !(first === wasFirst ? first : this.isMissing(summary))) return;
     this.write([summary]);
-    this.attempt(() => this.store.tidy());
+    if (first) this.attempt(() => this.store.tidy());
   }
 
-  /** Another that goes on has the same seconds in its own summary. */
-  private flushLast(): void {
-    const others = this.attempt(() => this.place?.others())?.filter(({ reluctant }) => !reluctant);
-    if (!others?.length) this.flush();
+  /**
+   * Whether to write a summary during which the first in line changed. One that left has written these seconds, and one
+   * that was killed or has just come has not. What was held through a long sleep is dropped, as its hour may be closed.
+   */
+  private isMissing({ fromMs, toMs }: Summary): boolean {
+    if (Date.now() - toMs > this.options.sampler.intervalMs + FULL_STEP_MS) return false;
+    const middleMs = (fromMs + toMs) / 2;
+    return !this.attempt(() => this.store.summariesIn({ fromMs: middleMs, toMs: middleMs }))?.length;
   }
 
   private leave(): void {
-    this.flushLast();
+    this.flush();
     clearInterval(this.heartbeat);
     this.attempt(() => this.place?.leave());
     this.place = null;

@@ -70,6 +70,7 @@ export class Place {
   private readonly path: string;
   private own: Candidate;
   private touchedMs = Number.NEGATIVE_INFINITY;
+  private names: string | undefined;
 
   constructor(recordFolder: string, about: Pick<Candidate, "role" | "reluctant" | "namesServers" | "onEvent">) {
     this.recordFolder = recordFolder;
@@ -95,7 +96,7 @@ export class Place {
   }
 
   others(): Candidate[] {
-    return candidates(this.recordFolder, { tidy: true, except: process.pid }).filter(({ awake }) => awake);
+    return candidates(this.recordFolder, { tidy: true, except: this.own.pid }).filter(({ awake }) => awake);
   }
 
   isFirst(among: (other: Candidate) => boolean = () => true): boolean {
@@ -103,6 +104,13 @@ export class Place {
     return this.others()
       .filter(among)
       .every((other) => inLine(this.own, other) < 0);
+  }
+
+  /** Whether one has come or gone since the last call. It opens none of their files, so it can be asked at each reading. */
+  lineHasChanged(): boolean {
+    const before = this.names;
+    this.names = listIfThere(folderOf(this.recordFolder)).join();
+    return this.names !== before;
   }
 
   report(trouble: string | null): void {

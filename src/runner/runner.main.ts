@@ -28,7 +28,7 @@ async function takeOver(): Promise<Lock | null> {
 async function main(): Promise<void> {
   let lock = process.argv[3] === "--take-over" ? await takeOver() : takeLock(queue.home);
   if (!lock) process.exit(0);
-  const recorder = new Recorder({ stateDir: queue.stateDir, role: "runner", intervalMs: 500 });
+  const recorder = new Recorder({ stateDir: queue.stateDir, role: "runner", sampler: { intervalMs: 500 } });
   const runner = new Runner(queue, recorder);
   while (lock) {
     recover(queue, lock.afterCrash);

@@ -108,7 +108,7 @@ test("a torn line, rubbish and a file of zeros cost only themselves, and are nam
 function recording() {
   vi.useFakeTimers({ toFake: ["Date"], now: START });
   const stateDir = scratch();
-  const recorder = new Recorder({ stateDir, role: "screen", intervalMs: 1000 });
+  const recorder = new Recorder({ stateDir, role: "screen", sampler: { intervalMs: 1000 } });
   const troubles: string[] = [];
   recorder.onTrouble = (message) => troubles.push(message);
   onTestFinished(async () => {

@@ -26,7 +26,7 @@ export async function serve(settings: Settings, _args: string[], flags: { listen
     stored.addTo(out);
     return out.text();
   });
-  const recorder = new Recorder({ ...settings, role: "serve", intervalMs: settings.sampler.intervalMs });
+  const recorder = new Recorder({ ...settings, role: "serve" });
   recorder.onReported = ({ kind, message }) => kind === "hook-failed" && console.error(printable(message));
   const feed = watchSampler({ ...settings.sampler, stateDir: settings.stateDir }, (snapshot) => {
     recorder.add(snapshot);

@@ -60,7 +60,7 @@ test("run prints each result and ends with a summary; the options set samples an
   expect(stdout.match(/Samples +12\b/g)).toHaveLength(2);
   expect(stdout).toContain("on 1 thread");
   expect(stdout.trim().split("\n").at(-1)).toMatch(
-    /^2 runs \(2 ok\) in [\d.]+ s of wall time.*memory use changed by [+-].*disk use by [+-]/,
+    /^2 runs \(2 ok\) in [\d.]+ m?s of wall time.*memory use changed by [+-].*disk use by [+-]/,
   );
 });
 

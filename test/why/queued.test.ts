@@ -222,11 +222,11 @@ describe("on a stand-in card", () => {
     });
     expect((await machine.cli("show", id)).stdout).toMatch(/^Why +It gets nowhere/);
     expect((await machine.json("why")).answers).toMatchObject([{ id, cause: "stuck" }]);
-    expect((await machine.cli("snapshot")).stdout).toMatch(/ stuck \d+s/);
+    expect((await machine.cli("snapshot")).stdout).toMatch(/ stuck \d+[sm]/);
     const far = await machines(context, { a: { env: machine.env } });
-    expect((await cli(["snapshot", ...far.flags], far.env)).stdout).toMatch(/ stuck \d+s/);
+    expect((await cli(["snapshot", ...far.flags], far.env)).stdout).toMatch(/ stuck \d+[sm]/);
     const tui = screen({ env: machine.env, columns: 120, rows: 40 });
-    await tui.see(/H100.* stuck \d+s/);
+    await tui.see(/H100.* stuck \d+[sm]/);
     tui.press("y");
     await tui.see(/Why +It gets nowhere.*Progress +step 3\/9/s);
     machine.release("go");

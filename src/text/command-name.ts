@@ -33,13 +33,21 @@ function wordsOf(argv: readonly string[]): string[] {
   return redactArguments([...words.map((word) => word.replace(/["']/g, "")), ...argv.slice(at + 1)]);
 }
 
+/** Without an `env` or `exec` in front, and their options and variables. */
+function fromProgram(words: readonly string[]): string[] {
+  const isPrefix = (word: string, at: number): boolean =>
+    /^(\S*\/)?env$|^exec$|^-/.test(word) ||
+    ASSIGNMENT.test(word) ||
+    /^(-[uCa]|--unset|--chdir)$/.test(words[at - 1] ?? "");
+  return words.slice(words.findIndex((word, at) => !isPrefix(word, at)));
+}
+
 /** The script, which stays the same when its launcher or its arguments change. */
 export function commandName(argv: readonly string[]): string {
   const words = wordsOf(argv).filter((word) => !ASSIGNMENT.test(word));
   const script = words.map((word) => /^(?:\S*\/)?([^\s/=]+\.(?:py|sh|ipynb))$/.exec(word)?.[1]).find(Boolean);
   const isCompound = scriptPlace(argv) >= 0 && words.some((word) => /^[;&|\n]+$/.test(word));
-  const first = words.findIndex((word) => !/^(\S*\/)?env$|^exec$/.test(word));
-  const own = isCompound ? argv.slice(0, 1) : words.slice(first);
+  const own = isCompound ? fromProgram(argv).slice(0, 1) : fromProgram(words);
   const { name } = programOf({ command: own.map((word) => word.replace(/\s+/g, "_")).join(" "), name: null });
   return printable(script ?? (name || "command")).slice(0, WORKLOAD_LENGTH);
 }

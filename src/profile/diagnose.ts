@@ -23,7 +23,7 @@ function leak(what: string, growth: Growth | null): Diagnosis[] {
 }
 
 const USE_THE_GPU =
-  "Look for a forgotten .to(device) on the model and its inputs, a CPU-only build (torch.cuda.is_available()), and CUDA_VISIBLE_DEVICES.";
+  "Look for a forgotten .to(device) on the model and its inputs. `gpubench-tui doctor`, in its environment, finds a CPU-only build or hidden GPUs.";
 
 function unused(gpus: readonly Gpu[]): Diagnosis {
   const byOthers = gpus.some(({ samples }) => samples.observed.activity);

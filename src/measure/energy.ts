@@ -19,13 +19,15 @@ export function timeMean<T extends { atSeconds: number }>(
   const [first, last] = [known[0], known.at(-1)];
   if (!first || !last) return null;
   if (last.at <= first.at) return first.value;
+  // Measured from the lowest value, so that a steady reading gets no rounding error.
+  const lowest = known.reduce((least, { value }) => Math.min(least, value), first.value);
   let area = 0;
   let before = first;
   for (const point of known) {
-    area += ((point.value + before.value) / 2) * (point.at - before.at);
+    area += ((point.value + before.value) / 2 - lowest) * (point.at - before.at);
     before = point;
   }
-  return area / (last.at - first.at);
+  return lowest + area / (last.at - first.at);
 }
 
 function counterWatts(readings: readonly PowerReading[]): number | null {

@@ -109,6 +109,16 @@ describe("energy", () => {
     ).toBeNull();
     expect(energyOver([{ atSeconds: 1, powerWatts: null, energyJoules: null }], 9)).toBeNull();
   });
+  test("the mean of a steady reading is exactly that reading, whenever it was taken", () => {
+    const times = fc.uniqueArray(fc.nat(60_000), { minLength: 2 });
+    fc.assert(
+      fc.property(times, fc.nat(7000), (allMs, tenths) => {
+        const points = allMs.sort((a, b) => a - b).map((ms) => ({ atSeconds: ms / 1000 }));
+        expect(timeMean(points, () => tenths / 10)).toBe(tenths / 10);
+      }),
+      { seed: 1 },
+    );
+  });
   test("means are weighted by time", () => {
     const points = [
       [0, 0],

@@ -1,5 +1,5 @@
 // Which GPUs a command gets, in what form, and among other users.
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gpuVariables } from "../../src/command/gpu-variables.ts";
@@ -97,8 +97,9 @@ test("two users never get one card, see who has it, and take turns", async (cont
   const [{ run }, home] = [installed(), homeOf(USER)];
   const root = commands(gpuBox(context, { count: 1, ...IDLE }));
   const other = commands(box(sharedStandins(root.nvml.env), join(home, "state")));
-  const script = (who: string) => `mkdir card && echo ${who} >> order && ${holding("go")} && rmdir card`;
-  writeFileSync(join(root.folder, "order"), "", { mode: 0o666 });
+  const script = (who: string) => `mkdir card && echo ${who} >> order && ${holding("go")} && rm -f go && rmdir card`;
+  const order = join(root.folder, "order");
+  writeFileSync(order, "", { mode: 0o666 });
   const addAsUser = () =>
     run(["queue", "add", "--cwd", root.folder, "--", "sh", "-c", script("user")], other.env, USER).stdout.trim();
   await root.printed(await root.add(`chmod 666 order; ${script("root")}`), /has 0/);
@@ -107,13 +108,20 @@ test("two users never get one card, see who has it, and take turns", async (cont
   addAsUser();
   expect((await other.json("snapshot")).gpus[0].reservedBy).toEqual(["root"]);
   expect((await other.cli("snapshot")).stdout).toMatch(/reserved/);
-  root.release("go");
+  const started = () => readFileSync(order, "utf8").split("\n").slice(0, -1);
+  for (const [turn, who] of ["root", "user", "root", "user", "root"].entries()) {
+    await until(`turn ${turn}`, () => started().length > turn);
+    expect(started().slice(turn)).toEqual([who]);
+    // A queue is back in line only once it has stored its last result, which may take longer than one of these jobs.
+    await until("the other queue to wait", async () => {
+      const { jobs } = await (who === "root" ? other : root).json("queue");
+      return jobs.length === 0 || (jobs[0].status === "waiting" && /reserved by/.test(jobs[0].heldBy));
+    });
+    root.release("go");
+  }
   expect((await Promise.all([root, other].map(({ cli }) => cli("queue", "wait")))).map(({ status }) => status)).toEqual(
     [0, 0],
   );
-  const order = await root.add("cat order", "--gpus", "0");
-  await root.ended(order);
-  expect(await root.log(order)).toBe("root\nuser\nroot\nuser\nroot\n");
 });
 
 test("a lease outlasts its runner, and benchmarks and checks of another queue respect it", async (context) => {
